@@ -31,6 +31,12 @@ class BackboneInfo(BaseModel):
     channels: int  # of the read-out
     token_shapes: tuple[tuple[int, int], ...]  # (tokens, width) entering each block, then leaving the last
     has_text: bool
+    width: int | None = None  # of an input that is not square; `size` is then its height
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The input's height and width."""
+        return self.size, self.width or self.size
 
     @property
     def depth(self) -> int:

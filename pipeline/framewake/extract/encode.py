@@ -46,7 +46,8 @@ def encode(
 
 
 def _request(job: Job, recipe: Recipe) -> ImageRequest | ClipRequest | StrideRequest:
-    info, square = recipe.backbone, bool(recipe.whole_frame)
+    info = recipe.backbone
+    square = (info.size, info.size) if recipe.whole_frame else None
     short_side = info.size if square else info.resize
     if recipe.frames:
         # A clip repeats frames to fill its row. A video with a row for each frame has no need to.

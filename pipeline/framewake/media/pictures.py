@@ -40,17 +40,19 @@ class Video(Protocol):
 class Resizer:
     """Gives all the pictures of one file the same size, which the first of them decides."""
 
-    def __init__(self, short_side: int | None, interpolation: Interpolation, square: bool = False) -> None:
+    def __init__(
+        self, short_side: int | None, interpolation: Interpolation, squeeze: tuple[int, int] | None = None
+    ) -> None:
         self._short_side, self._filter = short_side, _FILTERS[interpolation]
-        self._upright: Size | None = (short_side, short_side) if square and short_side else None
-        self._square = square
+        self._upright: Size | None = (squeeze[1], squeeze[0]) if squeeze else None
+        self._whole = squeeze is not None
 
     def __call__(self, picture: Picture) -> np.ndarray:
         """`(H, W, 3)` uint8, read-only."""
         self._upright = self._upright or _turned(_scaled(picture.size, self._short_side), picture.turn)
         target = _turned(self._upright, picture.turn)
         width, height = picture.extent or picture.image.size
-        box = (0, 0, width, height) if self._square else _centre_box(picture, target)
+        box = (0, 0, width, height) if self._whole else _centre_box(picture, target)
         image = picture.image.resize(target, self._filter, box=box)
         return np.asarray(image if picture.turn is None else image.transpose(picture.turn))
 

@@ -1,8 +1,8 @@
 """What can be asked of a file, and what comes back.
 
 With `short_side`, frames are resized as Pillow resizes them, so that the short side is exactly that. The long side is
-rounded down, and cut about its centre where it is more than `limits.MAX_ASPECT` times the short one. With `square`,
-the whole frame is squeezed until both sides are `short_side`.
+rounded down, and cut about its centre where it is more than `limits.MAX_ASPECT` times the short one. With `squeeze`,
+the whole frame is resized to that (height, width) instead.
 """
 
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ class ImageRequest:
     path: Path
     short_side: int | None = None
     interpolation: Interpolation = "bicubic"
+    squeeze: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class ClipRequest:
     frames: int
     short_side: int | None = None
     interpolation: Interpolation = "bicubic"
-    square: bool = False
+    squeeze: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class StrideRequest:
     stride: int
     short_side: int | None = None
     interpolation: Interpolation = "bicubic"
-    square: bool = False
+    squeeze: tuple[int, int] | None = None
 
 
 Request = ImageRequest | ClipRequest | StrideRequest

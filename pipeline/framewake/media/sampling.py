@@ -20,7 +20,8 @@ Alive = Callable[[], None]  # called as work advances, so that a long file is no
 
 def answer(request: Request, files: FrameFiles, alive: Alive = lambda: None) -> Iterator[Frames]:
     if isinstance(request, ImageRequest):
-        pixels = Resizer(request.short_side, request.interpolation)(load_picture(request.path, request.short_side))
+        resize = Resizer(request.short_side, request.interpolation, request.squeeze)
+        pixels = resize(load_picture(request.path, request.short_side))
         yield _piece([(pixels, 0, 0.0)], 0, last=True)
         return
     video = _open_video(request.path, files, request.short_side, alive)
@@ -56,7 +57,7 @@ def _clip(video: Video, request: ClipRequest) -> Frames:
 def _segment_centres(video: Video, request: ClipRequest, expected: int) -> tuple[Frames, int]:
     """The clip as it is if the video has `expected` frames, and the number that it does have."""
     wanted = (2 * np.arange(request.frames) + 1) * expected // (2 * request.frames)
-    resize = Resizer(request.short_side, request.interpolation, request.square)
+    resize = Resizer(request.short_side, request.interpolation, request.squeeze)
     clip, times = np.empty(0, np.uint8), np.zeros(request.frames)
     filled = length = 0
     for time, picture in video.frames():
@@ -81,7 +82,7 @@ def _empty_clip(request: ClipRequest, pixels: np.ndarray) -> np.ndarray:
 
 def _strided(video: Video, request: StrideRequest) -> Iterator[Frames]:
     video.expected_length()  # refuses a truncated or overlong video before any of it is encoded
-    resize = Resizer(request.short_side, request.interpolation, request.square)
+    resize = Resizer(request.short_side, request.interpolation, request.squeeze)
     samples: list[tuple[np.ndarray, int, float]] = []
     first = 0
     for number, (time, picture) in islice(enumerate(video.frames()), 0, None, request.stride):

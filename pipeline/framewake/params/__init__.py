@@ -1,7 +1,7 @@
 """Validated settings. Each default has its one home in these classes."""
 
 from framewake.params.augment import AugmentSettings
-from framewake.params.dataset import DatasetParams, SplitSettings, Task
+from framewake.params.dataset import DatasetParams, Medium, SplitSettings, Task
 from framewake.params.encoding import ClipSettings, ExtractSettings, VideoSettings
 from framewake.params.file import Params, load_params, read_yaml
 from framewake.params.seq import SeqSettings
@@ -12,6 +12,7 @@ __all__ = [
     "ClipSettings",
     "DatasetParams",
     "ExtractSettings",
+    "Medium",
     "Params",
     "SeqSettings",
     "SplitSettings",

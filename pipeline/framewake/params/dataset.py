@@ -10,7 +10,8 @@ from framewake.params.encoding import ClipSettings, VideoSettings
 from framewake.params.seq import SeqSettings
 from framewake.params.tsam import TsamSettings
 
-Task = Literal["images", "anomaly", "actions"]
+Task = Literal["images", "videos", "anomaly", "actions", "none"]
+Medium = Literal["image", "video"]
 DEFAULT_BACKBONE = "hf:facebook/dinov2-small"
 
 
@@ -46,7 +47,9 @@ class DatasetParams(SharedSections):
     """One dataset. It takes the shared sections from the top of the file, and may override their keys."""
 
     task: Task
-    """`images`, `anomaly` or `actions`."""
+    """`images` and `videos` have fixed classes, `anomaly` finds faults, `actions` is few-shot, `none` only encodes."""
+    medium: Medium | None = None
+    """For `anomaly` and `none`: `image` or `video`. Without it, a folder of images is one video."""
     path: str | None = None
     """A folder or a manifest CSV, absolute or relative to params.yaml. A dataset with no path is skipped."""
     backbone: tuple[str, ...] = Field(default=(DEFAULT_BACKBONE,), min_length=1)
@@ -65,6 +68,11 @@ class DatasetParams(SharedSections):
     """A file of class descriptions, or `builtin:<name>`. By default `corpus/<dataset>.yaml`, or else the names."""
     max_per_class: PositiveInt | None = None
     """Use at most this many files of each class in each split."""
+
+    @property
+    def has_stills(self) -> bool:
+        """Whether each item is one picture."""
+        return self.task == "images" or self.medium == "image"
 
     @field_validator("backbone", mode="before")
     @classmethod
