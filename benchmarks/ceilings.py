@@ -6,7 +6,7 @@ from functools import partial
 
 import torch
 
-from framewake.backbones.dense import Dense
+from framewake.backbones.fused_linear import FusedLinear
 from framewake.backbones.load import load_backbone
 from framewake.device import autocast, pick_device
 from framewake.extract.runner import default_batch_frames
@@ -28,7 +28,10 @@ def rate_at_matmul_peak(info: BackboneInfo, precision: str) -> float:
     """The rate of a ViT if all its time went on large matrix products."""
     with Streams(pick_device("auto")) as streams:
         square = torch.randn(SIDE, SIDE, device=streams.device)
-        ways = square.matmul, Dense(square, None)  # PyTorch's own is the faster on some CPUs, and oneDNN's on others
+        ways = (
+            square.matmul,
+            FusedLinear(square, None),
+        )  # PyTorch's own is the faster on some CPUs, and oneDNN's on others
         peak = 2 * SIDE**3 * max(_calls_a_second(partial(way, square), streams, precision) for way in ways)
     tokens, width = info.token_shapes[0]
     # All blocks in full but the last, of which only the keys and values are needed for every token.

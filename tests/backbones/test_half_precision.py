@@ -1,7 +1,7 @@
 import torch
 from torch import nn
 
-from framewake.backbones.dense import Dense
+from framewake.backbones.fused_linear import FusedLinear
 from framewake.backbones.vit import Block, VisionTransformer
 
 WIDTH = 32
@@ -19,11 +19,11 @@ def test_a_large_key_bias_costs_no_precision():
     block = Block(
         heads=4,
         norm1=library.norm1,
-        qkv=Dense(attention.in_proj_weight, attention.in_proj_bias),
-        out=Dense(attention.out_proj.weight, attention.out_proj.bias),
+        qkv=FusedLinear(attention.in_proj_weight, attention.in_proj_bias),
+        out=FusedLinear(attention.out_proj.weight, attention.out_proj.bias),
         norm2=library.norm2,
-        up=Dense(library.linear1.weight, library.linear1.bias, "gelu"),
-        down=Dense(library.linear2.weight, library.linear2.bias),
+        up=FusedLinear(library.linear1.weight, library.linear1.bias, "gelu"),
+        down=FusedLinear(library.linear2.weight, library.linear2.bias),
     )
     torch.testing.assert_close(block(tokens), expected.float(), atol=1e-4, rtol=0)
     with torch.autocast("cpu", torch.bfloat16):

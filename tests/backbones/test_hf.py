@@ -8,6 +8,7 @@ import torch
 import transformers as hf
 from safetensors.torch import load_file, save_file
 
+from framewake.backbones.geometry import size_step, token_grid
 from framewake.backbones.hf_config import vision_config
 from framewake.backbones.load import load_backbone, load_text_tower
 from framewake.errors import FramewakeError
@@ -72,10 +73,12 @@ def test_pieces_equal_the_library_at_every_size(family, tmp_path):
     build, forward = FAMILIES[family]
     model = build()
     spec = save_model(model, tmp_path)
-    for size in (None, 16, 56):
-        backbone = loaded(spec, size)
+    for size, width in ((None, None), (24, None), (56, None), (16, 64), (40, 24)):
+        backbone = loaded(spec, size, width=width)
         check_pieces(backbone, lambda pixels: forward(model, pixels))
-        assert backbone.info.token_shapes[0][0] == len(backbone.embed.prefix) + (backbone.info.size // 8) ** 2
+        rows, columns = (side // 8 for side in backbone.info.shape)
+        assert token_grid(backbone.info, 0) == (rows, columns, len(backbone.embed.prefix))
+        assert size_step(backbone.info) == 8
     assert backbone.class_token_readout == ("siglip" not in family)
 
 
@@ -104,6 +107,24 @@ def test_gradient_equals_the_librarys(folder):
         torch.autograd.grad(out[:, 3].sum(), pixels)[0] for out in (backbone.features(pixels), pooled(model, pixels))
     ]
     assert_close(*gradients)
+
+
+@pytest.mark.parametrize("family", ["dinov2", "siglip"])
+def test_plain_layers_give_the_same_features_and_can_be_tuned(family, tmp_path):
+    spec, pixels = save_model(FAMILIES[family][0](), tmp_path), random_pixels(32)
+    plain, fused = load_backbone(spec, described(spec), plain=True), loaded(spec)
+    assert_close(plain.features(pixels), fused.features(pixels))
+    assert not any(weight.requires_grad for weight in plain.parameters())
+    block = plain.layers[-1].requires_grad_()
+    plain.features(pixels)[:, 0].sum().backward()
+    weights = [layer.weight for layer in block.modules() if type(layer) is torch.nn.Linear]
+    assert len(weights) == 4 and all(weight.grad.any() for weight in weights)
+
+
+def test_a_square_has_one_description(folder):
+    assert described(f"hf:{folder}", 16, 16) == described(f"hf:{folder}", 16)
+    with pytest.raises(FramewakeError, match="Use 24 or 32"):
+        described(f"hf:{folder}", 16, 30)
 
 
 def test_a_used_backbone_can_be_copied_and_run_in_other_precisions(folder):

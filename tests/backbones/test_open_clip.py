@@ -48,9 +48,11 @@ def save(folder, config):
 @pytest.mark.parametrize("name", CONFIGS)
 def test_pieces_equal_the_library_at_every_size(name, tmp_path):
     save(tmp_path, CONFIGS[name])
-    for size in (None, 96):
-        model = open_clip.create_model(f"local-dir:{tmp_path}", force_image_size=size).eval()
-        check_pieces(loaded(f"open_clip:{tmp_path}", size), model.encode_image)
+    for size, width in ((None, None), (96, None), (64, 96)):
+        model = open_clip.create_model(
+            f"local-dir:{tmp_path}", force_image_size=(size, width) if width else size
+        ).eval()
+        check_pieces(loaded(f"open_clip:{tmp_path}", size, width=width), model.encode_image)
 
 
 @pytest.mark.parametrize("name", ["vit", "siglip"])

@@ -5,6 +5,7 @@ import timm
 import torch
 from safetensors.torch import save_file
 
+from framewake.backbones.geometry import size_step, token_grid
 from framewake.errors import FramewakeError
 from support.models import scramble
 from support.pieces import assert_close, check_pieces, described, loaded, probe_in_process, random_pixels
@@ -44,13 +45,17 @@ def library_model(folder, architecture, arguments):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize("size", [64, 96])
-def test_pieces_equal_the_library(name, size, tmp_path):
+@pytest.mark.parametrize(("size", "width"), [(64, None), (96, None), (64, 128)])
+def test_pieces_equal_the_library(name, size, width, tmp_path):
     architecture, arguments = MODELS[name]
     fixed = save(tmp_path, architecture, arguments)
-    backbone = loaded(f"timm:{tmp_path}", size)
+    backbone = loaded(f"timm:{tmp_path}", size, width=width)
+    shape = size, width or size
     backbone.train()  # as a model that contains it does; BatchNorm must not follow
-    check_pieces(backbone, library_model(tmp_path, architecture, arguments | ({"img_size": size} if fixed else {})))
+    check_pieces(backbone, library_model(tmp_path, architecture, arguments | ({"img_size": shape} if fixed else {})))
+    step, prefix = (32 if name in ("resnet", "swin") else 8), {"vit": 1, "clip": 1, "dinov2-registers": 5, "qk-norm": 1}
+    assert size_step(backbone.info) == step
+    assert token_grid(backbone.info) == (shape[0] // step, shape[1] // step, prefix.get(name, 0))
     assert backbone.info.resize == size * 1.25
 
 
@@ -61,6 +66,12 @@ def test_another_architecture_offers_its_read_out_alone(tmp_path):
     assert_close(backbone.features(pixels), library_model(tmp_path, "test_convnext", {})(pixels))
     with pytest.raises(FramewakeError, match="cannot be split"):
         backbone.stem(pixels)
+
+
+def test_a_shape_whose_positions_the_library_would_misplace_is_refused(tmp_path):
+    save(tmp_path, *MODELS["vit"])
+    with pytest.raises(FramewakeError, match="Choose another width"):
+        described(f"timm:{tmp_path}", 32, 128)
 
 
 def test_a_training_checkpoint_loads_without_its_heads(tmp_path):

@@ -10,27 +10,27 @@ from framewake.backbones.spec import parse_spec
 from framewake.files import HashCache
 
 
-def described(spec, size=None):
-    return describe(spec, size, HashCache(), Path.cwd())
+def described(spec, size=None, width=None):
+    return describe(spec, size, HashCache(), Path.cwd(), width)
 
 
-def loaded(spec, size=None, text=False):
+def loaded(spec, size=None, text=False, width=None):
     """With `text`, the model's text tower comes along as `.text`."""
-    backbone = load_backbone(spec, described(spec, size))
+    backbone = load_backbone(spec, described(spec, size, width))
     if text and backbone.info.has_text:
         backbone.text = load_text_tower(spec, backbone.info)
     return backbone
 
 
-def probe_in_process(spec, size):
+def probe_in_process(spec, size, width):
     """Stands in for describe's subprocess, which takes seconds to import its library."""
     from framewake.backbones.probe import probe
 
-    return probe(parse_spec(str(spec), Path.cwd()), size)
+    return probe(parse_spec(str(spec), Path.cwd()), size, width)
 
 
-def random_pixels(size, count=3):
-    return torch.randn(count, 3, size, size, generator=torch.Generator().manual_seed(1))
+def random_pixels(size, count=3, width=None):
+    return torch.randn(count, 3, size, width or size, generator=torch.Generator().manual_seed(1))
 
 
 def assert_close(ours, theirs):
@@ -38,7 +38,7 @@ def assert_close(ours, theirs):
 
 
 def check_pieces(backbone, forward, count=3):
-    info, pixels = backbone.info, random_pixels(backbone.info.size, count)
+    info, pixels = backbone.info, random_pixels(backbone.info.size, count, backbone.info.width)
     with torch.inference_mode():
         expected = forward(pixels)
         assert expected.shape == (count, info.channels)

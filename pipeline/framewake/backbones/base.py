@@ -44,7 +44,7 @@ class Backbone(nn.Module):
         return super().train(False)
 
     def stem(self, pixels: Tensor) -> Tensor:
-        """Normalised pixels (B, 3, S, S) to the tokens that enter block 0."""
+        """Normalised pixels (B, 3, *info.shape) to the tokens that enter block 0."""
         raise NotImplementedError
 
     def block(self, index: int, tokens: Tensor) -> Tensor:
@@ -65,7 +65,7 @@ class Backbone(nn.Module):
         raise NotImplementedError
 
     def features(self, pixels: Tensor) -> Tensor:
-        """Normalised pixels (B, 3, S, S) to features (B, C), by the fastest way."""
+        """Normalised pixels (B, 3, *info.shape) to features (B, C), by the fastest way."""
         if not self.class_token_readout:
             return self.readout(self.blocks(self.stem(pixels), 0))
         last = len(self.layers) - 1

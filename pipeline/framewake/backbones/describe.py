@@ -14,22 +14,25 @@ from framewake.files import HashCache
 from framewake.recipe import BackboneInfo
 
 
-def describe(spec: str, size: int | None, hashes: HashCache, root: Path) -> BackboneInfo:
-    """Describe a backbone at `size` px (by default its own), and download its files if they are not cached."""
+def describe(spec: str, size: int | None, hashes: HashCache, root: Path, width: int | None = None) -> BackboneInfo:
+    """Describe a backbone at `size` px (by default its own), and download its files if they are not cached.
+
+    With `width`, `size` is the input's height.
+    """
     parsed = parse_spec(spec, root)
     if parsed.library == "hf":
         source = Source(parsed)
-        facts = describe_hf(parsed, source, size)
+        facts = describe_hf(parsed, source, size, width)
         files = source.weights()
     else:
-        facts = _probe(parsed, size)
+        facts = _probe(parsed, size, width)
         files = [Path(file) for file in facts.pop("files")]
     return BackboneInfo(name=parsed.label, weights=weights_hash(files, hashes) if files else RANDOM, **facts)
 
 
-def _probe(spec: Spec, size: int | None) -> dict[str, Any]:
+def _probe(spec: Spec, size: int | None, width: int | None) -> dict[str, Any]:
     # -P keeps a folder named timm in the user's workspace from hiding the library.
-    command = [sys.executable, "-P", "-m", "framewake.backbones.probe", str(spec), str(size or 0)]
+    command = [sys.executable, "-P", "-m", "framewake.backbones.probe", str(spec), str(size or 0), str(width or 0)]
     finished = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     if finished.returncode:
         raise FramewakeError(

@@ -1,21 +1,79 @@
-"""The rules for a backbone's input, the same for every library."""
+"""The rules for a backbone's input and the layout of its tokens, the same for every library. No torch is needed."""
 
-from typing import Literal
+import re
+from math import ceil, gcd, isqrt, log2
+from typing import Literal, NamedTuple
 
 from framewake.backbones.spec import Spec
 from framewake.console import warn
 from framewake.errors import FramewakeError
+from framewake.recipe import BackboneInfo
+
+Shape = tuple[int, int]  # height, width
+HIERARCHICAL_STRIDE = 32  # pixels between two positions of the last map of a ResNet or a Swin
 
 
-def patch_grid(spec: Spec, size: int, patch: int, native: int) -> int:
-    """The patches along one side. A size that leaves pixels over is refused, unless the model was trained at it."""
-    if size % patch and size != native:
-        below = size - size % patch
-        choices = f"{below} or {below + patch}" if below else f"{patch} or more"
-        raise FramewakeError(
-            f"The backbone {spec.label} cannot take {size} px: the size must be a multiple of {patch}. Use {choices}."
-        )
-    return size // patch
+class TokenGrid(NamedTuple):
+    """`tokens[:, prefix:]` are the patches, row by row. The class token and registers come before them."""
+
+    rows: int
+    columns: int
+    prefix: int
+
+
+def token_grid(info: BackboneInfo, block: int = -1) -> TokenGrid:
+    """The layout of the tokens that enter `block`. At `info.depth`, or -1, of those that leave the last.
+
+    It is the finest grid that the tokens can fill, which is the true one while the prefix is shorter than two rows.
+    """
+    if not info.token_shapes:
+        raise FramewakeError(f"The backbone {info.name} gives no patch tokens. Use a ViT, ResNet or Swin.")
+    count, (height, width) = info.token_shapes[block][0], info.shape
+    if height == width:
+        rows = columns = isqrt(count)
+    else:  # both sides are multiples of the stride
+        common = gcd(height, width)
+        stride = next(step for step in range(1, common + 1) if not common % step and height * width <= count * step**2)
+        rows, columns = height // stride, width // stride
+    return TokenGrid(rows, columns, count - rows * columns)
+
+
+def size_step(info: BackboneInfo) -> int:
+    """A number of pixels whose multiples this backbone takes as height and width."""
+    if not info.token_shapes:
+        patch = re.search(r"(?:patch|-)(14|16)(?![0-9a-z])", info.architecture)
+        return int(patch[1]) if patch else HIERARCHICAL_STRIDE
+    rows = token_grid(info).rows
+    if len(set(info.token_shapes)) > 1 or "swin" in info.architecture:  # each halving rounds up
+        return 2 ** ceil(log2(info.size / rows))
+    return info.size // rows
+
+
+def patch_grid(spec: Spec, shape: Shape, patch: int, native: int) -> Shape:
+    """The patches' rows and columns. A size that leaves pixels over is refused, unless the model was trained at it."""
+    for size in shape:
+        if size % patch and shape != (native, native):
+            below = size - size % patch
+            choices = f"{below} or {below + patch}" if below else f"{patch} or more"
+            raise FramewakeError(
+                f"The backbone {spec.label} cannot take {size} px: the size must be a multiple of {patch}. "
+                f"Use {choices}."
+            )
+    return shape[0] // patch, shape[1] // patch
+
+
+def input_shape(size: int | None, width: int | None, native: int) -> Shape:
+    return size or native, width or size or native
+
+
+def shape_fields(shape: Shape) -> dict[str, int | None]:
+    """BackboneInfo's `size` and `width`. A square has no width, and so has one key however it was asked for."""
+    return {"size": shape[0], "width": None if shape[0] == shape[1] else shape[1]}
+
+
+def library_size(shape: Shape) -> int | Shape:
+    """Some of the libraries' models take only one number."""
+    return shape[0] if shape[0] == shape[1] else shape
 
 
 def scaled_resize(size: int, native_resize: float, native_size: int) -> int:
@@ -28,6 +86,7 @@ def interpolation(name: str) -> Literal["bicubic", "bilinear"]:
     return "bilinear" if name in ("bilinear", "nearest") else "bicubic"
 
 
-def warn_if_shrunk_siglip(spec: Spec, size: int, native: int) -> None:
-    if size < native:
+def warn_if_shrunk_siglip(spec: Spec, shape: Shape, native: int) -> None:
+    if shape[0] * shape[1] < native**2:
+        size = min(shape)
         warn(f"{spec.label} is a SigLIP trained at {native} px, and loses much accuracy at {size} px. Use {native}.")

@@ -3,7 +3,14 @@
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from framewake.backbones.geometry import interpolation, patch_grid, scaled_resize, warn_if_shrunk_siglip
+from framewake.backbones.geometry import (
+    input_shape,
+    interpolation,
+    patch_grid,
+    scaled_resize,
+    shape_fields,
+    warn_if_shrunk_siglip,
+)
 from framewake.backbones.sources import Source
 from framewake.backbones.spec import Spec
 from framewake.console import warn
@@ -88,7 +95,7 @@ def tokenizer_folder(source: Source) -> str | None:
     return str(source.require("spiece.model" if sentencepiece else "tokenizer.json").parent)
 
 
-def describe_hf(spec: Spec, source: Source, size: int | None) -> dict[str, Any]:
+def describe_hf(spec: Spec, source: Source, size: int | None, width: int | None) -> dict[str, Any]:
     """The fields of BackboneInfo, apart from the name and the weights."""
     raw = source.settings("config.json")
     config = vision_config(spec, raw)
@@ -98,11 +105,11 @@ def describe_hf(spec: Spec, source: Source, size: int | None) -> dict[str, Any]:
     # A processor with no crop squashes the picture to a square. We keep its proportions and crop the long side.
     native_resize = _side(processor["size"])
     native = _side(processor["crop_size"]) if processor.get("do_center_crop") else native_resize
-    size = size or native
-    grid = patch_grid(spec, size, config.patch_size, native)
+    shape = input_shape(size, width, native)
+    rows, columns = patch_grid(spec, shape, config.patch_size, native)
     if config.family == "siglip":
-        warn_if_shrunk_siglip(spec, size, native)
-    tokens = grid**2 + config.num_register_tokens + (config.family != "siglip")
+        warn_if_shrunk_siglip(spec, shape, native)
+    tokens = rows * columns + config.num_register_tokens + (config.family != "siglip")
     has_text = raw["model_type"] in ("siglip", "clip")
     if has_text and not tokenizer_folder(source):
         warn(f"{spec.label} has no tokenizer_config.json, so its text tower is not used.")
@@ -111,8 +118,8 @@ def describe_hf(spec: Spec, source: Source, size: int | None) -> dict[str, Any]:
     return {
         "architecture": f"{config.family}-{hash_value(asdict(config))[:12]}",
         "activation": config.activation,
-        "size": size,
-        "resize": scaled_resize(size, native_resize, native),
+        **shape_fields(shape),
+        "resize": scaled_resize(shape[0], native_resize, native),
         "interpolation": interpolation(_PILLOW_FILTERS.get(processor["resample"], "bicubic")),
         "mean": processor["image_mean"] if normalised else (0, 0, 0),
         "std": processor["image_std"] if normalised else (1, 1, 1),

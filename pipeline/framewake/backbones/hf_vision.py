@@ -10,7 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from framewake.backbones.dense import Dense
+from framewake.backbones.fused_linear import FusedLinear
+from framewake.backbones.geometry import Shape
 from framewake.backbones.hf_config import VisionConfig, vision_config
 from framewake.backbones.sources import Source
 from framewake.backbones.spec import Spec
@@ -77,8 +78,8 @@ class _Checkpoint:
     def get(self, name: str) -> Tensor | None:
         return self[name] if name in self.tensors else None
 
-    def dense(self, name: str, activation: str = "none", scale: Tensor | None = None) -> Dense:
-        return Dense(self[f"{name}.weight"], self[f"{name}.bias"], activation, scale)
+    def linear(self, name: str, activation: str = "none", scale: Tensor | None = None) -> FusedLinear:
+        return FusedLinear(self[f"{name}.weight"], self[f"{name}.bias"], activation, scale)
 
     def norm(self, name: str) -> nn.LayerNorm:
         norm = nn.LayerNorm(self.config.hidden_size, self.config.layer_norm_eps)
@@ -88,7 +89,7 @@ class _Checkpoint:
         return norm
 
 
-def load_hf(spec: Spec, source: Source, files: Sequence[Path], size: int) -> VisionTransformer:
+def load_hf(spec: Spec, source: Source, files: Sequence[Path], shape: Shape) -> VisionTransformer:
     config = vision_config(spec, source.settings("config.json"))
     saved = _Checkpoint(spec, config, _random_weights(source) if spec.random else read_weights(files))
     names = {"vit": _VIT, "clip": _CLIP, "siglip": _CLIP}.get(config.family, _DINOV2)
@@ -96,7 +97,7 @@ def load_hf(spec: Spec, source: Source, files: Sequence[Path], size: int) -> Vis
     if saved.get(f"{names.block}.{config.num_hidden_layers}.{names.norm1}.weight") is not None:
         raise saved.misfit(f"they have more than {config.num_hidden_layers} blocks")
     blocks = [_block(saved, names, index) for index in range(config.num_hidden_layers)]
-    stem = _stem(saved, size // config.patch_size)
+    stem = _stem(saved, (shape[0] // config.patch_size, shape[1] // config.patch_size))
     return VisionTransformer(stem, blocks, _head(saved), class_token_readout=config.family != "siglip")
 
 
@@ -120,15 +121,15 @@ def _block(saved: _Checkpoint, names: _BlockNames, index: int) -> Block:
     return Block(
         heads=config.num_attention_heads,
         norm1=saved.norm(f"{at}.{names.norm1}"),
-        qkv=Dense(weight, torch.cat([saved[f"{at}.{name}.bias"] for name in names.qkv]) if biased else None),
-        out=saved.dense(f"{at}.{names.out}", scale=scales[0]),
+        qkv=FusedLinear(weight, torch.cat([saved[f"{at}.{name}.bias"] for name in names.qkv]) if biased else None),
+        out=saved.linear(f"{at}.{names.out}", scale=scales[0]),
         norm2=saved.norm(f"{at}.{names.norm2}"),
-        up=saved.dense(f"{at}.{names.up}", config.activation),
-        down=saved.dense(f"{at}.{names.down}", scale=scales[1]),
+        up=saved.linear(f"{at}.{names.up}", config.activation),
+        down=saved.linear(f"{at}.{names.down}", scale=scales[1]),
     )
 
 
-def _stem(saved: _Checkpoint, grid: int) -> PatchStem:
+def _stem(saved: _Checkpoint, grid: Shape) -> PatchStem:
     config = saved.config
     if config.family in ("clip", "siglip"):
         patches, positions = "embeddings.patch_embedding", saved["embeddings.position_embedding.weight"]
@@ -141,10 +142,10 @@ def _stem(saved: _Checkpoint, grid: int) -> PatchStem:
     prefix, positions = prefix + positions[: len(prefix)], positions[len(prefix) :]
     if config.num_register_tokens:
         prefix = torch.cat([prefix, saved["embeddings.register_tokens"][0]])
-    if len(positions) != grid**2:
+    if grid != (isqrt(len(positions)),) * 2:
         table = positions.T.unflatten(1, (isqrt(len(positions)), -1))[None]
         antialias = config.family == "dinov2_with_registers"
-        table = functional.interpolate(table, (grid, grid), mode="bicubic", antialias=antialias)
+        table = functional.interpolate(table, grid, mode="bicubic", antialias=antialias)
         positions = table[0].flatten(1).T.contiguous()
     norm = saved.norm("pre_layrnorm") if config.family == "clip" else nn.Identity()  # the checkpoints' spelling
     return PatchStem(saved[f"{patches}.weight"], saved.get(f"{patches}.bias"), prefix, positions, norm)
@@ -153,7 +154,7 @@ def _stem(saved: _Checkpoint, grid: int) -> PatchStem:
 def _head(saved: _Checkpoint) -> nn.Module:
     config = saved.config
     if config.family == "clip":
-        return class_token_head(saved.norm("post_layernorm"), Dense(saved["visual_projection.weight"], None))
+        return class_token_head(saved.norm("post_layernorm"), FusedLinear(saved["visual_projection.weight"], None))
     if config.family != "siglip":
         return class_token_head(saved.norm("layernorm"))
     width = config.hidden_size
@@ -162,9 +163,9 @@ def _head(saved: _Checkpoint) -> nn.Module:
         heads=config.num_attention_heads,
         norm1=saved.norm("post_layernorm"),
         query=functional.linear(saved["head.probe"], weight[:width], bias[:width]),
-        keys_values=Dense(weight[width:], bias[width:]),
-        out=saved.dense("head.attention.out_proj"),
+        keys_values=FusedLinear(weight[width:], bias[width:]),
+        out=saved.linear("head.attention.out_proj"),
         norm2=saved.norm("head.layernorm"),
-        up=saved.dense("head.mlp.fc1", config.activation),
-        down=saved.dense("head.mlp.fc2"),
+        up=saved.linear("head.mlp.fc1", config.activation),
+        down=saved.linear("head.mlp.fc2"),
     )

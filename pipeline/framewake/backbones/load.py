@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from framewake.backbones.base import Backbone, TextTower
+from framewake.backbones.fused_linear import make_plain
 from framewake.backbones.hf_vision import load_hf
-from framewake.backbones.library import find_card
+from framewake.backbones.model_card import find_card
 from framewake.backbones.sources import Source, weights_hash
 from framewake.backbones.spec import RANDOM, Spec, parse_spec
 from framewake.errors import FramewakeError
@@ -15,18 +16,20 @@ __all__ = ["Backbone", "TextTower", "load_backbone", "load_text_tower"]
 _SHA256_DIGITS = 64
 
 
-def load_backbone(spec: str, info: BackboneInfo) -> Backbone:
-    """The frozen model on the CPU."""
+def load_backbone(spec: str, info: BackboneInfo, *, plain: bool = False) -> Backbone:
+    """The frozen model on the CPU. With `plain`, every linear layer is an `nn.Linear`, to be tuned or exported."""
     parsed = parse_spec(spec, Path.cwd())
     backbone: Backbone
     if parsed.library == "hf":
         source = Source(parsed)
-        backbone = load_hf(parsed, source, _checked(parsed, source.weights(), info), info.size)
+        backbone = load_hf(parsed, source, _checked(parsed, source.weights(), info), info.shape)
     else:
         card = find_card(parsed)
         _checked(parsed, card.files, info)
-        backbone = card.build(info.size)
+        backbone = card.build(info.shape)
     backbone.info = info
+    if plain:
+        make_plain(backbone)
     return backbone.eval().requires_grad_(False)
 
 

@@ -15,13 +15,13 @@ from open_clip.transformer import ResidualAttentionBlock
 from torch import Tensor, nn
 
 from framewake.backbones.base import Backbone, TextTower
-from framewake.backbones.dense import Dense, activation_name
-from framewake.backbones.geometry import patch_grid
+from framewake.backbones.fused_linear import FusedLinear, activation_name
+from framewake.backbones.geometry import HIERARCHICAL_STRIDE, Shape, library_size, patch_grid
 from framewake.backbones.hf_config import tokenizer_folder
-from framewake.backbones.library import Card, assign_weights, building, misfit, unknown_model
+from framewake.backbones.hierarchical import HierarchicalBackbone, WholeBackbone
+from framewake.backbones.model_card import ModelCard, assign_weights, building, misfit, unknown_model
 from framewake.backbones.sources import Source
 from framewake.backbones.spec import Spec
-from framewake.backbones.staged import StagedBackbone, WholeBackbone
 from framewake.backbones.timm_models import check_patches
 from framewake.backbones.timm_split import split_timm
 from framewake.backbones.vit import Block, PatchStem, VisionTransformer, class_token_head
@@ -30,12 +30,11 @@ from framewake.errors import FramewakeError, suggest
 from framewake.files import hash_value
 
 _QUICK = "-quickgelu"
-_RESNET_STRIDE = 32
 _TWO_TOWER_KEYS = {"embed_dim", "vision_cfg", "text_cfg", "quick_gelu"}
 _IGNORED_KEYS = {"custom_text", "init_logit_scale", "init_logit_bias", "nonscalar_logit_scale"}
 
 
-def find_card(spec: Spec) -> Card:
+def find_card(spec: Spec) -> ModelCard:
     name, _, tag = spec.name.partition("/")
     if spec.name:
         config, preprocessing = _registered(spec, name, tag)
@@ -51,7 +50,7 @@ def find_card(spec: Spec) -> Card:
         )
     files, size = _files(spec, preprocessing), config["vision_cfg"].get("image_size", 224)
     ambiguous = spec.path and not tag and name + _QUICK in open_clip.list_models()
-    return Card(
+    return ModelCard(
         architecture=name or f"open_clip-{hash_value(config)[:12]}",
         files=files,
         size=size,
@@ -114,24 +113,24 @@ def _tower(spec: Spec, config: dict[str, Any], files: list[Path], part: str) -> 
     return tower
 
 
-def _build(spec: Spec, config: dict[str, Any], files: list[Path], native: int, size: int) -> Backbone:
+def _build(spec: Spec, config: dict[str, Any], files: list[Path], native: int, shape: Shape) -> Backbone:
     config = deepcopy(config)
     vision = config["vision_cfg"]
     vision["timm_model_pretrained"] = False
     if not vision.get("timm_model_name"):
         is_resnet = isinstance(vision.get("layers"), list | tuple)
-        patch_grid(spec, size, _RESNET_STRIDE if is_resnet else vision.get("patch_size", 16), native)
-        vision["image_size"] = size
+        patch_grid(spec, shape, HIERARCHICAL_STRIDE if is_resnet else vision.get("patch_size", 16), native)
+        vision["image_size"] = library_size(shape)
     visual = _tower(spec, config, files, "visual")
     if isinstance(visual, TimmModel):
-        check_patches(spec, visual.trunk, size, native)
-        if size != native:
-            visual.set_input_size(size)
-        return split_timm(visual.trunk, visual.head)
+        check_patches(spec, visual.trunk, shape, native)
+        if shape != (native, native):
+            visual.set_input_size(shape)
+        return split_timm(visual.trunk, visual.head, shape)
     if isinstance(visual, ModifiedResNet):
         first = [getattr(visual, f"{kind}{index}") for index in (1, 2, 3) for kind in ("conv", "bn", "act")]
         stem = nn.Sequential(*first, visual.avgpool, visual.layer1, visual.layer2, visual.layer3)
-        return StagedBackbone(stem, visual.layer4, visual.attnpool, channels_first=True)
+        return HierarchicalBackbone(stem, visual.layer4, visual.attnpool, shape, channels_first=True)
     return _split_vit(visual)
 
 
@@ -142,7 +141,7 @@ def _split_vit(visual: Any) -> Backbone:
         return WholeBackbone(visual)
     positions = visual.positional_embedding
     stem = PatchStem(visual.conv1.weight, None, visual.class_embedding + positions[:1], positions[1:], visual.ln_pre)
-    head = class_token_head(visual.ln_post, Dense(visual.proj.T.contiguous(), None))
+    head = class_token_head(visual.ln_post, FusedLinear(visual.proj.T.contiguous(), None))
     return VisionTransformer(stem, [_fused(block) for block in blocks], head, class_token_readout=True)
 
 
@@ -151,11 +150,11 @@ def _fused(block: Any) -> Block:
     return Block(
         heads=attention.num_heads,
         norm1=block.ln_1,
-        qkv=Dense(attention.in_proj_weight, attention.in_proj_bias),
-        out=Dense(attention.out_proj.weight, attention.out_proj.bias, scale=getattr(block.ls_1, "gamma", None)),
+        qkv=FusedLinear(attention.in_proj_weight, attention.in_proj_bias),
+        out=FusedLinear(attention.out_proj.weight, attention.out_proj.bias, scale=getattr(block.ls_1, "gamma", None)),
         norm2=block.ln_2,
-        up=Dense(mlp.c_fc.weight, mlp.c_fc.bias, activation_name(mlp.gelu)),
-        down=Dense(mlp.c_proj.weight, mlp.c_proj.bias, scale=getattr(block.ls_2, "gamma", None)),
+        up=FusedLinear(mlp.c_fc.weight, mlp.c_fc.bias, activation_name(mlp.gelu)),
+        down=FusedLinear(mlp.c_proj.weight, mlp.c_proj.bias, scale=getattr(block.ls_2, "gamma", None)),
     )
 
 

@@ -9,35 +9,48 @@ from typing import Any
 import torch
 
 from framewake.backbones.base import Backbone
-from framewake.backbones.dense import Dense
-from framewake.backbones.geometry import interpolation, scaled_resize, warn_if_shrunk_siglip
-from framewake.backbones.library import find_card
+from framewake.backbones.fused_linear import FusedLinear
+from framewake.backbones.geometry import (
+    Shape,
+    input_shape,
+    interpolation,
+    scaled_resize,
+    shape_fields,
+    warn_if_shrunk_siglip,
+)
+from framewake.backbones.model_card import find_card
 from framewake.backbones.spec import Spec, parse_spec
 from framewake.console import warn
 from framewake.errors import FramewakeError
 
 
-def probe(spec: Spec, size: int | None) -> dict[str, Any]:
+def probe(spec: Spec, size: int | None, width: int | None = None) -> dict[str, Any]:
     """The fields of BackboneInfo, apart from the name and the weights, and the weights' `files`."""
     card = find_card(spec)
-    size = size or card.size
+    shape = input_shape(size, width, card.size)
+    if shape[0] != shape[1] and shape[0] * shape[1] == card.size**2:
+        raise FramewakeError(
+            f"The backbone {spec.label} cannot take {shape[1]} x {shape[0]} px: its library would take the positions "
+            f"of {card.size} x {card.size} px unchanged, as they are as many. Choose another width."
+        )
     try:
-        backbone = card.build(size).eval()
-        shapes, channels = _shapes(backbone, size)
+        backbone = card.build(shape).eval()
+        shapes, channels = _shapes(backbone, shape)
     except (AssertionError, RuntimeError, TypeError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
-        remedy = "Choose another backbone." if size == card.size else f"It was trained at {card.size} px."
-        raise FramewakeError(f"The backbone {spec.label} cannot take {size} px ({cause}). {remedy}") from error
+        remedy = "Choose another backbone." if set(shape) == {card.size} else f"It was trained at {card.size} px."
+        asked = shape[0] if shape[0] == shape[1] else f"{shape[1]} x {shape[0]}"
+        raise FramewakeError(f"The backbone {spec.label} cannot take {asked} px ({cause}). {remedy}") from error
     if card.caution:
         warn(card.caution)
     if "siglip" in f"{card.architecture} {spec.label}".lower():
-        warn_if_shrunk_siglip(spec, size, card.size)
+        warn_if_shrunk_siglip(spec, shape, card.size)
     return {
         "files": [str(file) for file in card.files],
         "architecture": card.architecture,
         "activation": _activation(backbone),
-        "size": size,
-        "resize": scaled_resize(size, card.resize, card.size),
+        **shape_fields(shape),
+        "resize": scaled_resize(shape[0], card.resize, card.size),
         "interpolation": interpolation(card.interpolation),
         "mean": card.mean,
         "std": card.std,
@@ -48,9 +61,9 @@ def probe(spec: Spec, size: int | None) -> dict[str, Any]:
 
 
 @torch.no_grad()
-def _shapes(backbone: Backbone, size: int) -> tuple[list[torch.Size], int]:
+def _shapes(backbone: Backbone, shape: Shape) -> tuple[list[torch.Size], int]:
     """The tokens' shapes from block to block, and the read-out's width."""
-    pixels = torch.zeros(1, 3, size, size)
+    pixels = torch.zeros(1, 3, *shape)
     if not backbone.layers:
         return [], backbone.features(pixels).shape[1]
     tokens = backbone.stem(pixels)
@@ -62,13 +75,15 @@ def _shapes(backbone: Backbone, size: int) -> tuple[list[torch.Size], int]:
 
 
 def _activation(backbone: Backbone) -> str:
-    names = (part.activation if isinstance(part, Dense) else type(part).__name__.lower() for part in backbone.modules())
+    names = (
+        part.activation if isinstance(part, FusedLinear) else type(part).__name__.lower() for part in backbone.modules()
+    )
     return next((name for name in names if re.search("elu|silu|swish|mish", name)), "other")
 
 
-def main(spec: str, size: str) -> None:
+def main(spec: str, size: str, width: str) -> None:
     try:
-        answer = probe(parse_spec(spec, Path.cwd()), int(size) or None)
+        answer = probe(parse_spec(spec, Path.cwd()), int(size) or None, int(width) or None)
     except FramewakeError as error:
         answer = {"error": str(error)}
     print(f"\n{json.dumps(answer)}")  # on a line of its own, whatever a library has printed

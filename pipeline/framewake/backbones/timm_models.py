@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import timm
-from timm.models import PretrainedCfg
+from timm.models import PretrainedCfg, ResNet, SwinTransformer
 from torch import nn
 
 from framewake.backbones.base import Backbone
-from framewake.backbones.geometry import patch_grid
-from framewake.backbones.library import Card, assign_weights, building, misfit, unknown_model
+from framewake.backbones.geometry import HIERARCHICAL_STRIDE, Shape, library_size, patch_grid
+from framewake.backbones.model_card import ModelCard, assign_weights, building, misfit, unknown_model
 from framewake.backbones.sources import Source
 from framewake.backbones.spec import Spec
 from framewake.backbones.timm_split import split_timm
@@ -21,7 +21,7 @@ from framewake.errors import FramewakeError, suggest
 from framewake.files import hash_value
 
 
-def find_card(spec: Spec) -> Card:
+def find_card(spec: Spec) -> ModelCard:
     saved: dict[str, Any] = {} if spec.name else Source(spec).settings("config.json")
     if not (spec.name or "architecture" in saved):
         raise FramewakeError(f"The config.json of {spec.label} is not timm's. For a transformers model use hf:.")
@@ -41,7 +41,7 @@ def find_card(spec: Spec) -> Card:
     if "global_pool" in saved:
         arguments = {"global_pool": saved["global_pool"], **arguments}
     files, size = _files(spec, config), config["input_size"][-1]
-    return Card(
+    return ModelCard(
         architecture=f"{architecture}-{hash_value(arguments)[:12]}" if arguments else architecture,
         files=files,
         size=size,
@@ -77,21 +77,25 @@ def _files(spec: Spec, config: dict[str, Any]) -> list[Path]:
 
 
 def _build(
-    spec: Spec, architecture: str, arguments: dict[str, Any], config: dict[str, Any], files: list[Path], size: int
+    spec: Spec, architecture: str, arguments: dict[str, Any], config: dict[str, Any], files: list[Path], shape: Shape
 ) -> Backbone:
-    arguments = arguments | {"num_classes": 0} | ({"img_size": size} if config["fixed_input_size"] else {})
+    arguments = (
+        arguments | {"num_classes": 0} | ({"img_size": library_size(shape)} if config["fixed_input_size"] else {})
+    )
     with building(spec):
         model = timm.create_model(architecture, **arguments)
-    check_patches(spec, model, size, config["input_size"][-1])
+    check_patches(spec, model, shape, config["input_size"][-1])
     if files:
         assign_weights(spec, model, _converted(spec, model, read_weights(files)))
-    return split_timm(model, nn.Identity())
+    return split_timm(model, nn.Identity(), shape)
 
 
-def check_patches(spec: Spec, model: Any, size: int, native: int) -> None:
+def check_patches(spec: Spec, model: Any, shape: Shape, native: int) -> None:
+    if shape[0] != shape[1] and type(model) in (ResNet, SwinTransformer):  # so that a map keeps the input's proportions
+        patch_grid(spec, shape, HIERARCHICAL_STRIDE, native)
     patches = getattr(model, "patch_embed", None)
     if isinstance(patches, timm.layers.PatchEmbed):
-        patch_grid(spec, size, patches.patch_size[0], native)
+        patch_grid(spec, shape, patches.patch_size[0], native)
 
 
 def _converted(spec: Spec, model: Any, tensors: dict[str, Any]) -> dict[str, Any]:

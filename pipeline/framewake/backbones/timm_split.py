@@ -7,12 +7,13 @@ from timm.models import resnet, swin_transformer, vision_transformer
 from torch import Tensor, nn
 
 from framewake.backbones.base import Backbone
-from framewake.backbones.dense import Dense, activation_name
-from framewake.backbones.staged import StagedBackbone, WholeBackbone
+from framewake.backbones.fused_linear import FusedLinear, activation_name
+from framewake.backbones.geometry import Shape
+from framewake.backbones.hierarchical import HierarchicalBackbone, WholeBackbone
 from framewake.backbones.vit import Block, VisionTransformer
 
 
-def split_timm(model: Any, projection: nn.Module) -> Backbone:
+def split_timm(model: Any, projection: nn.Module, shape: Shape) -> Backbone:
     """The backbone that computes `projection(model(pixels))`. It takes over the model's layers."""
     # A subclass may have another forward, so only the exact types are split.
     if type(model) is vision_transformer.VisionTransformer:
@@ -27,12 +28,12 @@ def split_timm(model: Any, projection: nn.Module) -> Backbone:
             model.conv1, model.bn1, model.act1, model.maxpool, model.layer1, model.layer2, model.layer3
         )
         head = nn.Sequential(model.global_pool, model.fc, projection)
-        return StagedBackbone(stem, model.layer4, head, channels_first=True)
+        return HierarchicalBackbone(stem, model.layer4, head, shape, channels_first=True)
     if type(model) is swin_transformer.SwinTransformer:
         *stages, last = model.layers
         stem = nn.Sequential(model.patch_embed, *stages, last.downsample)
-        return StagedBackbone(
-            stem, last.blocks, nn.Sequential(model.norm, model.head, projection), channels_first=False
+        return HierarchicalBackbone(
+            stem, last.blocks, nn.Sequential(model.norm, model.head, projection), shape, channels_first=False
         )
     return WholeBackbone(nn.Sequential(model, projection))
 
@@ -61,9 +62,9 @@ def _fused(block: Any) -> nn.Module:
     return Block(
         heads=attention.num_heads,
         norm1=block.norm1,
-        qkv=Dense(attention.qkv.weight, attention.qkv.bias),
-        out=Dense(attention.proj.weight, attention.proj.bias, scale=getattr(block.ls1, "gamma", None)),
+        qkv=FusedLinear(attention.qkv.weight, attention.qkv.bias),
+        out=FusedLinear(attention.proj.weight, attention.proj.bias, scale=getattr(block.ls1, "gamma", None)),
         norm2=block.norm2,
-        up=Dense(mlp.fc1.weight, mlp.fc1.bias, activation),
-        down=Dense(mlp.fc2.weight, mlp.fc2.bias, scale=getattr(block.ls2, "gamma", None)),
+        up=FusedLinear(mlp.fc1.weight, mlp.fc1.bias, activation),
+        down=FusedLinear(mlp.fc2.weight, mlp.fc2.bias, scale=getattr(block.ls2, "gamma", None)),
     )

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from framewake.backbones.base import Backbone
-from framewake.backbones.dense import Dense
+from framewake.backbones.fused_linear import FusedLinear
 
 
 def _attend(query: Tensor, keys_values: Tensor, heads: int) -> Tensor:
@@ -28,7 +28,7 @@ def _finer_than_bf16(device: torch.device) -> AbstractContextManager[object]:
     return nullcontext()
 
 
-def _without_key_bias(layer: Dense, first: int, width: int) -> Dense:
+def _without_key_bias(layer: FusedLinear, first: int, width: int) -> FusedLinear:
     """The keys' bias shifts a query's scores alike, which softmax undoes. In bf16 a large one drowns the keys."""
     layer.bias = layer.bias.index_fill(0, torch.arange(first, first + width), 0)
     return layer
@@ -38,7 +38,15 @@ class Block(nn.Module):
     """A pre-norm transformer block."""
 
     def __init__(
-        self, *, heads: int, norm1: nn.Module, qkv: Dense, out: Dense, norm2: nn.Module, up: Dense, down: Dense
+        self,
+        *,
+        heads: int,
+        norm1: nn.Module,
+        qkv: FusedLinear,
+        out: FusedLinear,
+        norm2: nn.Module,
+        up: FusedLinear,
+        down: FusedLinear,
     ) -> None:
         super().__init__()
         width = len(qkv.bias) // 3
@@ -67,7 +75,7 @@ class PatchStem(nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor | None, prefix: Tensor, positions: Tensor, norm: nn.Module) -> None:
         super().__init__()
-        self.patch, self.embed, self.norm = weight.shape[-1], Dense(weight.flatten(1), bias), norm
+        self.patch, self.embed, self.norm = weight.shape[-1], FusedLinear(weight.flatten(1), bias), norm
         self.register_buffer("prefix", prefix.detach())
         self.register_buffer("positions", positions.detach())
 
@@ -97,11 +105,11 @@ class ProbeHead(nn.Module):
         heads: int,
         norm1: nn.Module,
         query: Tensor,
-        keys_values: Dense,
-        out: Dense,
+        keys_values: FusedLinear,
+        out: FusedLinear,
         norm2: nn.Module,
-        up: Dense,
-        down: Dense,
+        up: FusedLinear,
+        down: FusedLinear,
     ) -> None:
         super().__init__()
         self.register_buffer("query", query)

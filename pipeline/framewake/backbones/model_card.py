@@ -12,13 +12,14 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from framewake.backbones.base import Backbone, TextTower
+from framewake.backbones.geometry import Shape
 from framewake.backbones.spec import Spec
 from framewake.backbones.weights import seeded
 from framewake.errors import FramewakeError
 
 
 @dataclass(frozen=True)
-class Card:
+class ModelCard:
     """A model that its library knows and whose files are at hand, before it is built."""
 
     architecture: str
@@ -28,12 +29,12 @@ class Card:
     interpolation: str
     mean: Sequence[float]
     std: Sequence[float]
-    build: Callable[[int], Backbone]  # for a size
+    build: Callable[[Shape], Backbone]
     build_text: Callable[[], TextTower] | None = None
     caution: str | None = None  # said once, when the backbone is described
 
 
-def find_card(spec: Spec) -> Card:
+def find_card(spec: Spec) -> ModelCard:
     return import_module(f"framewake.backbones.{spec.library}_models").find_card(spec)
 
 

@@ -7,16 +7,19 @@ import torch
 from torch import Tensor, nn
 
 from framewake.backbones.base import Backbone
+from framewake.backbones.geometry import Shape
 from framewake.errors import FramewakeError
 
 
-class StagedBackbone(Backbone):
-    """A ResNet or a Swin. Its blocks are the last stage's, and its tokens are the positions of a square map."""
+class HierarchicalBackbone(Backbone):
+    """A ResNet or a Swin. Its blocks are the last stage's, and its tokens are the positions of a map."""
 
-    def __init__(self, stem: nn.Module, blocks: Iterable[nn.Module], head: nn.Module, *, channels_first: bool) -> None:
+    def __init__(
+        self, stem: nn.Module, blocks: Iterable[nn.Module], head: nn.Module, shape: Shape, *, channels_first: bool
+    ) -> None:
         super().__init__()
         self.embed, self.layers, self.head = stem, nn.ModuleList(blocks), head
-        self._channels_first = channels_first
+        self._shape, self._channels_first = shape, channels_first
 
     def stem(self, pixels: Tensor) -> Tensor:
         # In this memory format convolutions are faster, and a map turns into tokens with no copy.
@@ -32,7 +35,8 @@ class StagedBackbone(Backbone):
         return (grid.permute(0, 2, 3, 1) if self._channels_first else grid).flatten(1, 2)
 
     def _map(self, tokens: Tensor) -> Tensor:
-        grid = tokens.unflatten(1, (isqrt(tokens.shape[1]), -1))
+        height, width = self._shape
+        grid = tokens.unflatten(1, (isqrt(tokens.shape[1] * height // width), -1))
         return grid.permute(0, 3, 1, 2) if self._channels_first else grid
 
 

@@ -1,6 +1,7 @@
 """A frozen linear layer, with the activation or the residual that follows it."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -24,8 +25,7 @@ _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 # oneDNN's operation and algorithm for the activations that it applies within the matrix product.
 _FUSED = {"none": ("none", ""), "gelu": ("gelu", "none"), "gelu_tanh": ("gelu", "tanh"), "quick_gelu": ("swish", "")}
-_HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-_HAS_BF16 = _HAS_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+_TOLERANCES = {torch.float32: 1e-4, torch.bfloat16: 0.1}  # of the trial, whose products reach 9
 _PACK_FOR_ROWS = 1024  # a hint only: any number of rows works
 
 
@@ -36,7 +36,7 @@ def activation_name(layer: nn.Module) -> str:
     return {"GELU": "gelu", "GELUTanh": "gelu_tanh", "QuickGELU": "quick_gelu"}.get(type(layer).__name__, "")
 
 
-class Dense(nn.Module):
+class FusedLinear(nn.Module):
     """activation(x Wᵀ + b), or x Wᵀ + b + residual. A layer scale is folded into W and b.
 
     On an x86 CPU, where no gradient is needed, this is one oneDNN kernel on weights that are packed at their first
@@ -87,6 +87,27 @@ class Dense(nn.Module):
         return {**self.__dict__, "_packed": {}}  # packed weights cannot be copied
 
 
+class PlainLinear(nn.Module):
+    """A FusedLinear's function through an `nn.Linear`, which an optimiser, an adapter or an exporter can take."""
+
+    def __init__(self, layer: FusedLinear) -> None:
+        super().__init__()
+        self.activation = layer.activation
+        self.linear = nn.Linear(layer.weight.shape[1], len(layer.weight), device="meta")
+        self.linear.weight, self.linear.bias = nn.Parameter(layer.weight), nn.Parameter(layer.bias)
+
+    def forward(self, values: Tensor, residual: Tensor | None = None) -> Tensor:
+        values = _ACTIVATIONS[self.activation](self.linear(values))
+        return values if residual is None else residual + values
+
+
+def make_plain(model: nn.Module) -> None:
+    """Replace every FusedLinear within the model."""
+    for name, layer in list(model.named_modules()):
+        if isinstance(layer, FusedLinear):
+            model.set_submodule(name, PlainLinear(layer))
+
+
 class _FrozenProduct(torch.autograd.Function):
     """x Wᵀ + b through oneDNN, with a gradient for x alone. PyTorch's own product is far slower on AMD's CPUs."""
 
@@ -103,5 +124,24 @@ class _FrozenProduct(torch.autograd.Function):
 def _onednn_type(values: Tensor) -> torch.dtype | None:
     """The type in which oneDNN would multiply these values; None if it cannot."""
     dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else values.dtype
-    usable = dtype == torch.float32 or (dtype == torch.bfloat16 and _HAS_BF16)
-    return dtype if _HAS_ONEDNN and values.is_cpu and usable else None
+    return dtype if values.is_cpu and _onednn_works(dtype) else None
+
+
+@cache
+def _onednn_works(dtype: torch.dtype) -> bool:
+    """The kernels are private to PyTorch, so a release may drop or change them. Each is tried against plain layers."""
+    if dtype not in _TOLERANCES or not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        return False
+    values, weight, residual = torch.arange(3 * 16 * 16, dtype=torch.float32).sin().view(3, 16, 16)
+    try:
+        with torch.no_grad(), torch.autocast("cpu", enabled=False):
+            product = functional.linear(values, weight, residual[0])
+            pairs = [
+                (FusedLinear(weight, residual[0], name)._fused(values.to(dtype), None), _ACTIVATIONS[name](product))
+                for name in _FUSED
+            ]
+            with_residual = FusedLinear(weight, residual[0])._fused(values.to(dtype), residual.to(dtype))
+            pairs += [(with_residual, product + residual), (_FrozenProduct.apply(values, weight, residual[0]), product)]
+            return all(torch.allclose(ours.float(), plain, rtol=0, atol=_TOLERANCES[dtype]) for ours, plain in pairs)
+    except (AttributeError, RuntimeError, TypeError):
+        return False
