@@ -150,8 +150,10 @@ def test_a_rotation_tag_turns_exactly_once(tmp_path, quarters, mirrored, suffix)
     expected = turned[:, ::-1] if mirrored else turned
     assert np.abs(read_clip(path, 2) - expected.astype(int)).mean() < 4
     assert pieces(ClipRequest(path, 1, 16))[0].pixels.shape[1:3] == ((24, 16) if quarters % 2 else (16, 24))
-    squeezed = np.asarray(Image.fromarray(expected).resize((16, 16), Image.Resampling.BICUBIC)).astype(int)
-    assert np.abs(pieces(ClipRequest(path, 1, 16, square=True))[0].pixels - squeezed).mean() < 4
+    for height, width in (16, 16), (12, 28):
+        squeezed = np.asarray(Image.fromarray(expected).resize((width, height), Image.Resampling.BICUBIC)).astype(int)
+        (clip,) = pieces(ClipRequest(path, 1, 16, squeeze=(height, width)))
+        assert clip.pixels.shape == (1, height, width, 3) and np.abs(clip.pixels - squeezed).mean() < 4
 
 
 def test_an_iphones_portrait_matrix_turns_clockwise(tmp_path):

@@ -8,7 +8,7 @@ import errno
 import io
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,16 +28,32 @@ def machine_fault(path: Path, error: OSError) -> FramewakeError:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[BinaryIO]:
-    """Open a media file, and turn whatever a decoder raises inside the block into one of the two errors."""
+def opened(path: Path, data: bytes | None = None) -> Iterator[BinaryIO]:
+    """Open a media file, or `data` in its place. Faults inside the block are sorted as `decoding` sorts them."""
+    with decoding(path), ExitStack() as stack:
+        if data is None:
+            # The decoders get no name, so the result depends on the content alone and no name is taken for a URL.
+            named = stack.enter_context(open(path, "rb", buffering=0))
+            file: BinaryIO = stack.enter_context(io.BufferedReader(_Nameless(named.fileno(), closefd=False)))
+        else:
+            file = io.BytesIO(data)
+        _refuse_impostor(path, head_of(file))
+        yield file
+
+
+def head_of(file: BinaryIO) -> bytes:
+    """The first bytes of a file, which is left at its start."""
+    file.seek(0)
+    head = file.read(_HEAD_BYTES)
+    file.seek(0)
+    return head
+
+
+@contextmanager
+def decoding(path: Path) -> Iterator[None]:
+    """Turn whatever a decoder raises inside the block into one of the two errors."""
     try:
-        # The decoders get no name, so the result depends on the content alone and no name is taken for a URL.
-        with (
-            open(path, "rb", buffering=0) as named,
-            io.BufferedReader(_Nameless(named.fileno(), closefd=False)) as file,
-        ):
-            _refuse_impostor(path, file.peek(_HEAD_BYTES)[:_HEAD_BYTES])
-            yield file
+        yield
     except (FramewakeError, ImportError):
         raise
     except Exception as error:  # on damaged input, decoders raise nearly every built-in type

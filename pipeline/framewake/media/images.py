@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from framewake.errors import UnreadableFileError
 from framewake.media import limits
-from framewake.media.faults import opened
+from framewake.media.faults import decoding, head_of, opened
 from framewake.media.pictures import ASSUMED_RATE, Picture, Turn
 
 # Pillow knows more formats, and hands some of them to other programs.
@@ -45,17 +45,26 @@ _DRAFT_MARGIN = 4
 def is_image(path: Path) -> bool:
     """Whether the content, whatever its name, is an image or an animation."""
     with opened(path) as file:
-        head = file.read(16)
+        return _has_signature(head_of(file))
+
+
+def _has_signature(head: bytes) -> bool:
     return any(re.match(signature, head, re.DOTALL) for signature in _SIGNATURES.values())
 
 
-def load_picture(path: Path, short_side: int | None) -> Picture:
+def load_picture(path: Path, short_side: int | None, data: bytes | None = None) -> Picture:
     """The file's first picture. A large JPEG may come at a reduced scale that is ample for `short_side`."""
-    with _open_image(path) as image:
+    with _open_image(path, data) as image:
         size = image.size
         draft = image.draft(None, (_DRAFT_MARGIN * short_side,) * 2) if short_side else None
         picture = _picture(path, image)
         return Picture(picture.image, size, picture.turn, draft[1][2:]) if draft else picture
+
+
+def picture_of(name: Path, image: Image.Image) -> Picture:
+    """A Pillow image that the caller holds."""
+    with decoding(name):
+        return _picture(name, image)
 
 
 @dataclass(frozen=True)
@@ -116,8 +125,8 @@ def _length(image: Image.Image) -> int:
 
 
 @contextmanager
-def _open_image(path: Path) -> Iterator[Image.Image]:
-    with opened(path) as file:
+def _open_image(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
+    with opened(path, data) as file:
         try:
             # Pillow warns of large images and of odd metadata. The first has a limit here; the second is harmless.
             with warnings.catch_warnings(action="ignore"):
@@ -125,7 +134,11 @@ def _open_image(path: Path) -> Iterator[Image.Image]:
             yield image
         except UnidentifiedImageError as error:
             known = ", ".join(_SIGNATURES)
-            reason = "its header is damaged or truncated" if is_image(path) else f"it is not an image ({known})"
+            reason = (
+                "its header is damaged or truncated"
+                if _has_signature(head_of(file))
+                else f"it is not an image ({known})"
+            )
             raise UnreadableFileError(path, reason) from error
         except Image.DecompressionBombError as error:
             raise UnreadableFileError(path, f"it is over the limit of {limits.MAX_IMAGE_PIXELS:,} pixels") from error
