@@ -82,6 +82,20 @@ def test_intervals_supply_normal_frames(tmp_path):
     assert "0 normal and 2 abnormal videos, of which 2 with intervals" in told(manifest)
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["normal,train"],
+        ["normal,train", "normal,val", "fire,test,1,9"],
+        ["fire,train,1,9", "normal,test"],
+        ["fire,train,1,9", "fire,train", "fire,test,1,9"],
+    ],
+)
+def test_anomaly_data_that_only_some_methods_can_use_passes(tmp_path, rows):
+    manifest = check_videos(tmp_path, rows, split={"val": 0})
+    assert [item.split for item in manifest.items] == [row.split(",")[1] for row in rows]
+
+
 def test_empty_type_of_anomaly_is_only_a_warning(tmp_path):
     (write_classes(tmp_path, ["normal", "fire"], 5, ".mp4") / "flood").mkdir()
     manifest = check(tmp_path, "anomaly")
@@ -92,8 +106,8 @@ def test_empty_type_of_anomaly_is_only_a_warning(tmp_path):
     ("rows", "supervision", "message"),
     [
         (["fire,train,5,101", "fire,test,1,9"], "auto", r"5 to 101 lies outside '0\.mp4', which has 100 frames"),
-        (["normal,train", "fire,test,1,9"], "auto", "train split has no abnormal video"),
-        (["fire,train,1,9", "normal,test"], "auto", "test split has no abnormal video"),
+        (["normal,train", "fire,test,1,9"], "frames", "train split has no abnormal video"),
+        (["normal,train", "fire,test"], "auto", "test split has nothing normal"),
         (["fire,train,1,100", "fire,test,1,9"], "auto", "train split has nothing normal"),
         (
             ["fight,train", "calm,train", "calm,val", "fight,test"],

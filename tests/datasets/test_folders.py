@@ -125,7 +125,7 @@ def test_workspace_inside_the_dataset_is_not_data(tmp_path):
 @pytest.mark.parametrize(
     ("files", "task", "message"),
     [
-        (["a/1.mp4"], "images", "holds videos: use the task actions"),
+        (["a/1.mp4"], "images", "holds videos: use the task videos"),
         (["1.jpg"], "actions", "holds images: use the task images"),
         (["a/1.jpg", "b/1.jpg"], "actions", "A folder of images counts as one video"),
         (["images.tar"], "images", "Unpack"),

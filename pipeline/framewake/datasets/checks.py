@@ -15,8 +15,14 @@ _REDRAW = "A drawn split keeps its files; another split.seed draws anew."
 
 def check_manifest(name: str, manifest: Manifest, dataset: DatasetParams) -> None:
     """Raise an error that names the first problem, and its remedy."""
-    checks = {"images": _image_problems, "anomaly": _anomaly_problems, "actions": _action_problems}
-    for problem in chain(_general_problems(manifest), checks[manifest.task](manifest, dataset)):
+    checks = {
+        "images": _class_problems,
+        "videos": _class_problems,
+        "anomaly": _anomaly_problems,
+        "actions": _action_problems,
+    }
+    own = checks[manifest.task](manifest, dataset) if manifest.task in checks else ()
+    for problem in chain(_general_problems(manifest), own):
         raise FramewakeError(f"Dataset '{name}': {problem}".rstrip())
 
 
@@ -34,12 +40,14 @@ def _general_problems(manifest: Manifest) -> Iterator[str]:
             f"Keep each class in one split, or {remedy} to have whole classes drawn."
         )
     present = {item.split for item in manifest.items}
-    for split in ("train", "test"):
+    has_classes = manifest.task not in ("anomaly", "none")
+    for split in ("train", "test") if has_classes else ("train",):
         if split not in present:
-            yield f"the {split} split is empty. Add files, at least two a class. {_REDRAW if manifest.drawn else ''}"
+            remedy = "Add files, at least two a class." if has_classes else "Add files to it."
+            yield f"the {split} split is empty. {remedy} {_REDRAW if manifest.drawn else ''}"
 
 
-def _image_problems(manifest: Manifest, _: DatasetParams) -> Iterator[str]:
+def _class_problems(manifest: Manifest, _: DatasetParams) -> Iterator[str]:
     for subset in sorted({item.subset for item in manifest.items}):
         where = f" of '{subset}'" if subset else ""
         members = [item for item in manifest.items if item.subset == subset]
@@ -47,12 +55,12 @@ def _image_problems(manifest: Manifest, _: DatasetParams) -> Iterator[str]:
         if len(trained) < MIN_CLASSES:
             yield f"the train split{where} has {counted(len(trained), 'class')}, and a head needs two. Add a class."
         if all(item.split != "test" for item in members):
-            yield f"the test split{where} is empty. Add test images."
+            yield f"the test split{where} is empty. Add test {manifest.medium}s."
         for split in ("test", "val"):
             if unseen := {item.label for item in members if item.split == split} - trained:
                 yield (
                     f"the {split} split{where} has classes that the train split lacks: {examples(unseen)}. "
-                    "Check their spelling, add training images of them, or remove them."
+                    f"Check their spelling, add training {manifest.medium}s of them, or remove them."
                 )
 
 
@@ -65,24 +73,36 @@ def _anomaly_problems(manifest: Manifest, dataset: DatasetParams) -> Iterator[st
                     f"{counted(item.frames, 'frame')}. Correct it: intervals count frames from 1, both ends included."
                 )
     for split in ("train", "test"):
-        videos = [item for item in manifest.items if item.split == split]
-        labels = {item.label for item in videos}
-        if labels <= {NORMAL}:
-            yield f"the {split} split has no abnormal video. Add some, labelled with their type of anomaly."
-        elif NORMAL not in labels and not any(_has_normal_frames(item.intervals, item.frames) for item in videos):
+        members = [item for item in manifest.items if item.split == split]
+        labels = {item.label for item in members}
+        if members and NORMAL not in labels and not any(_has_normal_frames(i.intervals, i.frames) for i in members):
+            timed = ", or give intervals (anomaly_start, anomaly_end) in a manifest CSV" * (manifest.medium == "video")
+            folders = split == "train" and manifest.layout.endswith("folders")
             yield (
-                f"the {split} split has nothing normal: its labels are {examples(labels)}. Label the videos with no "
-                f"anomaly '{NORMAL}', or give intervals (anomaly_start, anomaly_end) in a manifest CSV."
+                f"the {split} split has nothing normal: its labels are {examples(labels)}. Label the "
+                f"{manifest.medium}s with no anomaly '{NORMAL}', 'good' or 'ok'{timed}."
+                + (" If all of them are normal, give --layout normal-only." if folders else "")
+                + (" If its folders hold photos, give --medium image." if folders and not dataset.medium else "")
             )
+    if dataset.seq.supervision != "auto":
+        yield from _supervision_problems(manifest, dataset.seq.supervision)
+
+
+def _supervision_problems(manifest: Manifest, supervision: str) -> Iterator[str]:
+    """A supervision that the user chose and the labels cannot give. Under `auto`, rows are left out instead."""
     training = [item for item in manifest.items if item.split == "train"]
+    if all(item.label == NORMAL for item in training):
+        yield (
+            f"seq.supervision is {supervision}, but the train split has no abnormal {manifest.medium}. "
+            "Add some, labelled with their type of anomaly, or set it to auto for this dataset."
+        )
     untimed = [item.id for item in training if item.label != NORMAL and not item.intervals]
-    supervision = dataset.seq.supervision
     if supervision == "frames" and untimed:
         yield (
             f"seq.supervision is frames, but these training videos have no interval: {examples(untimed)}. "
             "Give their intervals, or set it to video or mil."
         )
-    if (untimed or supervision in ("video", "mil")) and all(item.label != NORMAL for item in training):
+    if supervision != "frames" and all(item.label != NORMAL for item in training):
         yield (
             f"training on video-level labels needs videos labelled '{NORMAL}', and the train split has none. "
             "Add some, or give every training video its intervals and leave seq.supervision at auto."

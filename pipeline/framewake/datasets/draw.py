@@ -10,6 +10,7 @@ from framewake.files import hash_value
 from framewake.params.dataset import DatasetParams, SplitSettings
 
 MIN_CLASSES = 2  # an episode of fewer classes has nothing to tell apart
+MIN_HELD_OUT = 100  # fewer normal items cannot show a false-alarm rate of 1%, and cross-validation serves better
 _BY_NEED: tuple[Split, ...] = ("train", "test", "val")  # who is served first when there is too little for all
 _Stratum = tuple[str, str]  # subset and label
 
@@ -37,6 +38,12 @@ def draw_splits(
     """
     settings = dataset.split
     memory = _Memory(dict(previous.drawn) if previous else {}, f"{settings.seed},{settings.val},{settings.test} ")
+    if dataset.task == "none":
+        for entry in entries:
+            entry.split = "train"
+        return memory.drawn, []
+    if dataset.task == "anomaly" and _trains_on_normal_alone(entries):
+        return _draw_normal(entries, dataset, memory, previous)
     given = {entry.split for entry in entries}
     missing: list[Split] = [split for split in _BY_NEED[1:] if split not in given and getattr(settings, split)]
     if not missing and None not in given:
@@ -47,8 +54,7 @@ def draw_splits(
         _draw_classes(entries, missing, dataset, memory)
         how = "by class"
     else:
-        former = {item.id: item.hash for item in previous.items} if previous else {}
-        _draw_items(entries, missing, dataset, memory, former)
+        _draw_items(entries, missing, dataset, memory, previous)
         how = "within each class" + (", by group" if any(entry.group for entry in entries) else "")
     how += f", with seed {settings.seed}"
     notes = [f"Drew the split of {counted(len(open_ones), 'item')}, {how}."] if open_ones else []
@@ -57,10 +63,37 @@ def draw_splits(
     return memory.drawn, notes
 
 
+def _trains_on_normal_alone(entries: list[Entry]) -> bool:
+    """Whether no anomaly can reach training, and no other split waits for normal items to be drawn."""
+    pool = [entry for entry in entries if entry.split in (None, "train")]
+    tested = {entry.label for entry in entries if entry.split == "test"}
+    waits = bool(tested) and NORMAL not in tested and any(entry.split is None for entry in pool)
+    return not waits and all(entry.label == NORMAL for entry in pool)
+
+
+def _draw_normal(
+    entries: list[Entry], dataset: DatasetParams, memory: _Memory, previous: Manifest | None
+) -> tuple[dict[str, Split], list[str]]:
+    """No test split, since normal items alone measure nothing, and a validation split only where it is large."""
+    # Kept apart from the other draws: once anomalies are added, the test split needs some of these items.
+    memory.prefix += "normal "
+    pool = [entry for entry in entries if entry.split in (None, "train")]
+    for entry in pool:
+        entry.split = "train"
+    if not dataset.split.val or any(entry.split == "val" for entry in entries):
+        return memory.drawn, []
+    if len(pool) * dataset.split.val < MIN_HELD_OUT and not any(memory.get(entry.hash) == "val" for entry in pool):
+        return memory.drawn, ["No validation split is drawn from so few normal items: all of them train."]
+    _draw_items(entries, ["val"], dataset, memory, previous)
+    count = counted(sum(entry.split == "val" for entry in pool), "normal item")
+    return memory.drawn, [f"The data has no val split: drew {count} for it from train, with seed {dataset.split.seed}."]
+
+
 def _draw_items(
-    entries: list[Entry], missing: list[Split], dataset: DatasetParams, memory: _Memory, former: dict[str, str]
+    entries: list[Entry], missing: list[Split], dataset: DatasetParams, memory: _Memory, previous: Manifest | None
 ) -> None:
-    """Stratified by label. `former` holds the last scan's hashes by id, so that an edited file keeps its split."""
+    """Stratified by label."""
+    former = {item.id: item.hash for item in previous.items} if previous else {}  # an edited file keeps its split
     sizes = Counter(entry.label for entry in entries)
     # Anomaly types too rare to reach every split are drawn as one, so that each split gets some anomaly.
     rare = {label for label, size in sizes.items() if dataset.task == "anomaly" and label != NORMAL and size < 3}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from framewake.datasets.listing import Listing, counted, examples
 from framewake.datasets.manifest import NORMAL, SPLITS, Item, Split
 from framewake.datasets.published import BENCHMARKS
-from framewake.params import Task
+from framewake.params import DatasetParams, Task
 
 
 def is_official(listing: Listing, given: Counter[Split | None]) -> bool:
@@ -14,8 +14,15 @@ def is_official(listing: Listing, given: Counter[Split | None]) -> bool:
     return listing.published and dict(given) == BENCHMARKS[listing.benchmark].items
 
 
-def describe(listing: Listing, given: Counter[Split | None], items: Sequence[Item], task: Task) -> Iterator[str]:
+def describe(
+    listing: Listing, given: Counter[Split | None], items: Sequence[Item], dataset: DatasetParams
+) -> Iterator[str]:
+    task = dataset.task
     yield listing.notes[0]
+    if task == "none":
+        yield f"{counted(len(items), 'picture' if dataset.has_stills else 'video')} with no labels."
+        yield from listing.notes[1:]
+        return
     if listing.benchmark:
         yield _coverage(listing, given)
     sizes = Counter(item.split for item in items)
@@ -27,17 +34,25 @@ def describe(listing: Listing, given: Counter[Split | None], items: Sequence[Ite
         classes = Counter(split for split, _ in {(item.split, item.label) for item in items})
         yield f"Classes: {', '.join(f'{classes[split]:,} {split}' for split in SPLITS)}."
     if task == "anomaly":
-        abnormal = [item for item in items if item.label != NORMAL]
-        untimed = sum(not item.intervals for item in abnormal)
-        yield (
-            f"{len(items) - len(abnormal):,} normal and {len(abnormal):,} abnormal videos, of which "
-            f"{len(abnormal) - untimed:,} with intervals and {untimed:,} with a video-level label only."
-        )
-        if scenarios := {item.scenario for item in items} - {""}:
-            lacking = sum(not item.scenario for item in items)
-            advice = f" Videos with none: {lacking:,}; the key `scenarios` takes a mapping." if lacking else ""
-            yield f"{counted(len(scenarios), 'scenario')}.{advice}"
+        yield from _describe_anomalies(items, stills=dataset.has_stills)
     yield from listing.notes[1:]
+
+
+def _describe_anomalies(items: Sequence[Item], *, stills: bool) -> Iterator[str]:
+    abnormal = [item for item in items if item.label != NORMAL]
+    untimed = sum(not item.intervals for item in abnormal)
+    kind = "pictures" if stills else "videos"
+    timing = f", of which {len(abnormal) - untimed:,} with intervals and {untimed:,} with a video-level label only"
+    timing = "" if stills or not abnormal else timing
+    yield f"{len(items) - len(abnormal):,} normal and {len(abnormal):,} abnormal {kind}{timing}."
+    if masked := sum(bool(item.mask) for item in abnormal):
+        yield f"{masked:,} of the abnormal {kind} have masks."
+    if all(item.split != "test" for item in abnormal):
+        yield "No anomaly is in a test split, so there will be a model but no AUC."
+    if scenarios := {item.scenario for item in items} - {""}:
+        lacking = sum(not item.scenario for item in items)
+        advice = f" {kind.title()} with none: {lacking:,}; the key `scenarios` takes a mapping." if lacking else ""
+        yield f"{counted(len(scenarios), 'scenario')}.{advice}"
 
 
 def _coverage(listing: Listing, given: Counter[Split | None]) -> str:

@@ -22,6 +22,8 @@ class Entry:
     intervals: tuple[tuple[int, int], ...] = ()
     hash: str = ""
     frames: int = 0  # until they are counted, what an annotation claims
+    mask: str = ""
+    mask_hash: str = ""
 
 
 @dataclass

@@ -1,17 +1,19 @@
 """The list of a dataset's files, with their labels and splits."""
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from framewake.errors import FramewakeError
-from framewake.files import read_json, write_json
+from framewake.files import hash_value, write_json
 from framewake.params import Task
+from framewake.params.dataset import Medium
 
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
-NORMAL = "normal"  # the label of videos with no anomaly
-FORMAT_VERSION = 1
+NORMAL = "normal"  # the label of items with no anomaly
+FORMAT_VERSION = 2  # it adds the tasks `videos` and `none`, the medium, and masks
 
 
 @dataclass(frozen=True)
@@ -20,13 +22,15 @@ class Item:
 
     id: str  # the path from the dataset's root, with forward slashes
     hash: str  # of the content; store rows and drawn splits are keyed by it
-    label: str
+    label: str  # empty where the task has no labels
     split: Split
     group: str = ""  # items that share a source stay on one side of a drawn split
     scenario: str = ""
     subset: str = ""  # each subset trains a head of its own (the stages of SoyAging)
     intervals: tuple[tuple[int, int], ...] = ()  # anomalous frames, 1-based and inclusive
-    frames: int = 0  # the length of an anomaly video; 0 for other items
+    frames: int = 0  # the length of an anomaly video, and 1 for an anomaly still; 0 for other items
+    mask: str = ""  # from the root: a picture, a TIFF with a page for each frame, or a folder of as many pictures
+    mask_hash: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,11 @@ class Manifest:
     drawn: dict[str, Split] = field(default_factory=dict)  # every split ever drawn, so that none moves
     empty_classes: tuple[str, ...] = ()  # classes that have a folder or rows, but no usable file; an error
     undecodable: dict[str, str] = field(default_factory=dict)  # hash -> reason, so that no scan decodes it again
+    medium: Medium = "video"  # always `image` for the task `images`
+
+    def __post_init__(self) -> None:
+        if self.task == "images":
+            object.__setattr__(self, "medium", "image")
 
     def split(self, name: Split) -> list[Item]:
         """A split's items, in an order that does not depend on file names."""
@@ -54,17 +63,42 @@ class Manifest:
     def classes(self, split: Split | None = None) -> list[str]:
         return sorted({item.label for item in self.items if split in (None, item.split)})
 
+    @property
+    def items_hash(self) -> str:
+        """Of all that the items say. Items with no mask leave its fields out, as those of format version 1 do."""
+        return hash_value(
+            [{k: v for k, v in vars(item).items() if v or not k.startswith("mask")} for item in self.items]
+        )
+
     def save(self, path: Path) -> None:
+        """In the oldest format that holds it, so that a manifest that DVC has versioned keeps its bytes."""
         items = [{key: value for key, value in vars(item).items() if value} for item in self.items]
-        write_json(path, {**vars(self), "items": items, "format_version": FORMAT_VERSION})
+        values = {**vars(self), "items": items, "format_version": FORMAT_VERSION}
+        first_kinds = (("images", "image"), ("anomaly", "video"), ("actions", "video"))
+        if (self.task, self.medium) in first_kinds and not any(item.mask for item in self.items):
+            del values["medium"]
+            values["format_version"] = 1
+        write_json(path, values)
 
     @classmethod
     def load(cls, path: Path) -> "Manifest":
-        values = read_json(path)
-        if values.pop("format_version") > FORMAT_VERSION:
-            raise FramewakeError(f"{path} was written by a newer framewake. Upgrade framewake to read it.")
-        values["items"] = tuple(
-            Item(**{**item, "intervals": tuple(map(tuple, item.get("intervals", ())))}) for item in values["items"]
-        )
-        values["duplicates"] = tuple(map(tuple, values["duplicates"]))
-        return cls(**values | {key: tuple(values[key]) for key in ("notes", "warnings", "empty_classes")})
+        try:
+            values = json.loads(path.read_bytes())
+            if values.pop("format_version") > FORMAT_VERSION:
+                raise FramewakeError(f"{path} was written by a newer framewake. Upgrade framewake to read it.")
+            values["items"] = tuple(
+                Item(**{"label": "", **item, "intervals": tuple(map(tuple, item.get("intervals", ())))})
+                for item in values["items"]
+            )
+            values["duplicates"] = tuple(map(tuple, values["duplicates"]))
+            values |= {key: dict(values[key]) for key in ("drawn", "skipped", "undecodable")}
+            manifest = cls(**values | {key: tuple(values[key]) for key in ("notes", "warnings", "empty_classes")})
+            if unknown := {item.split for item in manifest.items}.union(manifest.drawn.values()).difference(SPLITS):
+                raise ValueError(f"there is no split {unknown.pop()}")
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise FramewakeError(
+                f"{path} is damaged. It records the dataset's split, so it is not rebuilt unasked. Restore it from a "
+                "backup or with `dvc checkout --force`. Or delete it to scan anew: features are kept, but a drawn "
+                "split may change if files were added or removed since it was first drawn."
+            ) from error
+        return manifest

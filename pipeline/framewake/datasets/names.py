@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from framewake.datasets.filenames import VIDEO_SUFFIXES, suffix
-from framewake.datasets.manifest import Split
+from framewake.datasets.manifest import NORMAL, Split
 
 _SPLIT_WORDS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -31,6 +31,15 @@ def loose(name: str) -> str:
 
 def base_name(path: str) -> str:
     return path.rpartition("/")[2]
+
+
+def folders_of(path: str) -> list[str]:
+    return path.split("/")[:-1]
+
+
+def is_normal_word(name: str) -> bool:
+    """Whether a class of this name may be the one with no anomaly."""
+    return name.lower() in (NORMAL, "good", "ok")
 
 
 def video_stem(path: str) -> str:

@@ -12,17 +12,19 @@ from dataclasses import fields
 from pathlib import Path
 
 from framewake.console import progress
+from framewake.datasets.anomalies import CountFrames, hash_masks, measure_videos, prepare_anomalies
 from framewake.datasets.draw import draw_splits
 from framewake.datasets.filenames import frame_files
 from framewake.datasets.findings import describe, duplicates_of, is_official, warnings_about
-from framewake.datasets.layouts.choose import read_listing
+from framewake.datasets.layouts.choose import MANIFEST, read_listing
 from framewake.datasets.listing import Entry, Listing, counted, examples
 from framewake.datasets.manifest import Item, Manifest
+from framewake.datasets.medium import check_listed_medium
 from framewake.datasets.names import printable
-from framewake.datasets.videos import CountFrames, measure_videos, prepare_videos
 from framewake.errors import FramewakeError, UnreadableFileError
 from framewake.files import HASH_LENGTH, HashCache, hash_value
-from framewake.params import DatasetParams, Task
+from framewake.params import DatasetParams
+from framewake.params.dataset import Medium
 
 _EMPTY_FILE = hashlib.sha256().hexdigest()[:HASH_LENGTH]
 _ITEM_FIELDS = [field.name for field in fields(Item)]
@@ -55,13 +57,19 @@ def scan(
     `previous` is the last scan's manifest, which holds the draws and the frame counts.
     """
     workspace = workspace.absolute()
-    previous = previous if previous and previous.task == dataset.task else None  # another task drew by other rules
+    stills = dataset.has_stills
+    medium: Medium = "image" if stills else "video"
+    if previous and (previous.task, previous.medium) != (dataset.task, medium):
+        previous = None  # it drew other items, or by other rules
     layout, listing = read_listing(dataset, workspace / source, workspace, previous.layout if previous else "")
+    if layout == MANIFEST:
+        check_listed_medium(listing, dataset)
     if dataset.task == "anomaly":
-        prepare_videos(listing, workspace / Path(dataset.scenarios).expanduser() if dataset.scenarios else None)
+        scenarios = workspace / Path(dataset.scenarios).expanduser() if dataset.scenarios else None
+        prepare_anomalies(listing, scenarios, stills=stills)
     classes = listing.empty_folders | {entry.label for entry in listing.entries}
 
-    entries, skipped = _hashed(listing, dataset.task, hashes)
+    entries, skipped = _hashed(listing, hashes, stills=stills)
     given = Counter(entry.split for entry in entries)
     if listing.published and dataset.task == "images":
         entries = _of_trained_classes(entries)
@@ -70,11 +78,12 @@ def scan(
     if left_out := len(entries) - len(kept):
         draw_notes.append(f"max_per_class is {dataset.max_per_class}, which leaves out {counted(left_out, 'item')}.")
     undecodable = {}
-    if dataset.task == "anomaly":
+    if dataset.task == "anomaly" and not stills:
         undecodable = measure_videos(kept, listing, previous, count_frames)
         skipped |= {entry.id: undecodable[entry.hash] for entry in kept if entry.hash in undecodable}
         kept = [entry for entry in kept if entry.hash not in undecodable]
         _refuse_mostly_skipped(listing, skipped)
+    hash_masks(kept, listing, lambda path: _content_hash(os.fspath(path), hashes, folders=True))
 
     items = tuple(Item(*(getattr(entry, name) for name in _ITEM_FIELDS)) for entry in sorted(kept, key=lambda e: e.id))
     duplicates = duplicates_of(items)
@@ -90,17 +99,18 @@ def scan(
         layout=layout,
         benchmark=listing.benchmark,
         official=is_official(listing, given) and len(items) == len(entries),
-        notes=(*describe(listing, given, items, dataset.task), *draw_notes),
+        notes=(*describe(listing, given, items, dataset), *draw_notes),
         warnings=(*listing.warnings, *warnings_about(items, duplicates, skipped, dataset.task)),
         skipped=skipped,
         duplicates=duplicates,
         drawn=drawn,
         empty_classes=empty_classes,
         undecodable=undecodable,
+        medium=medium,
     )
 
 
-def _hashed(listing: Listing, task: Task, hashes: HashCache) -> tuple[list[Entry], dict[str, str]]:
+def _hashed(listing: Listing, hashes: HashCache, *, stills: bool) -> tuple[list[Entry], dict[str, str]]:
     """The entries that have content, now with its hash, and the reasons why the others have none."""
     entries, skipped, root = [], {}, os.fspath(listing.root)
     if sys.getfilesystemencoding() != "utf-8" and not all(entry.id.isascii() for entry in listing.entries):
@@ -112,7 +122,7 @@ def _hashed(listing: Listing, task: Task, hashes: HashCache) -> tuple[list[Entry
                 # Such a name could not be written to the tables and predictions, which are UTF-8.
                 if printable(entry.id) != entry.id:
                     raise UnreadableFileError(path, "its name is not UTF-8; rename it")
-                entry.hash = _content_hash(path, task, hashes)
+                entry.hash = _content_hash(path, hashes, folders=not stills)
                 entries.append(entry)
             except UnreadableFileError as error:
                 skipped[printable(entry.id)] = error.reason
@@ -125,11 +135,11 @@ def _hashed(listing: Listing, task: Task, hashes: HashCache) -> tuple[list[Entry
     return entries, skipped
 
 
-def _content_hash(path: str, task: Task, hashes: HashCache) -> str:
+def _content_hash(path: str, hashes: HashCache, *, folders: bool) -> str:
     mode = os.stat(path).st_mode
-    if stat.S_ISDIR(mode) and task != "images":
+    if stat.S_ISDIR(mode) and folders:
         try:
-            frames = [_content_hash(os.fspath(frame), "images", hashes) for frame in frame_files(Path(path))]
+            frames = [_content_hash(os.fspath(frame), hashes, folders=False) for frame in frame_files(Path(path))]
         except UnreadableFileError as error:
             frame = printable(os.path.basename(str(error.path)))
             raise UnreadableFileError(path, f"frame {frame}: {error.reason}") from error

@@ -9,12 +9,14 @@ from pathlib import Path
 
 from framewake.console import progress
 from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_junk, suffix
+from framewake.datasets.masks import find_masks
 from framewake.datasets.names import printable
 from framewake.errors import FramewakeError
 from framewake.params import Task
 
 MAX_NAMES = 50_000_000  # files and folders; SSv2 as folders of frames has about 10 million
 MAX_ITEMS = 2_000_000
+_IPHONE_FILM = re.compile(r"(?:^|/)IMG_[^/]*\.mov$", re.IGNORECASE)
 
 
 @dataclass
@@ -23,19 +25,27 @@ class Tree:
 
     root: Path
     task: Task
+    stills: bool  # the items are pictures, and not videos
     folders: dict[str, list[str]] = field(default_factory=dict)  # path -> the names of the files directly in it
     warnings: list[str] = field(default_factory=list)
 
     @cached_property
     def media(self) -> list[str]:
-        """The sorted paths of the task's items: images, or videos and folders of frames."""
-        suffixes = IMAGE_SUFFIXES if self.task == "images" else VIDEO_SUFFIXES
-        found = [folder + name for folder, names in self.folders.items() for name in names if suffix(name) in suffixes]
-        if self.task != "images":
+        """The sorted paths of the items: pictures, or videos and folders of frames."""
+        found = self.with_suffix(IMAGE_SUFFIXES if self.stills else VIDEO_SUFFIXES)
+        if not self.stills:
             found += self._frame_folders()
         if len(found) > MAX_ITEMS:
             raise FramewakeError(f"{self.root} holds more than the limit of {MAX_ITEMS:,} items. Use a part of it.")
-        return sorted(found)
+        return sorted(set(found) - self.masks if self.masks else found)
+
+    @cached_property
+    def masks(self) -> set[str]:
+        """The pictures that mark the anomalies of others."""
+        return find_masks(self.with_suffix(IMAGE_SUFFIXES)) if self.stills and self.task == "anomaly" else set()
+
+    def with_suffix(self, suffixes: frozenset[str]) -> list[str]:
+        return [folder + name for folder, names in self.folders.items() for name in names if suffix(name) in suffixes]
 
     def _frame_folders(self) -> list[str]:
         """Folders of images with no other media in or below them: a picture beside videos is not a frame."""
@@ -64,9 +74,21 @@ class Tree:
         return [self.root / path for path in self.other_files if ending.search(path)]
 
 
-def walk(root: Path, task: Task, leave_out: Iterable[Path] = ()) -> Tree:
+def live_photo_films(tree: Tree) -> set[str]:
+    """The short films that a phone saves beside its photos, under their names."""
+    heif = {path.rpartition(".")[0] for path in tree.with_suffix(frozenset({".heic", ".heif"}))}
+    jpeg = {path.rpartition(".")[0] for path in tree.with_suffix(frozenset({".jpg", ".jpeg"}))}
+    return {
+        path
+        for path in tree.with_suffix(frozenset({".mov", ".mp4"}))
+        # Beside any other video, a JPEG of the same name is its preview.
+        if path[:-4] in heif or (path[:-4] in jpeg and _IPHONE_FILM.search(path))
+    }
+
+
+def walk(root: Path, task: Task, leave_out: Iterable[Path] = (), *, stills: bool) -> Tree:
     """List a folder without its junk. Links are followed, unless they lead to a folder that they are in."""
-    tree, seen = Tree(root, task), 0
+    tree, seen = Tree(root, task, stills), 0
     left_out = {_identity(path) for path in leave_out if path.is_dir()}
     pending = [("", frozenset(map(_identity, root.resolve().parents)))]
     with progress("Listing", 0, "files") as advance:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffix
-from framewake.datasets.layouts import folders
+from framewake.datasets.layouts import anomaly_sets, folders
 from framewake.datasets.layouts import image_benchmarks as images
 from framewake.datasets.layouts.action_benchmarks import (
     CLIP_NAMES,
@@ -17,16 +17,19 @@ from framewake.datasets.layouts.action_benchmarks import (
 from framewake.datasets.layouts.few_shot_lists import read_few_shot_lists
 from framewake.datasets.layouts.manifest_csv import read_manifest_csv
 from framewake.datasets.layouts.msad import is_msad, read_msad
-from framewake.datasets.listing import Listing, examples
+from framewake.datasets.listing import Entry, Listing, examples
+from framewake.datasets.masks import pair_masks
 from framewake.datasets.names import printable
 from framewake.datasets.published import BENCHMARKS
 from framewake.datasets.tree import Tree, walk
 from framewake.errors import FramewakeError, suggest
 from framewake.params import DatasetParams, Task
+from framewake.params.dataset import Medium
 
-MANIFEST, LISTS, MSAD = "manifest", "few-shot-lists", "msad"
+MANIFEST, LISTS, MSAD, NORMAL_ONLY = "manifest", "few-shot-lists", "msad", "normal-only"
 _MANIFEST_NAME = "manifest.csv"
 _GENERATED = ("features", "runs", "results")  # a workspace's own folders, whose figures are not data
+_OF_PHOTOS = " If it holds photos, give --medium image (the key `medium`)."
 _ARCHIVES = frozenset({".7z", ".gz", ".rar", ".tar", ".tgz", ".zip"})
 
 
@@ -34,8 +37,9 @@ _ARCHIVES = frozenset({".7z", ".gz", ".rar", ".tar", ".tgz", ".zip"})
 class _Layout:
     about: str
     read: Callable[[Tree], Listing]
-    task: Task | None = None  # None: any
+    task: Task | None = None  # None: any that has labels
     fits: Callable[[Tree], bool] | None = None  # for a benchmark's layout, which goes before the general ones
+    medium: Medium | None = None  # None: either
 
 
 def _layouts(lists: Path | None) -> dict[str, _Layout]:
@@ -56,7 +60,15 @@ def _layouts(lists: Path | None) -> dict[str, _Layout]:
         "soyaging": _Layout(
             "SoyAging with a folder for each stage", images.read_soyaging, "images", images.is_soyaging
         ),
-        MSAD: _Layout("MSAD", partial(read_msad, lists=lists), "anomaly", is_msad),
+        MSAD: _Layout("MSAD", partial(read_msad, lists=lists), "anomaly", is_msad, "video"),
+        "mvtec": _Layout(
+            "a product as in MVTec AD", anomaly_sets.read_mvtec, "anomaly", anomaly_sets.is_mvtec, "image"
+        ),
+        "ucsd": _Layout(
+            "a scene as in UCSD Ped1 and Ped2", anomaly_sets.read_ucsd, "anomaly", anomaly_sets.is_ucsd, "video"
+        ),
+        NORMAL_ONLY: _Layout("every item is taken as normal", anomaly_sets.read_normal_only, "anomaly"),
+        "files": _Layout("every file in or below the folder", _read_files, "none", lambda _: True),
     }
     for name in CLIP_NAMES:
         read, fits = partial(read_action_benchmark, benchmark=name), partial(is_action_benchmark, benchmark=name)
@@ -64,10 +76,36 @@ def _layouts(lists: Path | None) -> dict[str, _Layout]:
     return layouts
 
 
+def _read_files(tree: Tree) -> Listing:
+    return Listing(tree.root, [Entry(path, "") for path in tree.media])
+
+
+def layout_medium(name: str | None) -> Medium | None:
+    """The medium of a layout that has only one."""
+    layout = _layouts(None).get(name or "")
+    return layout.medium if layout else None
+
+
+def manifest_file(source: Path, layout: str | None) -> Path | None:
+    """The CSV that a dataset is read by, unless it is read by its folders."""
+    if source.is_dir():
+        named = source / _MANIFEST_NAME
+        return named if layout == MANIFEST or (not layout and named.is_file()) else None
+    if suffix(source.name) in _ARCHIVES | IMAGE_SUFFIXES | VIDEO_SUFFIXES:
+        raise FramewakeError(f"{source} is not a dataset's folder or a manifest CSV. Give one, and unpack any archive.")
+    return source
+
+
+def walk_dataset(source: Path, task: Task, workspace: Path | None, *, stills: bool) -> Tree:
+    generated = [workspace, *(workspace / folder for folder in _GENERATED)] if workspace else []
+    return walk(source, task, generated, stills=stills)
+
+
 def read_listing(dataset: DatasetParams, source: Path, workspace: Path, former: str) -> tuple[str, Listing]:
     """The layout's name, and what it lists. `former` is the last scan's layout, if there was one."""
     lists = workspace / Path(dataset.splits).expanduser() if dataset.splits else None
-    layouts = {name: layout for name, layout in _layouts(lists).items() if layout.task in (None, dataset.task)}
+    tasks = ("none",) if dataset.task == "none" else (None, dataset.task)
+    layouts = {name: layout for name, layout in _layouts(lists).items() if layout.task in tasks}
     choices = [MANIFEST, *layouts, *([LISTS] if dataset.task == "actions" else [])]
     name = dataset.layout
     if name and name not in choices:
@@ -75,13 +113,18 @@ def read_listing(dataset: DatasetParams, source: Path, workspace: Path, former: 
     if not source.exists():
         raise FramewakeError(f"There is no file or folder {source}. Check the dataset's path.")
 
-    if not source.is_dir() or name == MANIFEST or (not name and not lists and (source / _MANIFEST_NAME).is_file()):
-        _refuse_unused_lists(MANIFEST, lists)
-        return MANIFEST, _read_manifest(source / _MANIFEST_NAME if source.is_dir() else source, dataset)
+    medium = "image" if dataset.has_stills else "video"
+    if (needed := layout_medium(name)) not in (None, medium):
+        raise FramewakeError(f"The layout {name} holds {needed}s. Give --medium {needed} (the key `medium`).")
+    layouts = {name: layout for name, layout in layouts.items() if layout.medium in (None, medium)}
 
-    tree = walk(source, dataset.task, [workspace, *(workspace / folder for folder in _GENERATED)])
+    if manifest := manifest_file(source, name or (LISTS if lists else None)):
+        _refuse_unused_lists(MANIFEST, lists)
+        return MANIFEST, _read_manifest(manifest, dataset)
+
+    tree = walk_dataset(source, dataset.task, workspace, stills=dataset.has_stills)
     if not tree.media:
-        raise FramewakeError(f"{source} holds no {'images' if dataset.task == 'images' else 'videos'}. {_hint(tree)}")
+        raise FramewakeError(f"{source} holds no {medium}s. {_hint(tree)}")
     if lists and dataset.task == "actions" and name in (None, LISTS, *CLIP_NAMES):
         name, listing = LISTS, read_few_shot_lists(tree, lists)
         about = "videos named by lists"
@@ -96,15 +139,16 @@ def read_listing(dataset: DatasetParams, source: Path, workspace: Path, former: 
         raise FramewakeError(f"No file in {source} is one that the layout {name} lists. Check the path and the layout.")
     listing.notes.insert(0, f"Layout: {name} ({about}).")
     listing.warnings += tree.warnings
+    pair_masks(listing, tree.masks)
     return name, listing
 
 
 def _read_manifest(path: Path, dataset: DatasetParams) -> Listing:
-    if suffix(path.name) in _ARCHIVES | IMAGE_SUFFIXES | VIDEO_SUFFIXES:
-        raise FramewakeError(f"{path} is not a dataset's folder or a manifest CSV. Give one, and unpack any archive.")
     if dataset.layout not in (None, MANIFEST):
         raise FramewakeError(f"The layout {dataset.layout} is one of folders, but {path} is a file. Give the folder.")
-    listing = read_manifest_csv(path, dataset.task)
+    listing = read_manifest_csv(path, dataset.task, dataset.has_stills)
+    if not listing.entries and dataset.task == "none":
+        raise FramewakeError(f"{path} lists no files. Add a row with a path for each.")
     if not listing.entries:
         raise FramewakeError(f"{path} lists no labelled files. Add a row with a path and a label for each.")
     listing.notes.insert(0, f"Layout: {MANIFEST} (the rows of {printable(path.name)}).")
@@ -124,11 +168,14 @@ def _recognise(tree: Tree, layouts: dict[str, _Layout], dataset: DatasetParams, 
                 f"The clips are named like {BENCHMARKS[name].title}'s, but its class split is not used: "
                 f"{reason or 'they already have a split'}. --layout {name} asks for it."
             )
+    if not fitting and dataset.task == "anomaly" and anomaly_sets.is_normal_only(tree):
+        fitting = [NORMAL_ONLY]
     fitting = fitting or folders.fitting_folder_layouts(tree)
     if len(fitting) > 1:
         choices = " or ".join(f"{name} ({layouts[name].about})" for name in fitting)
         raise FramewakeError(
             f"{tree.root} can be read in more than one way. Choose with --layout (the key `layout`): {choices}."
+            + (_OF_PHOTOS if not tree.stills and anomaly_sets.is_mvtec(tree) else "")
         )
     return fitting[0], notes
 
@@ -143,10 +190,15 @@ def _refuse_unused_lists(layout: str, lists: Path | None) -> None:
 
 def _hint(tree: Tree) -> str:
     kinds = {printable(suffix(name)) for names in tree.folders.values() for name in names} - {""}
+    either = tree.task in ("anomaly", "none")
     if kinds & VIDEO_SUFFIXES:
-        return "It holds videos: use the task actions or anomaly."
+        remedy = "give --medium video (the key `medium`)" if either else "use the task videos, actions or anomaly"
+        return f"It holds videos: {remedy}."
+    if kinds & IMAGE_SUFFIXES and tree.stills:
+        return "It holds only masks. Give the folder above it."
     if kinds & IMAGE_SUFFIXES:
-        return "It holds images: use the task images, or put each video's frames in a folder of its own."
+        remedy = "give --medium image (the key `medium`)" if either else "use the task images"
+        return f"It holds images: {remedy}, or put each video's frames in a folder of its own."
     if kinds & _ARCHIVES:
         return "Unpack its archives first."
     return f"Its files are of the types {examples(kinds)}. Check the path." if kinds else "Check the path."

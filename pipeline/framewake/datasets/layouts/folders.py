@@ -5,8 +5,8 @@ from collections import defaultdict
 
 from framewake.datasets.filenames import suffix
 from framewake.datasets.listing import Entry, Listing, counted, examples
-from framewake.datasets.manifest import Split
-from framewake.datasets.names import base_name, composed, printable, split_named
+from framewake.datasets.manifest import NORMAL, Split
+from framewake.datasets.names import base_name, composed, folders_of, is_normal_word, printable, split_named
 from framewake.datasets.tree import Tree
 from framewake.errors import FramewakeError
 
@@ -46,20 +46,27 @@ def read_split_folders(tree: Tree, paths: list[str] | None = None) -> Listing:
     """`<split>/<class>/.../<item>`, where an archive may have doubled the split's folder."""
     paths = paths or tree.media
     top = _top_folder(tree, paths)
-    entries, homes, present = [], [], set()
+    entries, unsorted, homes, notes, present = [], [], [], [], set()
     for name, members in _by_folder(paths, top).items():
         if split := _split_of(name):
             home = f"{top}{name}/"
             if _by_folder(members, home).keys() == {name}:
                 home += f"{name}/"
-            for folder, items in _by_folder(members, home).items():
+            classes = _by_folder(members, home)
+            for folder, items in classes.items():
                 label = _label(folder)
                 entries += [Entry(path, label, split) for path in items]
+            if not classes and split == "train" and tree.task == "anomaly" and not _are_classes(members):
+                unsorted += members
+                notes.append(f"'{printable(home)}' has no class folders, so all that it holds is taken as normal.")
             homes.append(home)
             present.add(split)
     if not homes:  # a lone split's folder passes for a wrapper
         return read_class_folders(tree, paths)
+    normal = min(filter(is_normal_word, {entry.label for entry in entries}), default=NORMAL)
+    entries += [Entry(path, normal, "train") for path in unsorted]
     listing = _listing(tree, paths, entries, homes)
+    listing.notes += notes
     for split in sorted(present - {entry.split for entry in entries}):
         listing.warnings.append(f"The {split} labels are missing: that folder has no class folders, and is not used.")
     return listing
@@ -71,6 +78,11 @@ def read_merged_folders(tree: Tree) -> Listing:
     for entry in listing.entries:
         entry.split = None
     return listing
+
+
+def _are_classes(paths: list[str]) -> bool:
+    """Whether what passes for folders of frames are class folders of photos."""
+    return any(is_normal_word(base_name(path)) for path in paths)
 
 
 def _by_folder(paths: list[str], home: str) -> dict[str, list[str]]:
@@ -114,9 +126,10 @@ def _label(folder: str) -> str:
 
 def _listing(tree: Tree, paths: list[str], entries: list[Entry], homes: list[str]) -> Listing:
     """Account for all that the class folders in `homes` do not supply."""
-    kind = "images" if tree.task == "images" else "videos"
+    kind = "images" if tree.stills else "videos"
     if not entries:
-        hint = "" if tree.task == "images" else " A folder of images counts as one video."
+        hint = "" if tree.stills else " A folder of images counts as one video."
+        hint += " For photos, give --medium image (the key `medium`)." if hint and tree.task == "anomaly" else ""
         lists = ", or few-shot lists with --splits" if tree.task == "actions" else ""
         raise FramewakeError(
             f"{tree.root} has {kind}, such as '{printable(paths[0])}', but not in two or more class folders.{hint} "
@@ -130,7 +143,7 @@ def _listing(tree: Tree, paths: list[str], entries: list[Entry], homes: list[str
     unused = [(_label(name), filled) for home in homes for name, filled in _has_files(tree, home).items()]
     foreign = {label for label, filled in unused if filled} - labels
     listing.empty_folders = {label for label, _ in unused} - labels - foreign
-    if foreign:
+    if foreign := foreign - {_label(name) for mask in tree.masks for name in folders_of(mask)}:
         listing.warnings.append(f"These folders hold no {kind}, and are not classes: {examples(foreign)}.")
     if others := [path for home in homes for inner in _by_folder(tree.other_files, home).values() for path in inner]:
         kinds = {printable(suffix(path) or base_name(path)) for path in others}

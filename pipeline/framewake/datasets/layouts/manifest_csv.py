@@ -14,12 +14,13 @@ from framewake.datasets.names import composed, split_named
 from framewake.datasets.sheets import Row, read_sheet
 from framewake.params import Task
 
-_COLUMNS = ("path", "label", "split", "group", "scenario", "anomaly_start", "anomaly_end")
+_COLUMNS = ("path", "label", "split", "group", "scenario", "anomaly_start", "anomaly_end", "mask")
 _MAX_PATH = 4096
 
 
-def read_manifest_csv(path: Path, task: Task) -> Listing:
-    columns, rows = read_sheet(path, ("path", "label"))
+def read_manifest_csv(path: Path, task: Task, stills: bool | None = None) -> Listing:
+    """`stills` tells which files a row with no extension may mean; None allows either medium."""
+    columns, rows = read_sheet(path, ("path",) if task == "none" else ("path", "label"))
     locator = _Locator(path.parent)
     entries: dict[str, Entry] = {}
     first_rows: dict[str, Row] = {}
@@ -32,6 +33,12 @@ def read_manifest_csv(path: Path, task: Task) -> Listing:
                 entries[entry.id], first_rows[entry.id] = entry, Row(path, row.line, {})
             advance(1)
 
+    if task == "none":
+        return Listing(path.parent, list(entries.values()))
+    masks = {entry.mask for entry in entries.values()} & entries.keys()
+    if own := [name for name in masks if entries[name].mask == name]:
+        raise first_rows[min(own)].error(f"'{min(own)}' is its own mask. Correct the column mask.")
+    entries = {name: entry for name, entry in entries.items() if name not in masks}
     unlabelled = [entry for entry in entries.values() if not entry.label]
     for entry in entries.values():
         if not entry.label and entry.split != "test":
@@ -41,6 +48,8 @@ def read_manifest_csv(path: Path, task: Task) -> Listing:
                 f"'{entry.id}' is labelled normal but has an anomaly interval. Label it with its type of anomaly."
             )
     listing = Listing(path.parent, [entry for entry in entries.values() if entry.label])
+    if masks:
+        listing.notes.append(f"Left out, since they are the masks of other rows: {examples(masks)}.")
     if unlabelled:
         listing.warnings.append(f"Test rows with no label are left out: {examples(e.id for e in unlabelled)}.")
     if unused := [name for name in columns if name not in _COLUMNS]:
@@ -54,6 +63,8 @@ def read_manifest_csv(path: Path, task: Task) -> Listing:
 def _entry(row: Row, locator: "_Locator", task: Task) -> Entry:
     if not 0 < len(row["path"]) <= _MAX_PATH:
         raise row.error("the row has no usable path. Give it one, or remove the row.")
+    if task == "none":
+        return Entry(locator.locate(row["path"]), "")
     split = split_named(row["split"])
     if not split and not row.is_blank("split"):
         raise row.error(f"the split is '{row['split']}'. Write train, val or test, or leave it empty to have it drawn.")
@@ -65,12 +76,13 @@ def _entry(row: Row, locator: "_Locator", task: Task) -> Entry:
         group=composed(row["group"]),
         scenario=composed(row["scenario"]),
         intervals=(interval,) if interval else (),
+        mask=locator.locate(row["mask"][:_MAX_PATH]) if task == "anomaly" and not row.is_blank("mask") else "",
     )
 
 
 def _merge(entry: Entry, later: Entry, row: Row, first_line: int) -> None:
     """Add a further row of the same file, which may leave out what the first one said."""
-    for column in ("label", "split", "group", "scenario"):
+    for column in ("label", "split", "group", "scenario", "mask"):
         known, new = getattr(entry, column), getattr(later, column)
         if known and new and known != new:
             raise row.error(

@@ -1,4 +1,4 @@
-"""What anomaly videos need besides a hash: scenarios, tidy intervals and their lengths."""
+"""What the items of an anomaly dataset need besides a hash: scenarios, tidy intervals, lengths and masks that fit."""
 
 import unicodedata
 from collections import Counter
@@ -6,25 +6,38 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from framewake.console import progress
-from framewake.datasets.listing import Entry, Listing, examples
+from framewake.datasets.filenames import frame_files
+from framewake.datasets.listing import Entry, Listing, counted, examples
 from framewake.datasets.manifest import NORMAL, Manifest
-from framewake.datasets.names import composed, loose, video_stem
+from framewake.datasets.names import composed, is_normal_word, loose, printable, video_stem
 from framewake.datasets.sheets import read_sheet
 from framewake.errors import FramewakeError, UnreadableFileError
 
 CountFrames = Callable[[list[Path]], Iterable[int | UnreadableFileError]]
 
 
-def prepare_videos(listing: Listing, scenarios: Path | None) -> None:
+def prepare_anomalies(listing: Listing, scenarios: Path | None, *, stills: bool) -> None:
     """Give `normal` one spelling, put intervals in order, and fill in scenarios from the user's mapping."""
+    names = {entry.label for entry in listing.entries}
+    normal = {name for name in names if name.lower() == NORMAL}
+    if not normal:
+        normal = set(filter(is_normal_word, names)) - {entry.label for entry in listing.entries if entry.intervals}
+        listing.notes += [f"The label '{name}' is taken as normal." for name in sorted(normal)]
     for entry in listing.entries:
-        entry.label = NORMAL if entry.label.lower() == NORMAL else entry.label
+        entry.label = NORMAL if entry.label in normal else entry.label
         entry.intervals = tuple(sorted(set(entry.intervals)))
+        if stills:  # a video of one frame, whose label is exact
+            entry.frames = 1
+            entry.intervals = entry.intervals or (() if entry.label == NORMAL else ((1, 1),))
     labels = {entry.label for entry in listing.entries} - {NORMAL}
-    if near := [label for label in labels if loose(unicodedata.normalize("NFKC", label)).startswith(NORMAL)]:
+    if near := [label for label in labels if _is_nearly_normal(label)]:
         listing.warnings.append(f"Only the label '{NORMAL}' is normal, so these count as anomalies: {examples(near)}.")
     if scenarios:
         _add_scenarios(listing.entries, scenarios)
+
+
+def _is_nearly_normal(label: str) -> bool:
+    return is_normal_word(label) or loose(unicodedata.normalize("NFKC", label)).startswith(NORMAL)
 
 
 def _add_scenarios(entries: list[Entry], path: Path) -> None:
@@ -76,3 +89,22 @@ def measure_videos(
             f"These videos are shorter than their annotation says, so intervals end with them: {examples(shortened)}."
         )
     return {entry.hash: failures[entry.hash] for entry in entries if entry.hash in failures}
+
+
+def hash_masks(entries: list[Entry], listing: Listing, content_hash: Callable[[Path], str]) -> None:
+    """Hash each mask. One that cannot be used costs its item the mask, and nothing else."""
+    problems = []
+    for entry in entries:
+        if not entry.mask:
+            continue
+        path = listing.root / entry.mask
+        try:
+            if path.is_dir() and (count := len(frame_files(path))) != entry.frames:
+                raise UnreadableFileError(path, f"it has {counted(count, 'mask')} for {counted(entry.frames, 'frame')}")
+            entry.mask_hash = content_hash(path)
+        except (UnreadableFileError, OSError) as error:
+            reason = error.reason if isinstance(error, UnreadableFileError) else str(error.strerror).lower()
+            problems.append(f"{printable(entry.mask)}: {reason}")
+            entry.mask = ""
+    if problems:
+        listing.warnings.append(f"Left out {counted(len(problems), 'mask')}: {examples(problems)}.")
