@@ -1,7 +1,9 @@
 import json
 import socket
+import time
 import traceback
 from contextlib import suppress
+from email.utils import formatdate
 
 import pytest
 
@@ -53,6 +55,36 @@ def test_rate_limits_and_server_faults_are_waited_out(server, write):
     assert server.waits == [7, 2, 4, 8, 16]
 
 
+def test_a_date_says_how_long_to_wait(server, write):
+    dates = [formatdate(time.time() + ahead, usegmt=True) for ahead in (90, -90, 7200)]
+    server.script += [(503, "", {"Retry-After": date}) for date in dates]
+    with pytest.raises(FramewakeError, match="asks for a wait of 7"):
+        write()
+    assert 60 < server.waits[0] <= 90 and server.waits[1:] == [0]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"error": {"code": 429, "message": "Slow down"}},
+        {"error": {"code": "rate_limit_exceeded", "message": "Slow down"}},
+        {"error": "Model is overloaded"},
+        {"choices": [{"message": {"content": "A hand goes up and"}, "error": {"code": 502, "message": "Lost"}}]},
+        {"choices": [{"message": {"content": "A hand goes up and"}, "finish_reason": "error"}]},
+    ],
+)
+def test_a_passing_error_inside_http_200_is_waited_out(server, write, body):
+    server.script.append((200, json.dumps(body)))
+    assert (write(), server.waits) == ({"wave": WAVE}, [1])
+
+
+def test_content_in_parts_gives_its_text_and_not_its_reasoning(server, write):
+    reasoning = [{"type": "thinking", "thinking": []}, {"type": "reasoning", "text": "Let me think about it."}]
+    parts = [{"type": "text", "text": text} for text in ("A hand ", "goes up.", "It moves twice.")]
+    server.script.append(lambda handler: handler.say(reasoning + parts))
+    assert write(count=2) == {"wave": ["A hand goes up.", "It moves twice."]}
+
+
 @pytest.mark.parametrize("stall", [hang, trickle])
 def test_a_reply_that_does_not_end_in_time_is_asked_for_again(server, write, capsys, stall):
     server.script.append(stall)
@@ -93,8 +125,12 @@ def test_a_cut_off_sentence_is_not_kept(server, write):
         ((200, "<html>Welcome</html>"), "chat completion"),
         ((200, '{"choices": [{"message": {"content": 5}}]}'), "chat completion"),
         ((200, " " * 1_000_001), "more than 1,000,000 bytes"),
+        ((200, '{"error": {"message": "no such model"}}'), "reported an error.*no such model"),
+        ((200, '{"choices": [], "error": "no such model"}'), "reported an error.*no such model"),
+        ((200, '{"object": "error", "code": 404, "message": "no such model"}'), "reported an error.*no such model"),
+        ((200, '{"error": {"code": "invalid_api_key"}}'), r"\$OPENAI_API_KEY is not set"),
     ],
-    ids=range(5),
+    ids=range(9),
 )
 def test_a_lasting_fault_is_reported_at_once(server, write, path, answer, message):
     server.script.append(answer)

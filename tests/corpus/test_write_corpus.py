@@ -120,6 +120,9 @@ def test_a_shipped_corpus_is_not_written_to(server):
         "Sure! Here are two sentences:\n\n1. A hand goes up.\n2) It moves 2.5 times.",
         '## Waving a hand\n- **A hand goes up.**\n* "It moves 2.5 times."\n```',
         "<think>What is a wave?\nLet me see now.</think>A hand goes up. It moves 2.5 times.",
+        "The user wants two sentences.\nLet me see now.\n</think>\n\nA hand goes up.\nIt moves 2.5 times.",
+        "[THINK]The user wants two sentences.[/THINK]A hand goes up.\nIt moves 2.5 times.",
+        "A hand goes up.\nIt moves 2.5 times.\n<thinking>Should there be a third?",
         "Sentence 1: A hand\x00 goes\tup.\r\nIt moves 2.5 times.\n" + "and on " * 30,
     ],
 )

@@ -3,18 +3,22 @@
 import json
 import os
 import re
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
 from http.client import HTTPException
-from time import monotonic, sleep
+from time import monotonic, sleep, time
 from typing import Any
 from urllib.error import HTTPError, URLError
 from urllib.parse import SplitResult, urlsplit
 from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
+
 from framewake.console import say, warn
+from framewake.corpus.completions import reply_in, reported_error
 from framewake.errors import FramewakeError
 
-_WAITS = (1, 2, 4, 8, 16)  # seconds before each retry, unless the server says how long
-_LONGEST_WAIT = 120
+_TRIES, _LONGEST_WAIT = 6, 120
 _MAX_REPLY_BYTES = 1_000_000
 _SHORTEST_SECRET = 8  # local servers take placeholders such as "x", which also occur in ordinary words
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
@@ -34,6 +38,9 @@ class _PassingError(Exception):
     def __init__(self, problem: str, retry_after: str = "") -> None:
         super().__init__(problem)
         self.wait = float(retry_after) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after) else None
+        if date := parsedate_tz(retry_after):
+            with suppress(ValueError, OverflowError):
+                self.wait = max(round(mktime_tz(date) - time()), 0)
 
 
 class Endpoint:
@@ -53,21 +60,31 @@ class Endpoint:
 
     def ask(self, prompt: str) -> tuple[str, bool]:
         """The reply, which may be empty, and whether the model finished it."""
-        waits = iter(_WAITS)
-        while True:
-            try:
-                return self._reply(self._post(prompt))
-            except _PassingError as error:
-                problem, wait = self._without_key(f"{self._name} {error}"), next(waits, None)
-                if wait is None:
-                    raise FramewakeError(f"{problem}, in the last of {len(_WAITS) + 1} tries. {_RESUME}") from None
-                seconds = wait if error.wait is None else error.wait
-                if seconds > _LONGEST_WAIT:
-                    raise FramewakeError(f"{problem}, and asks for a wait of {seconds:g} s. {_RESUME}") from None
-            say(f"{problem}. Trying again in {seconds:g} s.")
-            sleep(seconds)
+        retrying = Retrying(
+            retry=retry_if_exception_type(_PassingError),
+            stop=stop_after_attempt(_TRIES),
+            wait=self._wait,
+            sleep=sleep,
+            before_sleep=lambda state: say(f"{self._problem(state)}. Trying again in {state.upcoming_sleep:g} s."),
+            reraise=True,
+        )
+        try:
+            return retrying(self._post, prompt)
+        except _PassingError as error:
+            problem = self._without_key(f"{self._name} {error}")
+            raise FramewakeError(f"{problem}, in the last of {_TRIES} tries. {_RESUME}") from None
 
-    def _post(self, prompt: str) -> bytes:
+    def _problem(self, state: Any) -> str:
+        return self._without_key(f"{self._name} {state.outcome.exception()}")
+
+    def _wait(self, state: RetryCallState) -> float:
+        """As long as the server asks, or else 1, 2, 4, 8 and 16 seconds."""
+        asked: float | None = getattr(state.outcome and state.outcome.exception(), "wait", None)
+        if asked and asked > _LONGEST_WAIT:
+            raise FramewakeError(f"{self._problem(state)}, and asks for a wait of {asked:g} s. {_RESUME}")
+        return 2.0 ** (state.attempt_number - 1) if asked is None else asked
+
+    def _post(self, prompt: str) -> tuple[str, bool]:
         # No temperature and no length: servers disagree on their names, and some models refuse them.
         body = {"model": self._model, "messages": [{"role": "user", "content": prompt}]}
         headers = {"Content-Type": "application/json", "User-Agent": "framewake"}
@@ -77,10 +94,11 @@ class Endpoint:
         try:
             try:
                 with self._opener.open(request, timeout=self._timeout) as response:
-                    return self._read(response)
+                    return self._reply(self._read(response), response.headers)
             except HTTPError as error:
                 with error:
-                    raise self._refusal(error) from None
+                    said = self._read(error).decode(errors="replace") if error.code >= 400 else ""
+                    raise self._refusal(f"answered HTTP {error.code}", error.code, error.headers, said) from None
         except (OSError, HTTPException) as error:
             cause = error.reason if isinstance(error, URLError) else error
             if isinstance(cause, TimeoutError):
@@ -104,34 +122,33 @@ class Endpoint:
             raise ConnectionResetError
         return content
 
-    def _refusal(self, error: HTTPError) -> Exception:
-        status = f"answered HTTP {error.code}"
-        if error.code in (408, 429) or error.code >= 500:
-            limit = " (a rate limit, or no quota left)" if error.code == 429 else ""
-            return _PassingError(status + limit, error.headers.get("Retry-After", ""))
-        if error.code in (401, 403):  # the body is not shown: it often quotes part of the key
+    def _refusal(self, status: str, code: int, headers: Any, said: str) -> Exception:
+        detail = " ".join(self._without_key(said).split())[:300]
+        if code in (408, 429) or code >= 500:
+            limit = " (a rate limit, or no quota left)" if code == 429 else ""
+            return _PassingError(status + limit + f": {detail!r}" * bool(detail), headers.get("Retry-After", ""))
+        if code in (401, 403):  # the body is not shown: it often quotes part of the key
             state = "was refused" if self._key else "is not set"
             advice = f"The key in ${self._key_variable} {state}. Set that environment variable to the server's key."
-        elif error.code < 400:
-            target = error.headers.get("Location", "").partition("?")[0]
+        elif code < 400:
+            target = headers.get("Location", "").partition("?")[0]
             advice = f"It redirects to {target!r}, and redirects are not followed. Name the final address."
         else:
-            detail = " ".join(self._without_key(self._read(error).decode(errors="replace")).split())[:300]
             advice = f"Check the model's name and the address, which usually ends in /v1. It said: {detail!r}"
         return FramewakeError(self._without_key(f"{self._name} {status}. {advice}"))
 
-    def _reply(self, content: bytes) -> tuple[str, bool]:
+    def _reply(self, content: bytes, headers: Any) -> tuple[str, bool]:
         try:
-            choices = json.loads(content)["choices"] if content.strip() else []
-            if not choices:
-                return "", True
-            text = choices[0]["message"].get("content") or ""
-            return self._without_key(text.strip()), choices[0].get("finish_reason") != "length"
+            completion = json.loads(content) if content.strip() else {"choices": []}
+            if error := reported_error(completion):
+                raise self._refusal("reported an error", error.status, headers, error.message)
+            text, finished = reply_in(completion)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise FramewakeError(
                 f"{self._name} did not answer with a chat completion. "
                 "Name the base URL of an OpenAI-compatible server, which usually ends in /v1."
             ) from None
+        return self._without_key(text), finished
 
     def _without_key(self, text: str) -> str:
         return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text

@@ -3,7 +3,10 @@
 import re
 
 _FEWEST_WORDS, _MOST_WORDS = 3, 40  # the text towers hold 64 or 77 tokens
-_REASONING = re.compile(r"<think>.*?(</think>|\Z)", re.DOTALL)
+_OPENS = r"<(?:think|thinking|thought|reasoning)>|\[THINK\]|◁think▷|<\|channel\|>analysis"
+_CLOSES = r"</(?:think|thinking|thought|reasoning)>|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>"
+# A chat template may open the reasoning itself, so that the reply only closes it. Cut short, it is never closed.
+_REASONING = re.compile(rf"\A.*(?:{_CLOSES})|(?:{_OPENS}).*", re.DOTALL | re.IGNORECASE)
 _BULLET = re.compile(r"^([-*•]|\d+[.):]|(sentence|description) \d+:)\s+", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
 
