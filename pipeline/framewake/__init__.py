@@ -3,12 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from framewake.errors import FramewakeError
+from framewake.errors import FramewakeError, refuse_windows
 
 if TYPE_CHECKING:
     from framewake.media import read_clip, read_image
     from framewake.steps.predict import load_predictor
     from framewake.store import open_store
+
+refuse_windows()
 
 __version__ = "0.1.0"
 __all__ = ["FramewakeError", "load_predictor", "open_store", "read_clip", "read_image"]

@@ -1,7 +1,20 @@
 """The errors that a user can fix."""
 
+import errno
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_FULL = "Free some space, then run the same command again: finished work is kept."
+_REMEDIES = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), _FULL),
+    **dict.fromkeys(
+        (errno.EACCES, errno.EPERM),
+        "Ask its owner for access, or work in a copy. Those who share a workspace each need `umask 002`.",
+    ),
+    errno.EROFS: "Work in a copy on a disk that can be written to.",
+    errno.EMFILE: "Raise the limit with `ulimit -n`.",
+}
 
 
 class FramewakeError(Exception):
@@ -17,6 +30,33 @@ class UnreadableFileError(FramewakeError):
 
     def __str__(self) -> str:
         return f"Cannot read {self.path}: {self.reason}"
+
+
+class DamagedFileError(FramewakeError):
+    """A file that framewake wrote, and that has since been cut short or overwritten."""
+
+    def __init__(self, path: object, remedy: str) -> None:
+        super().__init__(path, remedy)
+        self.path, self.remedy = path, remedy
+
+    def __str__(self) -> str:
+        return f"{self.path} is empty or damaged. {self.remedy}"
+
+
+def explain(error: FramewakeError | OSError | MemoryError) -> str:
+    """The cause and the remedy, also for the errors that the machine raises."""
+    if isinstance(error, MemoryError):
+        return "Memory ran out. Close other programs, or use fewer files or a smaller `size`: finished work is kept."
+    if isinstance(error, OSError) and error.errno:
+        place = f": {error.filename}" if error.filename else ""
+        return f"{error.strerror}{place}. {_REMEDIES.get(error.errno, '')}".strip()
+    return str(error)
+
+
+def refuse_windows() -> None:
+    """The decoders and the rules need a POSIX system. SystemExit, as nothing else ends an import in one sentence."""
+    if sys.platform == "win32":
+        sys.exit("On Windows, framewake needs WSL: run `wsl --install`, and install framewake there.")
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

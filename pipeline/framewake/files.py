@@ -1,44 +1,97 @@
-"""Atomic writes and content hashes."""
+"""Atomic writes, reads that name a damaged file, and content hashes."""
 
 import hashlib
 import json
 import os
+import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from framewake.errors import DamagedFileError
+
 HASH_LENGTH = 32  # hex digits of SHA-256 that are kept
 
 
+def sync(path: Path) -> None:
+    """Wait until a file's content, or a folder's list of names, is on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that replaces `path` once the block succeeds, so that no reader sees half a file."""
+def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
+    """Yield a temporary path that replaces `path` once the block succeeds, so that no reader sees half a file.
+
+    A durable file also survives a power cut. That takes some milliseconds, which a file that is rebuilt can save.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid4().hex[:8]}.partial{path.suffix}")
     try:
         yield partial
+        if durable:
+            sync(partial)
         partial.replace(path)
+    except OSError as error:
+        if error.errno and str(error.filename or partial) == str(partial):
+            error.filename = str(path)  # a failed write names no file, or one that the user does not know
+        raise
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
+    if durable:
+        with suppress(OSError):  # some network file systems cannot sync a folder
+            sync(path.parent)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_text(path: Path, text: str, *, durable: bool = True) -> None:
     """Write atomically, and leave a file that already holds this text untouched."""
-    content = text.encode()
-    if not (path.is_file() and path.read_bytes() == content):
-        with replacing(path) as partial:
+    content, exists = text.encode(), path.is_file()
+    if not (exists and path.stat().st_size == len(content) and path.read_bytes() == content):
+        with replacing(path, durable=durable) as partial:
             partial.write_bytes(content)
+            if exists and not is_protected(path):
+                with suppress(PermissionError):  # as on a Windows share, which has no modes
+                    shutil.copymode(path, partial)
 
 
-def write_json(path: Path, value: Any) -> None:
-    write_text(path, json.dumps(value, sort_keys=True) + "\n")
+def is_protected(path: Path) -> bool:
+    """Whether a file is read-only even to its owner, as DVC leaves those that it links to its cache."""
+    return not path.stat().st_mode & stat.S_IWUSR
 
 
-def read_json(path: Path, default: Any = None) -> Any:
+def write_json(path: Path, value: Any, *, durable: bool = True) -> None:
+    write_text(path, json.dumps(value, sort_keys=True) + "\n", durable=durable)
+
+
+def read_json(path: Path, default: Any = None, *, remedy: str = "Restore it from a copy.") -> Any:
     """The file's value, or `default` where there is no such file."""
-    return json.loads(path.read_bytes()) if path.is_file() else default
+    if not path.is_file():
+        return default
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise DamagedFileError(path, remedy) from None
+
+
+def read_derived(path: Path, default: Any = None) -> Any:
+    """Read JSON that can be worked out again, such as an index, a receipt or a cache. Damaged, it counts as absent."""
+    try:
+        return read_json(path, default)
+    except DamagedFileError:
+        return default
+
+
+def write_cache(path: Path, value: Any) -> None:
+    """Save JSON that only saves time. A workspace that is full, or someone else's, can be looked at without it."""
+    with suppress(OSError):
+        write_json(path, value, durable=False)
 
 
 def hash_value(value: Any) -> str:
@@ -59,13 +112,13 @@ class HashCache:
 
     def __init__(self, path: Path | None = None) -> None:
         self._path = path
-        self._known: dict[str, list[str]] = read_json(path, {}) if path else {}
+        self._known: dict[str, list[str]] = read_derived(path, {}) if path else {}
         self._changed = False
 
     def __call__(self, path: Path | str, *, reread: bool = False) -> str:
-        name, stat = os.fspath(path), os.stat(path)
+        name, found = os.fspath(path), os.stat(path)
         # ctime catches the copies and edits that preserve mtime.
-        stamp = f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}:{stat.st_ino}"
+        stamp = f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}:{found.st_ino}"
         if reread or self._known.get(name, [""])[0] != stamp:
             self._known[name] = [stamp, hash_file(name)]
             self._changed = True
@@ -76,4 +129,4 @@ class HashCache:
 
     def __exit__(self, *_: object) -> None:
         if self._path and self._changed:
-            write_json(self._path, self._known)
+            write_cache(self._path, self._known)

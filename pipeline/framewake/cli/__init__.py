@@ -1,14 +1,18 @@
 """The command line: arguments and the display of errors. The work is done in framewake.steps."""
 
-import errno
+import io
+import signal
 import sys
+import time
 from importlib import import_module
 
 from typer import Typer
 
 from framewake.cli.app import app
 from framewake.console import say
-from framewake.errors import FramewakeError
+from framewake.errors import FramewakeError, explain, refuse_windows
+
+_SECONDS_TO_SAVE = 5
 
 
 def application() -> Typer:
@@ -18,13 +22,28 @@ def application() -> Typer:
 
 
 def main() -> None:
+    refuse_windows()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    _unwind_on_signals()
     try:
         application()(prog_name="framewake")
-    except FramewakeError as error:
-        say(f"Error: {error}")
+    except (FramewakeError, OSError, MemoryError) as error:
+        say(f"Error: {explain(error)}")
         sys.exit(1)
-    except OSError as error:
-        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        remedy = " Free some space, then run the same command again: finished work is kept." if is_full else ""
-        say(f"Error: {error}.{remedy}")
-        sys.exit(1)
+
+
+def _unwind_on_signals() -> None:
+    """End on `kill` or a scheduler's time limit as on Ctrl-C: through the `finally` blocks that save finished work."""
+    deaf_until = 0.0
+
+    def stop(number: int, _: object) -> None:
+        nonlocal deaf_until
+        if time.monotonic() >= deaf_until:  # one request often arrives twice, from the terminal and from a parent
+            deaf_until = time.monotonic() + _SECONDS_TO_SAVE
+            sys.exit(128 + number)
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, stop)

@@ -47,7 +47,7 @@ def _write_digits(folder: Path) -> Path:
     digits, generator = load_digits(), np.random.default_rng(0)
     for label in digits.target_names:
         for row in generator.choice(np.flatnonzero(digits.target == label), _DIGITS_PER_CLASS, replace=False):
-            with replacing(folder / str(label) / f"{row:04}.png") as partial:
+            with replacing(folder / str(label) / f"{row:04}.png", durable=False) as partial:
                 Image.fromarray(np.rint(digits.images[row] * 255 / 16).astype(np.uint8)).save(partial)
     return folder
 

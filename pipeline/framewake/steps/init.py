@@ -1,12 +1,13 @@
 """Making a workspace."""
 
+import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import framewake
 from framewake.console import say
+from framewake.errors import FramewakeError
 from framewake.files import write_text
 from framewake.plan.dvc_files import dvc_files
 from framewake.plan.workspace import PARAMS
@@ -38,10 +39,16 @@ def _start_versioning(folder: Path) -> dict[str, str]:
     config = _DVC_CONFIG
     if shutil.which("git") is None:
         config += "    no_scm = true\n"
-    elif subprocess.run(["git", "check-ignore", "-q", PARAMS], cwd=folder, capture_output=True).returncode != 1:
-        # 1 means that an enclosing repository would track the workspace, and that one then serves.
-        subprocess.run(["git", "init", "-q"], cwd=folder, check=True, stdout=sys.stderr)
+    # 1 means that an enclosing repository would track the workspace, and that one then serves.
+    elif not (folder / ".git").exists() and _git(folder, "check-ignore", "-q", PARAMS).returncode != 1:
+        started = _git(folder, "init", "-q")
+        if started.returncode:
+            raise FramewakeError(f"git cannot start a repository in {folder}: {os.fsdecode(started.stderr).strip()}")
     return {".dvc/config": config, ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n", ".dvcignore": "*.partial*\n"}
+
+
+def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(["git", *arguments], cwd=folder, capture_output=True)
 
 
 def _ignore_generated_files(file: Path) -> None:

@@ -1,12 +1,21 @@
 """Starting Snakemake from this environment."""
 
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 from itertools import takewhile
+from pathlib import Path
+from uuid import uuid4
+
+import psutil
 
 from framewake.errors import FramewakeError, suggest
+from framewake.files import write_text
 from framewake.plan.graph import STEPS
 from framewake.plan.workspace import PARAMS, Workspace
+
+_SECONDS_TO_STOP = 60
 
 
 def run_snakemake(workspace: Workspace, arguments: list[str]) -> int:
@@ -17,15 +26,45 @@ def run_snakemake(workspace: Workspace, arguments: list[str]) -> int:
         raise FramewakeError(f"{workspace.root} has no Snakefile. `framewake init .` there writes what is missing.")
     targets = list(takewhile(lambda argument: not argument.startswith("-"), arguments))
     options = arguments[len(targets) :]
-    quiet = [] if options else ["--quiet", "all"]  # the steps say what they do
+    program = "snakemake" if options else "framewake.steps.quiet_snakemake"  # the steps say what they do
     rules = [_target(workspace, target) for target in targets]
+    # Snakemake has no plain words for a full disk or a read-only folder, so this write meets them first.
+    write_text(workspace.state / "flags" / "run", uuid4().hex, durable=False)
     # The report shows whatever figures are built, so it goes after the other targets, in a pass of its own.
     others = [rule for rule in rules if rule != "report"]
     for names in [others, ["report"]] if others and "report" in rules else [rules]:
-        command = [sys.executable, "-m", "snakemake", *names, *options, *quiet]
-        if status := subprocess.run(command, cwd=workspace.root).returncode:
+        if status := _run([sys.executable, "-m", program, *names, *options], workspace.root):
             return status
     return 0
+
+
+def _run(command: list[str], folder: Path) -> int:
+    """Gives the exit status. If this process is told to stop, it first stops all that it started."""
+    process = subprocess.Popen(command, cwd=folder)
+    try:
+        status = process.wait()
+    except (KeyboardInterrupt, SystemExit):
+        _stop(process.pid)
+        raise
+    if status < 0:
+        raise FramewakeError(f"Snakemake was ended by a signal ({signal.strsignal(-status)}). Run the command again.")
+    return status
+
+
+def _stop(pid: int) -> None:
+    """Snakemake signals none of its local jobs. Each step saves its finished rows as it ends."""
+    with suppress(psutil.NoSuchProcess):
+        snakemake = psutil.Process(pid)
+        family = [snakemake, *snakemake.children(recursive=True)]
+        snakemake.send_signal(signal.SIGINT)  # on which it cancels a cluster's jobs
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                process.terminate()
+        with suppress(psutil.TimeoutExpired):
+            snakemake.wait(_SECONDS_TO_STOP)
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
 
 def _target(workspace: Workspace, name: str) -> str:

@@ -1,0 +1,35 @@
+"""Snakemake with its warnings and errors alone. Its own `--quiet` drops the errors too."""
+
+import logging
+import re
+import signal
+
+from snakemake.cli import main
+from snakemake.logging import logger
+
+_STEP_FAILED = re.compile(r"-m framewake step (.+?) *--in-workflow.*?exit status (\d+)", re.DOTALL)
+_SUMMARIES = ("Exiting because a job execution failed", "At least one job did not complete successfully")
+_SIGNALLED = 128  # a shell adds the signal's number
+
+
+def _is_shown(record: logging.LogRecord) -> bool:
+    """A step that fails says why, so Snakemake's account of it is left out, unless a signal gave it no time."""
+    text = str(record.msg)
+    if record.levelno < logging.WARNING or "-m framewake step" in str(getattr(record, "shellcmd", "")):
+        return False
+    if failed := _STEP_FAILED.search(text):
+        number = int(failed[2]) - _SIGNALLED
+        if number not in signal.valid_signals():
+            return False
+        cause = " The usual cause is that memory ran out." * (number == signal.SIGKILL)
+        record.msg = (
+            f"The step '{failed[1]}' was stopped by a signal ({signal.strsignal(number)}).{cause} "
+            "Finished work is kept: run the same command again."
+        )
+    return not any(summary in text for summary in _SUMMARIES)
+
+
+if __name__ == "__main__":
+    logging.raiseExceptions = False  # on a full disk, each line of its log would print a traceback
+    logger.addFilter(_is_shown)
+    main()
