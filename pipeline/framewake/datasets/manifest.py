@@ -1,12 +1,18 @@
 """The list of a dataset's files, with their labels and splits."""
 
+import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import lru_cache
+from json.encoder import encode_basestring_ascii as quoted
+from operator import attrgetter
 from pathlib import Path
-from typing import Literal
+from sys import intern
+from typing import Any, Literal
 
+from framewake.datasets.collector import collector_paused
 from framewake.errors import FramewakeError
-from framewake.files import hash_value, write_json
+from framewake.files import HASH_LENGTH, write_json
 from framewake.params import Task
 from framewake.params.dataset import Medium
 
@@ -31,6 +37,26 @@ class Item:
     frames: int = 0  # the length of an anomaly video, and 1 for an anomaly still; 0 for other items
     mask: str = ""  # from the root: a picture, a TIFF with a page for each frame, or a folder of as many pictures
     mask_hash: str = ""
+
+
+_DESCRIBING = [each.name for each in fields(Item) if each.name not in ("id", "hash")]
+
+
+@lru_cache(maxsize=1 << 16)
+def _json_around_names(described: tuple[object, ...]) -> list[str]:
+    """An item's JSON before and after its hash and id. With no mask it has format version 1's fields alone."""
+    values = {name: value for name, value in zip(_DESCRIBING, described, strict=True) if value or "mask" not in name}
+    return json.dumps(values | {"hash": "", "id": ""}, sort_keys=True).split('"hash": "", "id": ""')
+
+
+def _item_or_mapping(values: dict[str, Any]) -> Any:
+    """Items are made as the file is parsed, and share their few labels and splits, which halves the memory."""
+    if not ("hash" in values and "id" in values and "split" in values):
+        return values
+    values["label"], values["split"] = intern(values.get("label", "")), intern(values["split"])
+    if "intervals" in values:
+        values["intervals"] = tuple(map(tuple, values["intervals"]))
+    return Item(**values)
 
 
 @dataclass(frozen=True)
@@ -65,10 +91,13 @@ class Manifest:
 
     @property
     def items_hash(self) -> str:
-        """Of all that the items say. Items with no mask leave its fields out, as those of format version 1 do."""
-        return hash_value(
-            [{k: v for k, v in vars(item).items() if v or not k.startswith("mask")} for item in self.items]
-        )
+        """Of all that the items say: `hash_value` of their fields, without holding a million of them as text."""
+        digest, others = hashlib.sha256(b"["), attrgetter(*_DESCRIBING)
+        for n, item in enumerate(self.items):
+            before, after = _json_around_names(others(item))
+            digest.update(f'{", " if n else ""}{before}"hash": "{item.hash}", "id": {quoted(item.id)}{after}'.encode())
+        digest.update(b"]")
+        return digest.hexdigest()[:HASH_LENGTH]
 
     def save(self, path: Path) -> None:
         """In the oldest format that holds it, so that a manifest that DVC has versioned keeps its bytes."""
@@ -81,18 +110,18 @@ class Manifest:
         write_json(path, values)
 
     @classmethod
+    @collector_paused()
     def load(cls, path: Path) -> "Manifest":
         try:
-            values = json.loads(path.read_bytes())
+            values = json.loads(path.read_text("utf-8"), object_hook=_item_or_mapping)
             if values.pop("format_version") > FORMAT_VERSION:
                 raise FramewakeError(f"{path} was written by a newer framewake. Upgrade framewake to read it.")
-            values["items"] = tuple(
-                Item(**{"label": "", **item, "intervals": tuple(map(tuple, item.get("intervals", ())))})
-                for item in values["items"]
-            )
             values["duplicates"] = tuple(map(tuple, values["duplicates"]))
-            values |= {key: dict(values[key]) for key in ("drawn", "skipped", "undecodable")}
-            manifest = cls(**values | {key: tuple(values[key]) for key in ("notes", "warnings", "empty_classes")})
+            values["drawn"] = {key: intern(split) for key, split in values["drawn"].items()}
+            values |= {key: dict(values[key]) for key in ("skipped", "undecodable")}
+            manifest = cls(
+                **values | {key: tuple(values[key]) for key in ("items", "notes", "warnings", "empty_classes")}
+            )
             if unknown := {item.split for item in manifest.items}.union(manifest.drawn.values()).difference(SPLITS):
                 raise ValueError(f"there is no split {unknown.pop()}")
         except (ValueError, KeyError, TypeError, AttributeError) as error:

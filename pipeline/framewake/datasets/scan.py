@@ -1,18 +1,16 @@
 """From a dataset's entry in params.yaml to its manifest."""
 
-import gc
 import hashlib
 import os
 import stat
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 
 from framewake.console import progress
 from framewake.datasets.anomalies import CountFrames, hash_masks, measure_videos, prepare_anomalies
+from framewake.datasets.collector import collector_paused
 from framewake.datasets.draw import draw_splits
 from framewake.datasets.filenames import frame_files
 from framewake.datasets.findings import describe, duplicates_of, is_official, warnings_about
@@ -30,19 +28,7 @@ _EMPTY_FILE = hashlib.sha256().hexdigest()[:HASH_LENGTH]
 _ITEM_FIELDS = [field.name for field in fields(Item)]
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A scan makes millions of small objects and no cycles; searching them for cycles costs more the more there are."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def scan(
     dataset: DatasetParams,
     source: Path,
