@@ -1,5 +1,6 @@
 """Encode once, experiment in seconds."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
     from framewake.store import open_store
 
 refuse_windows()
+# ONNX Runtime reports its use to Microsoft, unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.1.0"
 __all__ = ["FramewakeError", "load_predictor", "open_store", "read_clip", "read_image"]
