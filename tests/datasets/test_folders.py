@@ -15,7 +15,7 @@ def test_class_folders_give_labels(tmp_path, wrapper):
     manifest = scanned(write(tmp_path, *(wrapper + name for name in names + junk)))
     labels = {item.id.removeprefix(wrapper): item.label for item in manifest.items}
     assert labels == dict(zip(names, ["cat", "cat", "007"], strict=True))
-    assert (manifest.layout, manifest.warnings, manifest.skipped) == ("class-folders", (), {})
+    assert (manifest.layout, manifest.skipped) == ("class-folders", {}) and "Ignored" not in told(manifest)
 
 
 @pytest.mark.parametrize(
@@ -150,3 +150,80 @@ def test_limits_on_files(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(tree, limit, 3)
     with pytest.raises(FramewakeError, match="limit of 3"):
         scanned(write_classes(tmp_path, "ab", 2))
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [
+        ["freight_train", "passenger_train"],
+        ["blood test", "freight train"],
+        ["train", "toy_train"],
+        ["freight_train/day", "passenger_train/night"],
+        ["freight_train/train", "freight_train/test", "toy_train/train", "toy_train/test"],
+        ["bus/train", "bus/test", "train/train", "train/test"],
+    ],
+)
+def test_classes_with_a_splits_word_are_classes(tmp_path, folders):
+    manifest = scanned(write_classes(tmp_path, folders, 3))
+    assert manifest.classes() == sorted({folder.partition("/")[0] for folder in folders})
+
+
+def test_parts_of_one_split_are_not_classes(tmp_path):
+    manifest = scanned(write_classes(tmp_path, [f"train_{part}/{label}" for part in "12" for label in "ab"], 3))
+    assert manifest.classes() == ["a", "b"]
+
+
+@pytest.mark.parametrize("place", ["{leaf}", "archive/{split}/{leaf}", "{split}/{split}/{leaf}"])
+def test_nested_classes(tmp_path, place):
+    leaves = {"Fruit/Apple/Gala": "Gala", "Fruit/Kiwi": "Kiwi", "Fruit/Apple/Red": "Fruit/Apple/Red"}
+    leaves |= {"Veg/Pepper/Red": "Veg/Pepper/Red", "Veg": "Veg", "Milk": "Milk"}
+    expected = {
+        f"{place.format(leaf=leaf, split=split)}/{split}.jpg": (label, split)
+        for leaf, label in leaves.items()
+        for split in ("train", "val", "test")
+    }
+    shallow = scanned(write(tmp_path, *expected))
+    assert shallow.classes() == ["Fruit", "Milk", "Veg"]
+    assert any("--layout leaf-folders takes them: 6 classes in place of 3" in text for text in shallow.warnings)
+    deep = scanned(tmp_path, layout="leaf-folders")
+    assert {item.id: item.label for item in deep.items} == {path: label for path, (label, _) in expected.items()}
+    assert "split" not in place or table(deep) == expected
+    assert "deeper" not in told(deep) and not deep.empty_classes
+
+
+def test_one_folder_in_each_class_is_not_nesting(tmp_path):
+    assert "deeper" not in told(scanned(write_classes(tmp_path, ["a/images", "b/images"], 3)))
+
+
+@pytest.mark.parametrize("folder", ["val/images", "test/Images", "test/test_images", "test/unknown", "val/val/images"])
+def test_split_whose_only_folder_names_no_class_is_unlabelled(tmp_path, folder):
+    manifest = scanned(write_classes(tmp_path, ["train/a/images", "train/b/images", folder], 5))
+    assert manifest.classes() == ["a", "b"] and all(item.id.startswith("train/") for item in manifest.items)
+    assert f"The {folder.partition('/')[0]} labels are missing" in told(manifest)
+
+
+def test_images_may_be_a_class(tmp_path):
+    assert scanned(write_classes(tmp_path, ["train/images", "train/text", "test/images"], 3)).classes("test") == [
+        "images"
+    ]
+
+
+@pytest.mark.parametrize("mask", ["a/0.png", "a/0_mask.png", "a/masks/0.png"])
+def test_masks_among_photos_get_a_warning(tmp_path, mask):
+    assert "may be masks" not in told(scanned(write_classes(tmp_path, ["a", "mask"], 5)))
+    assert f"1 item may be masks or copies of other pictures, whose names they have: '{mask}'" in told(
+        scanned(write(tmp_path, mask))
+    )
+
+
+def test_films_beside_photos_are_named_and_left_out(tmp_path):
+    manifest = scanned(write(tmp_path, "a/IMG_1.JPG", "a/IMG_1.MOV", "b/IMG_2.JPG", "b/party.mp4"))
+    assert list(table(manifest)) == ["a/IMG_1.JPG", "b/IMG_2.JPG"]
+    assert "1 Live Photo film: 'a/IMG_1.MOV'" in told(manifest) and "1 video: 'b/party.mp4'" in told(manifest)
+
+
+def test_folder_with_labels_in_a_csv_names_it(tmp_path):
+    write(tmp_path, "train/1.jpg", "labels.csv")
+    with pytest.raises(FramewakeError, match=r"holds 'labels\.csv'"):
+        scanned(tmp_path)
+    assert "holds 'labels.csv'" in told(scanned(tmp_path, "anomaly", medium="image"))

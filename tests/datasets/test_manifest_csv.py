@@ -55,7 +55,7 @@ def test_spreadsheet_spellings_give_the_same_manifest(tmp_path, spelling):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("label", "class", "no header with the columns path, label"),
+        ("path", "where", "no header with the columns path, label"),
         ("group", "Label", "'label' twice"),
         ("val,", "holdout,", "line 5: the split is 'holdout'"),
         ("61,70", "61.5,70", "line 2: anomaly_start is '61.5'"),

@@ -127,3 +127,37 @@ def test_scenarios_come_from_a_mapping(tmp_path):
     (tmp_path / "places.csv").write_text("name,scenario\nother,mall\n")
     with pytest.raises(FramewakeError, match="names none"):
         scanned(path, "anomaly", scenarios=tmp_path / "places.csv")
+
+
+def test_damaged_manifest_names_the_file_and_the_remedy(tmp_path):
+    saved = tmp_path / "manifest.json"
+    scanned(write_classes(tmp_path / "data", "ab", 3)).save(saved)
+    whole = saved.read_bytes()
+    cut = [whole[:size] for size in range(0, len(whole) - 1, 97)]
+    for content in (*cut, b"{}", b"[]", b"null", b"\0" * 99, b"\xff" + whole, whole.replace(b'"val"', b'"vql"')):
+        saved.write_bytes(content)
+        with pytest.raises(FramewakeError, match=r"manifest\.json is damaged.*Restore it"):
+            Manifest.load(saved)
+
+
+def test_manifest_that_needs_nothing_new_keeps_the_first_format(tmp_path):
+    item = {"id": "a.mp4", "hash": "0a", "label": "fire", "split": "test", "intervals": [[2, 3]], "frames": 9}
+    first = {"task": "anomaly", "root": "", "items": [item], "layout": "", "benchmark": "", "official": False}
+    first |= {key: [] for key in ("notes", "warnings", "duplicates", "empty_classes")}
+    first |= {"skipped": {}, "drawn": {}, "undecodable": {}, "format_version": 1}
+    for task, medium in (("anomaly", "video"), ("images", "image")):
+        files.write_json(tmp_path / "first.json", first | {"task": task})
+        manifest = Manifest.load(tmp_path / "first.json")
+        manifest.save(tmp_path / "again.json")
+        assert manifest.medium == medium
+        assert (tmp_path / "again.json").read_bytes() == (tmp_path / "first.json").read_bytes()
+        assert manifest.items_hash == files.hash_value([item | {"group": "", "scenario": "", "subset": ""}])
+
+
+def test_changed_split_is_announced(tmp_path, capsys):
+    first = scanned(write_classes(tmp_path, "ab", 10))
+    scanned(write_classes(tmp_path, "ab", 12), previous=first)
+    assert "another split" not in capsys.readouterr().err
+    second = scanned(tmp_path, previous=first, split={"seed": 1})
+    assert "in another split than at the last scan" in " ".join(capsys.readouterr().err.split())
+    assert scanned(tmp_path, previous=second, split={"seed": 1}) == second

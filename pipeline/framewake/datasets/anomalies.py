@@ -42,7 +42,7 @@ def _is_nearly_normal(label: str) -> bool:
 
 def _add_scenarios(entries: list[Entry], path: Path) -> None:
     """A row names a video by its path, or by its stem where no other row has that stem."""
-    rows = read_sheet(path, ("name", "scenario"))[1]
+    rows = read_sheet(path, ("name", "scenario"))
     by_path = {composed(row["name"].replace("\\", "/")): composed(row["scenario"]) for row in rows}
     uses = Counter(map(_name, by_path))
     by_name = {_name(written): scenario for written, scenario in by_path.items() if uses[_name(written)] == 1}

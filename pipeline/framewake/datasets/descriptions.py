@@ -18,6 +18,7 @@ BUILTIN = "builtin:"
 BUILTIN_FOLDER = Path(__file__).with_name("corpora")
 _HEADER_KEYS = ("format_version", "model", "prompt", "classes")
 _NAMED_IN_A_WARNING = 5
+_NUMBERING = re.compile(r"^(?:n\d{8}-|\d{3}\.)(?=[^\W\d])")  # as in `n02085620-Chihuahua` and `001.Albatross`
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,16 @@ def class_texts(name: str, dataset: DatasetParams, manifest: Manifest, workspace
         named = [_with_nearest(entry, labels) for entry in unknown[:_NAMED_IN_A_WARNING]]
         warn(f"{path} describes classes that '{name}' does not have: {_some(named + unknown[len(named) :])}.")
     described = {label: classes[entry] for label, entry in entry_of.items()}
-    texts = {label: described.get(label) or [name_prompt(label)] for label in labels}
+    texts = {label: described.get(label) or [name_prompt(label, stills=dataset.has_stills)] for label in labels}
     if dataset.tsam.concatenate_descriptions:
         return {label: [" ".join(descriptions)] for label, descriptions in texts.items()}
     return texts
 
 
-def name_prompt(label: str) -> str:
+def name_prompt(label: str, *, stills: bool = False) -> str:
+    """The text of a class that has no description. For photos it is CLIP's own template."""
+    if stills:
+        return f"a photo of a {readable_name(_NUMBERING.sub('', label).replace('/', ' '))}."
     return f"a video of {readable_name(label)}"
 
 

@@ -3,8 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
+from framewake.datasets.labels import several_labels, uneven_test
 from framewake.datasets.listing import Listing, counted, examples
-from framewake.datasets.manifest import NORMAL, SPLITS, Item, Split
+from framewake.datasets.manifest import NORMAL, SPLITS, Item, Manifest, Split
+from framewake.datasets.masks import find_masks, is_mask_folder
 from framewake.datasets.published import BENCHMARKS
 from framewake.params import DatasetParams, Task
 
@@ -71,6 +73,12 @@ def duplicates_of(items: Sequence[Item]) -> tuple[tuple[str, ...], ...]:
     return tuple(tuple(item.id for item in same) for same in _mixed(items, lambda i: i.hash, lambda i: i.split))
 
 
+def moved_items(items: Sequence[Item], previous: Manifest) -> list[str]:
+    """The ids whose split differs from the last scan's."""
+    before = {item.id: item.split for item in previous.items}
+    return [item.id for item in items if before.get(item.id, item.split) != item.split]
+
+
 def _mixed(items: Sequence[Item], key: Callable[[Item], str], value: Callable[[Item], str]) -> list[list[Item]]:
     """The sets of items that share a key, other than the empty one, but differ in a value."""
     first: dict[str, str] = {}
@@ -98,3 +106,18 @@ def warnings_about(
     if spellings := _mixed(items, lambda item: item.label.casefold(), lambda item: item.label):
         names = (" / ".join(sorted({item.label for item in same})) for same in spellings)
         yield f"These labels differ only in case, and count as different classes: {examples(names)}."
+    if task != "anomaly":
+        yield from several_labels({item.label for item in items})
+    if task in ("images", "videos"):
+        yield from uneven_test(items)
+    if task in ("images", "none") and (masks := _likely_masks(items)):
+        yield (
+            f"{counted(len(masks), 'item')} may be masks or copies of other pictures, whose names they have: "
+            f"{examples(masks)}. If so, move them away, or list the photos in a manifest CSV."
+        )
+
+
+def _likely_masks(items: Sequence[Item]) -> list[str]:
+    masks = find_masks([item.id for item in items])
+    # A class may be called `mask`.
+    return [item.id for item in items if item.id in masks and not is_mask_folder(item.label)]

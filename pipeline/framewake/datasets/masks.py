@@ -27,7 +27,7 @@ def is_ground_truth(folder: str) -> bool:
     return loose(folder) in ("groundtruth", "groundtruths")
 
 
-def masks_beside(paths: list[str]) -> set[str]:
+def _masks_beside(paths: list[str]) -> set[str]:
     """The files such as `1.png` beside `1.jpg`, and `1_mask.png` beside either."""
     lossless = [(path, _stem(path)) for path in paths if suffix(path) in _LOSSLESS]
     if not lossless:
@@ -39,20 +39,29 @@ def masks_beside(paths: list[str]) -> set[str]:
     }
 
 
+def is_mask_folder(folder: str) -> bool:
+    """Whether a folder's name may announce masks."""
+    return folder.lower() in _POSSIBLE_FOLDERS or is_ground_truth(folder)
+
+
 def find_masks(paths: list[str]) -> set[str]:
-    """The masks among the files of an anomaly dataset."""
-    masks = masks_beside(paths)
-    possible, faulty = defaultdict(list), set()
+    """The masks among pictures: those beside their pictures, and those in folders that are named for them."""
+    masks = _masks_beside(paths)
+    folders = defaultdict(list)
     for path in paths:
-        folders = folders_of(path)
-        if any(map(is_ground_truth, folders)):
-            masks.add(path)
-        elif name := next((name for name in folders if name.lower() in _POSSIBLE_FOLDERS), None):
-            possible[name].append(path)
-        elif not any(map(is_normal_word, folders)):
-            faulty.add(base_name(_stem(path)))
+        folders[path.rpartition("/")[0]].append(path)
+    possible, others = defaultdict(list), []
+    for folder, members in folders.items():
+        names = folder.split("/")
+        if any(map(is_ground_truth, names)):
+            masks.update(members)
+        elif name := next(filter(is_mask_folder, names), None):
+            possible[name] += members
+        elif not any(map(is_normal_word, names)):
+            others += members
+    names_of_others = {base_name(_stem(path)) for path in others} if possible else set()
     for members in possible.values():
-        if any(suffix(path) in _LOSSLESS and _picture_name(path) in faulty for path in members):
+        if any(suffix(path) in _LOSSLESS and _picture_name(path) in names_of_others for path in members):
             masks.update(members)
     return masks
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffix
 from framewake.datasets.layouts.anomaly_sets import is_mvtec, is_ucsd
-from framewake.datasets.layouts.choose import layout_medium, manifest_file, walk_dataset
+from framewake.datasets.layouts.choose import find_listed_files, layout_medium, manifest_file, walk_dataset
 from framewake.datasets.layouts.manifest_csv import read_manifest_csv
 from framewake.datasets.layouts.msad import is_msad
 from framewake.datasets.listing import Listing, counted, examples
@@ -33,7 +33,9 @@ def detect_medium(task: Task, source: Path, layout: str | None, workspace: Path 
     if not source.exists():
         raise FramewakeError(f"There is no file or folder {source}. Check the dataset's path.")
     if manifest := manifest_file(source, layout):
-        kinds = _kinds(read_manifest_csv(manifest, task, None))
+        listing = read_manifest_csv(manifest, task)
+        find_listed_files(listing, manifest, task, workspace, stills=False)
+        kinds = _kinds(listing)
         if kinds["image"] and kinds["video"]:
             raise _both_ways(manifest, f"it lists {_both(kinds['image'], kinds['video'])}")
         return "image" if kinds["image"] else "video"

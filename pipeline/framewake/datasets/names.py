@@ -24,6 +24,10 @@ def printable(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
+def folder_label(folder: str) -> str:
+    return composed(printable(folder))
+
+
 def loose(name: str) -> str:
     """A name without case, spaces and punctuation, so that `Blasting sand` equals `blasting_sand`."""
     return "".join(filter(str.isalnum, composed(name).casefold()))
@@ -52,3 +56,12 @@ def split_named(name: str) -> Split | None:
     """The split that a folder's name or a cell stands for, such as `Valid` or `test_set`."""
     match = _SPLIT_NAME.fullmatch(name.lower())
     return _SPLIT_WORDS[match[1]] if match else None
+
+
+def words_of(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", name)
+
+
+def splits_in(name: str) -> set[Split]:
+    """The splits that a name's words stand for, as in `seg_train` or `val_256`."""
+    return set(filter(None, map(split_named, words_of(name))))

@@ -8,12 +8,12 @@ from collections import Counter, defaultdict
 from dataclasses import fields
 from pathlib import Path
 
-from framewake.console import progress
+from framewake.console import progress, warn
 from framewake.datasets.anomalies import CountFrames, hash_masks, measure_videos, prepare_anomalies
 from framewake.datasets.collector import collector_paused
 from framewake.datasets.draw import draw_splits
 from framewake.datasets.filenames import frame_files
-from framewake.datasets.findings import describe, duplicates_of, is_official, warnings_about
+from framewake.datasets.findings import describe, duplicates_of, is_official, moved_items, warnings_about
 from framewake.datasets.layouts.choose import MANIFEST, read_listing
 from framewake.datasets.listing import Entry, Listing, counted, examples
 from framewake.datasets.manifest import Item, Manifest
@@ -47,7 +47,8 @@ def scan(
     medium: Medium = "image" if stills else "video"
     if previous and (previous.task, previous.medium) != (dataset.task, medium):
         previous = None  # it drew other items, or by other rules
-    layout, listing = read_listing(dataset, workspace / source, workspace, previous.layout if previous else "")
+    former = previous.layout if previous else ""
+    layout, listing = read_listing(dataset, workspace / source, workspace, former, find_files=True)
     if layout == MANIFEST:
         check_listed_medium(listing, dataset)
     if dataset.task == "anomaly":
@@ -73,6 +74,11 @@ def scan(
 
     items = tuple(Item(*(getattr(entry, name) for name in _ITEM_FIELDS)) for entry in sorted(kept, key=lambda e: e.id))
     duplicates = duplicates_of(items)
+    if previous and (moved := moved_items(items, previous)):
+        # Said and not saved: the next scan of the same files must give the same manifest.
+        warn(
+            f"{source}: items are in another split than at the last scan, so results do not compare: {examples(moved)}."
+        )
     empty_classes = tuple(sorted(classes - {item.label for item in items}))
     # A partial download may lack whole classes, and a type of anomaly is not a class that a head learns.
     if empty_classes and (listing.benchmark or dataset.task == "anomaly"):

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from framewake.datasets.tree import MAX_ITEMS
 from framewake.errors import FramewakeError
 
 MAX_BYTES = 250_000_000
 MAX_ROW_LENGTH = 100_000
+DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 20  # lines; a title or Excel's `sep=;` may stand above the header
 _NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "none", "null"})
 _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,15})(?:[.,]00?)?")  # not 1.000, which is a thousand in much of the world
@@ -84,22 +86,20 @@ class Row:
         return FramewakeError(f"{self.path}, line {self.line}: {problem}")
 
 
-def read_sheet(path: Path, required: tuple[str, ...]) -> tuple[list[str], Iterator[Row]]:
-    """A CSV's columns, in lower case with underscores, and its rows. Every cell stays text."""
-    text = read_text(path)
-    if re.search(rf"^.{{{MAX_ROW_LENGTH + 1}}}", text, re.MULTILINE):
-        raise FramewakeError(f"{path} has a row over the limit of {MAX_ROW_LENGTH:,} characters. Is it the right file?")
-    if "\0" in text:
-        raise FramewakeError(f"{path} holds NUL characters, so it is not plain text. Save it as CSV in UTF-8.")
-    lines = io.StringIO(text)
-    for number, line in enumerate(islice(lines, _HEADER_WITHIN), start=1):
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            columns = list(map(_column_name, cells))
-            if set(required) <= set(columns):
-                if twice := [name for name, count in Counter(columns).items() if name and count > 1]:
-                    raise FramewakeError(f"{path} has the column '{twice[0]}' twice. Remove or rename one.")
-                return list(filter(None, columns)), _rows(path, lines, number, delimiter, columns)
+class Header(NamedTuple):
+    """A line that may name the columns."""
+
+    number: int  # 0 for a file that has no such line
+    delimiter: str
+    columns: list[str]  # in lower case, with underscores
+
+
+def read_sheet(path: Path, required: tuple[str, ...]) -> Iterator[Row]:
+    """The rows of a CSV that has these columns. Every cell stays text."""
+    text = read_sheet_text(path)
+    for header in first_lines(text, DELIMITERS):
+        if set(required) <= set(header.columns):
+            return read_rows(path, text, header)
     first = text[:2000].strip().partition("\n")[0][:100]
     raise FramewakeError(
         f"{path} has no header with the columns {', '.join(required)}: it starts with {first!r}. "
@@ -107,22 +107,48 @@ def read_sheet(path: Path, required: tuple[str, ...]) -> tuple[list[str], Iterat
     )
 
 
+def read_sheet_text(path: Path) -> str:
+    text = read_text(path)
+    if re.search(rf"^.{{{MAX_ROW_LENGTH + 1}}}", text, re.MULTILINE):
+        raise FramewakeError(f"{path} has a row over the limit of {MAX_ROW_LENGTH:,} characters. Is it the right file?")
+    if "\0" in text:
+        raise FramewakeError(f"{path} holds NUL characters, so it is not plain text. Save it as CSV in UTF-8.")
+    return text
+
+
+def first_lines(text: str, delimiters: str) -> Iterator[Header]:
+    """Each line near the top, read with each delimiter."""
+    for number, line in enumerate(text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN], start=1):
+        for delimiter in delimiters:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            yield Header(number, delimiter, list(map(_column_name, cells)))
+
+
 def _column_name(cell: str) -> str:
     return re.sub(r"[\s_-]+", "_", cell.strip().lower())
 
 
-def _rows(path: Path, lines: io.StringIO, header: int, delimiter: str, columns: list[str]) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = header + 1
+def read_rows(path: Path, text: str, header: Header, renamed: dict[str, str] | None = None) -> Iterator[Row]:
+    """The rows below a header. `renamed` gives some of its columns other names."""
+    if twice := [name for name, count in Counter(header.columns).items() if name and count > 1]:
+        raise FramewakeError(f"{path} has the column '{twice[0]}' twice. Remove or rename one.")
+    columns = [(renamed or {}).get(name, name) for name in header.columns]
+    lines = islice(io.StringIO(text), header.number, None)
+    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    line = header.number + 1
     try:
         for raw in reader:
             cells = [cell.strip() for cell in raw]
             row = Row(path, line, dict(zip(columns, cells, strict=False)))
-            line = header + reader.line_num + 1
+            line = header.number + reader.line_num + 1
             if any(cells[len(columns) :]):
-                raise row.error(f"there are more cells than columns. Put a cell that holds {delimiter!r} in quotes.")
+                raise row.error(
+                    f"there are more cells than columns. Put a cell that holds {header.delimiter!r} in quotes."
+                )
             # Joining two files leaves a second header among the rows.
-            if any(cells) and any(_column_name(cell) != name for name, cell in zip(columns, cells, strict=False)):
+            if any(cells) and any(
+                _column_name(cell) != name for name, cell in zip(header.columns, cells, strict=False)
+            ):
                 yield row
     except csv.Error as error:
         raise FramewakeError(f"{path}, line {line}: {error}. Check the quotation marks from that line on.") from error

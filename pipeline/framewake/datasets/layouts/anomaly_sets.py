@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from framewake.datasets.layouts.folders import read_split_folders
+from framewake.datasets.layouts.folders import csv_hint, read_split_folders
 from framewake.datasets.listing import Entry, Listing, examples
 from framewake.datasets.manifest import NORMAL
 from framewake.datasets.masks import is_ground_truth
@@ -112,4 +112,7 @@ def is_normal_only(tree: Tree) -> bool:
 
 
 def read_normal_only(tree: Tree) -> Listing:
-    return Listing(tree.root, [Entry(path, NORMAL) for path in tree.media])
+    listing = Listing(tree.root, [Entry(path, NORMAL) for path in tree.media])
+    if hint := csv_hint(tree):
+        listing.warnings.append(f"Every item is taken as normal.{hint}")
+    return listing

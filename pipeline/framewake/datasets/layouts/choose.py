@@ -16,12 +16,13 @@ from framewake.datasets.layouts.action_benchmarks import (
 )
 from framewake.datasets.layouts.few_shot_lists import read_few_shot_lists
 from framewake.datasets.layouts.manifest_csv import read_manifest_csv
+from framewake.datasets.layouts.manifest_files import complete_paths, lacks_files
 from framewake.datasets.layouts.msad import is_msad, read_msad
-from framewake.datasets.listing import Entry, Listing, examples
+from framewake.datasets.listing import Entry, Listing, counted, examples
 from framewake.datasets.masks import pair_masks
 from framewake.datasets.names import printable
 from framewake.datasets.published import BENCHMARKS
-from framewake.datasets.tree import Tree, walk
+from framewake.datasets.tree import Tree, live_photo_films, walk
 from framewake.errors import FramewakeError, suggest
 from framewake.params import DatasetParams, Task
 from framewake.params.dataset import Medium
@@ -47,6 +48,7 @@ def _layouts(lists: Path | None) -> dict[str, _Layout]:
         "class-folders": _Layout("a folder for each class", folders.read_class_folders),
         "split-folders": _Layout("class folders in train/, val/ and test/", folders.read_split_folders),
         "merged-folders": _Layout("split folders, merged and drawn anew", folders.read_merged_folders),
+        "leaf-folders": _Layout("the deepest folders are the classes", folders.read_leaf_folders),
         "cars": _Layout("Stanford Cars with its .mat files", images.read_cars, "images", images.is_cars),
         "cars-folders": _Layout("Stanford Cars in car_data/", images.read_car_folders, "images", images.is_car_folders),
         "dogs": _Layout("Stanford Dogs in breed folders", images.read_dogs, "images", images.is_dogs),
@@ -101,8 +103,19 @@ def walk_dataset(source: Path, task: Task, workspace: Path | None, *, stills: bo
     return walk(source, task, generated, stills=stills)
 
 
-def read_listing(dataset: DatasetParams, source: Path, workspace: Path, former: str) -> tuple[str, Listing]:
-    """The layout's name, and what it lists. `former` is the last scan's layout, if there was one."""
+def find_listed_files(listing: Listing, manifest: Path, task: Task, workspace: Path | None, *, stills: bool) -> None:
+    """Complete a CSV's paths, if they lack their folder or their extension."""
+    if lacks_files(listing):
+        complete_paths(listing, manifest, walk_dataset(listing.root, task, workspace, stills=stills))
+
+
+def read_listing(
+    dataset: DatasetParams, source: Path, workspace: Path, former: str, *, find_files: bool = False
+) -> tuple[str, Listing]:
+    """The layout's name, and what it lists. `former` is the last scan's layout, if there was one.
+
+    Without `find_files`, a CSV's paths stay as written, as suits the labels of imported features.
+    """
     lists = workspace / Path(dataset.splits).expanduser() if dataset.splits else None
     tasks = ("none",) if dataset.task == "none" else (None, dataset.task)
     layouts = {name: layout for name, layout in _layouts(lists).items() if layout.task in tasks}
@@ -120,7 +133,10 @@ def read_listing(dataset: DatasetParams, source: Path, workspace: Path, former: 
 
     if manifest := manifest_file(source, name or (LISTS if lists else None)):
         _refuse_unused_lists(MANIFEST, lists)
-        return MANIFEST, _read_manifest(manifest, dataset)
+        listing = _read_manifest(manifest, dataset)
+        if find_files:
+            find_listed_files(listing, manifest, dataset.task, workspace, stills=dataset.has_stills)
+        return MANIFEST, listing
 
     tree = walk_dataset(source, dataset.task, workspace, stills=dataset.has_stills)
     if not tree.media:
@@ -139,6 +155,7 @@ def read_listing(dataset: DatasetParams, source: Path, workspace: Path, former: 
         raise FramewakeError(f"No file in {source} is one that the layout {name} lists. Check the path and the layout.")
     listing.notes.insert(0, f"Layout: {name} ({about}).")
     listing.warnings += tree.warnings
+    listing.notes += _ignored_videos(tree)
     pair_masks(listing, tree.masks)
     return name, listing
 
@@ -146,7 +163,7 @@ def read_listing(dataset: DatasetParams, source: Path, workspace: Path, former: 
 def _read_manifest(path: Path, dataset: DatasetParams) -> Listing:
     if dataset.layout not in (None, MANIFEST):
         raise FramewakeError(f"The layout {dataset.layout} is one of folders, but {path} is a file. Give the folder.")
-    listing = read_manifest_csv(path, dataset.task, dataset.has_stills)
+    listing = read_manifest_csv(path, dataset.task)
     if not listing.entries and dataset.task == "none":
         raise FramewakeError(f"{path} lists no files. Add a row with a path for each.")
     if not listing.entries:
@@ -186,6 +203,17 @@ def _refuse_unused_lists(layout: str, lists: Path | None) -> None:
             f"The layout {layout} takes no lists: --splits (the key `splits`) is for folders of action clips and for "
             "MSAD. Remove it; split folders or a manifest's column `split` give a split of your own."
         )
+
+
+def _ignored_videos(tree: Tree) -> list[str]:
+    videos = set(tree.with_suffix(VIDEO_SUFFIXES - IMAGE_SUFFIXES)) if tree.stills else set()
+    films = live_photo_films(tree) if videos else set()
+    kinds = {"Live Photo film": films, "video": videos - films}
+    return [
+        f"Ignored {counted(len(paths), kind)}: {examples(map(printable, paths))}."
+        for kind, paths in kinds.items()
+        if paths
+    ]
 
 
 def _hint(tree: Tree) -> str:

@@ -1,28 +1,61 @@
 """A folder for each class, with or without a folder for each split."""
 
-import re
 from collections import defaultdict
 
 from framewake.datasets.filenames import suffix
+from framewake.datasets.layouts.nested import label_by_leaf, mention_leaves
 from framewake.datasets.listing import Entry, Listing, counted, examples
 from framewake.datasets.manifest import NORMAL, Split
-from framewake.datasets.names import base_name, composed, folders_of, is_normal_word, printable, split_named
+from framewake.datasets.names import (
+    base_name,
+    folder_label,
+    folders_of,
+    is_normal_word,
+    printable,
+    split_named,
+    splits_in,
+    words_of,
+)
 from framewake.datasets.tree import Tree
 from framewake.errors import FramewakeError
+
+# What a folder is called that holds a split's files and names no class.
+_CONTAINERS = frozenset(
+    {"all", "clips", "data", "frames", "image", "images", "img", "imgs", "photos", "unknown", "unlabeled", "unlabelled"}
+    | {"videos"}
+)
 
 
 def fitting_folder_layouts(tree: Tree) -> list[str]:
     """`split-folders`, `class-folders`, or both where the folder can be read either way."""
     inner = _by_folder(tree.media, top := _top_folder(tree, tree.media))
+    below = {name: set(_by_folder(paths, f"{top}{name}/")) for name, paths in inner.items()}
     if inner and all(map(_split_of, inner)):
-        return ["split-folders"]
+        return ["split-folders" if _are_splits(below) else "class-folders"]
     # A folder named `train` that holds its images directly is a class: trains, beside buses and cars.
-    if any(_split_of(name) and _by_folder(paths, f"{top}{name}/") for name, paths in inner.items()):
+    # So is one that holds splits, unless an archive doubled it.
+    if any(
+        _split_of(name) and (inside == {name} or not all(map(split_named, inside))) for name, inside in below.items()
+    ):
         return ["split-folders", "class-folders"]
     return ["class-folders"]
 
 
-def read_class_folders(tree: Tree, paths: list[str] | None = None) -> Listing:
+def _are_splits(below: dict[str, set[str]]) -> bool:
+    """Whether folders with a split's word in their names are splits, and not `freight_train` and `toy_train`."""
+    classes = [{folder for folder in folders if not split_named(folder)} for folders in below.values()]
+    if any(classes):
+        shared = sum(map(len, classes)) > len(set().union(*classes))
+        return shared or len(set(map(_split_of, below))) > 1 or any(map(split_named, below))
+    # With no class folders, splits are named alike: `seg_train` and `seg_test`.
+    alike = defaultdict(set)
+    for name in below:
+        words = (word for word in words_of(name.lower()) if not split_named(word))
+        alike["" if split_named(name) else " ".join(words)].add(_split_of(name))
+    return any(len(splits) > 1 for splits in alike.values())
+
+
+def read_class_folders(tree: Tree, paths: list[str] | None = None, *, by_leaf: bool = False) -> Listing:
     """`<class>/.../<item>`, or `<class>/<split>/.../<item>`. `paths` picks a part of the tree's media."""
     paths = paths or tree.media
     top = _top_folder(tree, paths)
@@ -30,11 +63,11 @@ def read_class_folders(tree: Tree, paths: list[str] | None = None) -> Listing:
     for name, members in _by_folder(paths, top).items():
         inner = _by_folder(members, f"{top}{name}/")
         splits = {path: split for folder in inner if (split := split_named(folder)) for path in inner[folder]}
-        label = _label(name)
+        label = folder_label(name)
         entries += [Entry(path, label, splits.get(path)) for path in members]
         inner_names.append({folder for folder in inner if not split_named(folder)})
-    listing = _listing(tree, paths, entries, [top])
-    if len(inner_names) > 1 and len(shared := set.intersection(*inner_names)) > 1:
+    listing = _listing(tree, paths, entries, [top], by_leaf=by_leaf)
+    if not by_leaf and len(inner_names) > 1 and len(shared := set.intersection(*inner_names)) > 1:
         listing.warnings.append(
             f"Every class folder holds the folders {examples(map(printable, shared))}. If those are the classes, give "
             "the path of one folder above them, or a manifest CSV."
@@ -42,34 +75,56 @@ def read_class_folders(tree: Tree, paths: list[str] | None = None) -> Listing:
     return listing
 
 
-def read_split_folders(tree: Tree, paths: list[str] | None = None) -> Listing:
+def read_split_folders(tree: Tree, paths: list[str] | None = None, *, by_leaf: bool = False) -> Listing:
     """`<split>/<class>/.../<item>`, where an archive may have doubled the split's folder."""
     paths = paths or tree.media
-    top = _top_folder(tree, paths)
-    entries, unsorted, homes, notes, present = [], [], [], [], set()
-    for name, members in _by_folder(paths, top).items():
-        if split := _split_of(name):
-            home = f"{top}{name}/"
-            if _by_folder(members, home).keys() == {name}:
-                home += f"{name}/"
-            classes = _by_folder(members, home)
-            for folder, items in classes.items():
-                label = _label(folder)
-                entries += [Entry(path, label, split) for path in items]
-            if not classes and split == "train" and tree.task == "anomaly" and not _are_classes(members):
-                unsorted += members
-                notes.append(f"'{printable(home)}' has no class folders, so all that it holds is taken as normal.")
-            homes.append(home)
-            present.add(split)
+    homes = _split_homes(paths, _top_folder(tree, paths))
     if not homes:  # a lone split's folder passes for a wrapper
-        return read_class_folders(tree, paths)
+        return read_class_folders(tree, paths, by_leaf=by_leaf)
+    entries, unsorted, notes = [], [], []
+    for home, (name, split, members) in homes.items():
+        classes = _by_folder(members, home)
+        for folder, items in classes.items():
+            label = folder_label(folder)
+            entries += [Entry(path, label, split) for path in items]
+        if not classes and split_named(name) == "train" and tree.task == "anomaly" and not _are_classes(members):
+            unsorted += members
+            notes.append(f"'{printable(home)}' has no class folders, so all that it holds is taken as normal.")
     normal = min(filter(is_normal_word, {entry.label for entry in entries}), default=NORMAL)
     entries += [Entry(path, normal, "train") for path in unsorted]
-    listing = _listing(tree, paths, entries, homes)
+    listing = _listing(tree, paths, entries, list(homes), by_leaf=by_leaf)
     listing.notes += notes
-    for split in sorted(present - {entry.split for entry in entries}):
-        listing.warnings.append(f"The {split} labels are missing: that folder has no class folders, and is not used.")
+    for split in sorted({split for _, split, _ in homes.values()} - {entry.split for entry in entries}):
+        listing.warnings.append(
+            f"The {split} labels are missing: that folder has no class folders, so it is left out as unlabelled."
+        )
     return listing
+
+
+def _split_homes(paths: list[str], top: str) -> dict[str, tuple[str, Split, list[str]]]:
+    """Where each split's class folders lie, with the split folder's name, its split and its items."""
+    inner = _by_folder(paths, top)
+    below = {name: set(_by_folder(members, f"{top}{name}/")) for name, members in inner.items()}
+    classes = {folder for folders in below.values() if len(folders) > 1 for folder in folders}
+    homes = {}
+    for name, members in inner.items():
+        if split := _split_of(name):
+            home = f"{top}{name}/"
+            if below[name] == {name}:
+                home += f"{name}/"
+            while len(folders := _by_folder(members, home)) == 1:
+                (only,) = folders
+                if only in classes or not (only.lower() in _CONTAINERS or split_named(only) == split):
+                    break
+                home += f"{only}/"
+            homes[home] = name, split, members
+    return homes
+
+
+def read_leaf_folders(tree: Tree) -> Listing:
+    """Nested classes of any depth, with or without splits."""
+    read = read_split_folders if "split-folders" in fitting_folder_layouts(tree) else read_class_folders
+    return read(tree, by_leaf=True)
 
 
 def read_merged_folders(tree: Tree) -> Listing:
@@ -116,15 +171,17 @@ def _has_files(tree: Tree, home: str) -> dict[str, bool]:
 
 def _split_of(folder: str) -> Split | None:
     """The split that one of a name's words stands for, as in `seg_train` or `val_256`."""
-    splits = set(filter(None, map(split_named, re.split(r"[\W\d_]+", folder))))
+    splits = splits_in(folder)
     return splits.pop() if len(splits) == 1 else None
 
 
-def _label(folder: str) -> str:
-    return composed(printable(folder))
+def csv_hint(tree: Tree) -> str:
+    """For a folder whose labels are not in its folders' names."""
+    found = [printable(path) for path in tree.other_files if suffix(path) in (".csv", ".tsv")]
+    return f" The folder holds {examples(found)}: if the labels are there, give that file's path." if found else ""
 
 
-def _listing(tree: Tree, paths: list[str], entries: list[Entry], homes: list[str]) -> Listing:
+def _listing(tree: Tree, paths: list[str], entries: list[Entry], homes: list[str], *, by_leaf: bool) -> Listing:
     """Account for all that the class folders in `homes` do not supply."""
     kind = "images" if tree.stills else "videos"
     if not entries:
@@ -134,18 +191,23 @@ def _listing(tree: Tree, paths: list[str], entries: list[Entry], homes: list[str
         raise FramewakeError(
             f"{tree.root} has {kind}, such as '{printable(paths[0])}', but not in two or more class folders.{hint} "
             f"Put them in a folder for each class, or give a CSV with the columns path and label{lists}."
+            + csv_hint(tree)
         )
     listing = Listing(tree.root, entries)
     if strays := set(paths) - {entry.id for entry in entries}:
         listing.notes.append(f"Left out, since they are in no class folder: {examples(map(printable, strays))}.")
 
     labels = {entry.label for entry in entries}
-    unused = [(_label(name), filled) for home in homes for name, filled in _has_files(tree, home).items()]
+    unused = [(folder_label(name), filled) for home in homes for name, filled in _has_files(tree, home).items()]
     foreign = {label for label, filled in unused if filled} - labels
     listing.empty_folders = {label for label, _ in unused} - labels - foreign
-    if foreign := foreign - {_label(name) for mask in tree.masks for name in folders_of(mask)}:
+    if foreign := foreign - {folder_label(name) for mask in tree.masks for name in folders_of(mask)}:
         listing.warnings.append(f"These folders hold no {kind}, and are not classes: {examples(foreign)}.")
     if others := [path for home in homes for inner in _by_folder(tree.other_files, home).values() for path in inner]:
         kinds = {printable(suffix(path) or base_name(path)) for path in others}
         listing.notes.append(f"Ignored {counted(len(others), 'file')} of other types: {examples(kinds)}.")
+    if by_leaf:
+        label_by_leaf(entries, homes)
+    elif tree.task != "anomaly":
+        mention_leaves(listing, homes)
     return listing

@@ -8,25 +8,27 @@ from functools import cache
 from pathlib import Path
 
 from framewake.console import progress
+from framewake.datasets.layouts.manifest_header import COLUMNS, read_manifest_rows
 from framewake.datasets.listing import Entry, Listing, examples
 from framewake.datasets.manifest import NORMAL
 from framewake.datasets.names import composed, split_named
-from framewake.datasets.sheets import Row, read_sheet
+from framewake.datasets.sheets import Row
 from framewake.params import Task
 
-_COLUMNS = ("path", "label", "split", "group", "scenario", "anomaly_start", "anomaly_end", "mask")
 _MAX_PATH = 4096
 
 
-def read_manifest_csv(path: Path, task: Task, stills: bool | None = None) -> Listing:
-    """`stills` tells which files a row with no extension may mean; None allows either medium."""
-    columns, rows = read_sheet(path, ("path",) if task == "none" else ("path", "label"))
+def read_manifest_csv(path: Path, task: Task) -> Listing:
+    columns, rows, notes = read_manifest_rows(path, labelled=task != "none")
+    unused = [name for name in columns if name and name not in COLUMNS]
+    like_splits = set() if "split" in columns else set(unused)
     locator = _Locator(path.parent)
     entries: dict[str, Entry] = {}
     first_rows: dict[str, Row] = {}
     with progress(f"Reading {path.name}", 0, "rows") as advance:
         for row in rows:
             entry = _entry(row, locator, task)
+            like_splits = {name for name in like_splits if split_named(row[name])}
             if entry.id in entries:
                 _merge(entries[entry.id], entry, row, first_rows[entry.id].line)
             else:
@@ -34,7 +36,7 @@ def read_manifest_csv(path: Path, task: Task, stills: bool | None = None) -> Lis
             advance(1)
 
     if task == "none":
-        return Listing(path.parent, list(entries.values()))
+        return Listing(path.parent, list(entries.values()), notes=notes)
     masks = {entry.mask for entry in entries.values()} & entries.keys()
     if own := [name for name in masks if entries[name].mask == name]:
         raise first_rows[min(own)].error(f"'{min(own)}' is its own mask. Correct the column mask.")
@@ -47,15 +49,16 @@ def read_manifest_csv(path: Path, task: Task, stills: bool | None = None) -> Lis
             raise first_rows[entry.id].error(
                 f"'{entry.id}' is labelled normal but has an anomaly interval. Label it with its type of anomaly."
             )
-    listing = Listing(path.parent, [entry for entry in entries.values() if entry.label])
+    listing = Listing(path.parent, [entry for entry in entries.values() if entry.label], notes=notes)
     if masks:
         listing.notes.append(f"Left out, since they are the masks of other rows: {examples(masks)}.")
     if unlabelled:
         listing.warnings.append(f"Test rows with no label are left out: {examples(e.id for e in unlabelled)}.")
-    if unused := [name for name in columns if name not in _COLUMNS]:
+    if unused:
         listing.notes.append(f"Columns that are not used: {examples(unused)}.")
     for name in unused:
-        for near in get_close_matches(name, [known for known in _COLUMNS if known not in columns], n=1, cutoff=0.7):
+        absent = [known for known in COLUMNS if known not in columns]
+        for near in ["split"] if name in like_splits else get_close_matches(name, absent, n=1, cutoff=0.7):
             listing.warnings.append(f"The column '{name}' is not used. Did you mean '{near}'?")
     return listing
 

@@ -90,7 +90,7 @@ def _read_lists(tree: Tree, folder: Path | None) -> dict[str, Split]:
 
 
 def _annotate(videos: dict[str, Entry], path: Path) -> None:
-    for row in read_sheet(path, ("name", _START, _END))[1]:
+    for row in read_sheet(path, ("name", _START, _END)):
         if entry := videos.get(_video_name(row["name"].replace("\\", "/"))):
             entry.scenario = composed(row["scenario"]) or entry.scenario
             entry.frames = row.frame_number("total_frames") or 0

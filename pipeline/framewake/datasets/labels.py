@@ -1,0 +1,54 @@
+"""Warnings about labels that are likely not what the user meant, or that make a test figure mislead."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from framewake.datasets.listing import examples
+from framewake.datasets.manifest import Item
+
+_DOMINANT = 0.8  # of the test split
+_LIST_MARKS = re.compile(r"[|;,]")
+_WORD_MARKS = re.compile(r"[\s|;,+&/\[\]{}'\"]+")
+
+
+def several_labels(labels: set[str]) -> Iterator[str]:
+    """Warn of classes that seem to be lists of labels, as `rust scab` is beside `rust` and `scab`."""
+    words = {label: frozenset(filter(None, _WORD_MARKS.split(label))) for label in labels}
+    spellings = Counter(words.values())
+    parts = {label: {part.strip(" []{}'\"") for part in _LIST_MARKS.split(label)} for label in labels}
+    uses = Counter(part for own in parts.values() for part in own)
+    lists, extended = set(), defaultdict(set)
+    for label, own in words.items():
+        if len(own) < 2:
+            continue
+        all_known = all(frozenset({word}) in spellings for word in own)
+        reordered = spellings[own] > 1
+        recombined = len(parts[label]) > 1 and all(uses[part] > 1 for part in parts[label])
+        if all_known or reordered or recombined:
+            lists.add(label)
+        for shorter in {own - {word} for word in own} & spellings.keys():
+            extended[shorter].add(label)
+    # Tags that never stand alone show as labels that are others with one more word. A few such prove nothing.
+    if len(extended) > 2 and 2 * len(longer := set().union(*extended.values())) >= len(labels):
+        lists |= longer
+    if lists:
+        yield (
+            f"Some files seem to have several labels: {examples(lists)}. Each combination counts as a class. "
+            "To detect each label separately, add a dataset for each, with the classes yes and no."
+        )
+
+
+def uneven_test(items: Sequence[Item]) -> Iterator[str]:
+    """Warn where the accuracy will say little about some classes."""
+    sizes = Counter(item.label for item in items if item.split == "test")
+    if not sizes:
+        return
+    if untested := {item.label for item in items} - sizes.keys():
+        yield f"These classes have no test item, so the accuracy says nothing about them: {examples(untested)}."
+    label, size = sizes.most_common(1)[0]
+    if size >= _DOMINANT * sizes.total():
+        yield (
+            f"The class '{label}' has {size:,} of the {sizes.total():,} test items, so always answering it scores "
+            f"{100 * size / sizes.total():.1f}%. Add test items of the other classes, or set max_per_class."
+        )
