@@ -16,11 +16,11 @@ from framewake import open_store
 from framewake.backbones.describe import describe
 from framewake.backbones.load import load_backbone
 from framewake.device import pick_device, pick_precision
-from framewake.episodes import draw_episodes
+from framewake.tasks.few_shot.episodes import draw_episodes
 from framewake.extract.encode import encode
 from framewake.files import HashCache
 from framewake.params import ExtractSettings, read_yaml
-from framewake.plan.survey import take_survey
+from framewake.plan.resolve import resolve_dataset
 from framewake.plan.workspace import Workspace
 from framewake.store import Job, StoreWriter, as_stored, row_key
 from framewake.store.schema import tables
@@ -82,11 +82,11 @@ def measure_int8(work: Path, clips: int = 8) -> dict[str, dict[str, Any]]:
     """Real clips, encoded in fp32: bytes on disk, and the final feature from stored tokens against the live one."""
     lines = {}
     for name in ("jhmdb", "jhmdb_dino"):
-        survey = take_survey(Workspace(work), name)
+        resolved = resolve_dataset(Workspace(work), name)
         path = next(work.glob(f"features/{name}/tokens-*.zarr"))
-        recipe, root = open_store(path).recipe, work / survey.manifest.root
-        backbone = load_backbone(survey.dataset.backbone[0], recipe.backbone)
-        jobs = [Job(item.hash, root / item.id, views=(0,)) for item in survey.manifest.split("val")[:clips]]
+        recipe, root = open_store(path).recipe, work / resolved.manifest.root
+        backbone = load_backbone(resolved.dataset.backbone[0], recipe.backbone)
+        jobs = [Job(item.hash, root / item.id, views=(0,)) for item in resolved.manifest.split("val")[:clips]]
         encoded = list(encode(backbone, recipe, jobs, ExtractSettings(precision="fp32", device="cpu")))
         with torch.inference_mode():
             tokens = torch.from_numpy(np.concatenate([as_stored(recipe, rows)["tokens"][0] for rows in encoded]))
@@ -101,9 +101,9 @@ def measure_int8(work: Path, clips: int = 8) -> dict[str, dict[str, Any]]:
             "share_of_fp16": sizes["int8"] / sizes["fp16"],
             "lowest_cosine": cosine,
             "agrees": cosine >= 0.9999,
-            **_accuracies(open_store(path), survey.manifest.split("test"), backbone),
+            **_accuracies(open_store(path), resolved.manifest.split("test"), backbone),
             "store_bytes": _bytes(path),
-            "planned_bytes": tables(recipe)["clips"].size(len({item.hash for item in survey.manifest.items})),
+            "planned_bytes": tables(recipe)["clips"].size(len({item.hash for item in resolved.manifest.items})),
         }
     return lines
 

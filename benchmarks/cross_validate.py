@@ -19,8 +19,8 @@ from sklearn.model_selection import StratifiedGroupKFold
 from benchmarks.commands import timed
 from framewake.datasets import Manifest
 from framewake.plan.workspace import Workspace
-from framewake.seq.train import train_runs
-from framewake.steps.results import saved_pairings
+from framewake.methods.seq.train import train_runs
+from framewake.steps.results import saved_pairs
 from framewake.steps.train import training_data
 from framewake.store.training import PendingRun
 
@@ -61,7 +61,7 @@ def folds(manifest: Manifest) -> Iterator[Manifest]:
 
 def main(manifest: Path, work: Path) -> None:
     encode_without_test(manifest, work)
-    for pair in saved_pairings(Workspace(work)):
+    for pair in saved_pairs(Workspace(work)):
         data, aucs = training_data(pair), defaultdict(list)
         pending = [PendingRun(run.variant, run.folder) for run in pair.runs()]
         for fold in folds(data.manifest):

@@ -17,12 +17,12 @@ from tslearn.metrics import soft_dtw as tslearn_soft_dtw
 
 from framewake.ops import soft_dtw, soft_dtw_barycenter
 from framewake.params import SeqSettings
-from framewake.params.seq import LEARNING_RATES
-from framewake.seq.batches import Batch, TrajectorySampler
-from framewake.seq.grid import HeadGrid, Inputs
-from framewake.seq.loss import smoothness
-from framewake.seq.rows import FeatureRows
-from framewake.seq.settings import Training
+from framewake.methods.seq.settings import LEARNING_RATES
+from framewake.methods.seq.batches import Batch, TrajectorySampler
+from framewake.methods.seq.grid import HeadGrid, Inputs
+from framewake.methods.seq.loss import smoothness
+from framewake.methods.seq.rows import FeatureRows
+from framewake.methods.seq.training import Training
 
 SETTINGS = SeqSettings()
 CPU = torch.device("cpu")

@@ -29,12 +29,12 @@ from framewake.params import DatasetParams
 from framewake.recipe import Recipe, media_recipe
 from framewake.store import FeatureStore, Rows, StoreWriter, row_key
 from framewake.store.training import TrainingData
-from framewake.tsam.clips import Clips, on_device
-from framewake.tsam.design import Choice, Design
-from framewake.tsam.fit import make_optimizer, train_step
-from framewake.tsam.model import Model
-from framewake.tsam.scoring import Encoded, all_pairs_logits, episode_logits
-from framewake.tsam.testing import draw_test_episodes
+from framewake.tasks.few_shot.clips import Clips, on_device
+from framewake.methods.tsam.design import Choice, Design
+from framewake.methods.tsam.fit import make_optimizer, train_step
+from framewake.methods.tsam.network import Network
+from framewake.methods.tsam.scoring import Encoded, all_pairs_logits, episode_logits
+from framewake.methods.tsam.testing import draw_test_episodes
 
 BACKBONE, SIZE, FRAMES = "hf:facebook/dinov2-small", 112, 4
 DESIGN = Design(adapters=4)
@@ -86,9 +86,9 @@ def _backbone() -> tuple[Backbone, Recipe]:
     return load_backbone(BACKBONE, info), media_recipe(DatasetParams(task="actions", clips={"frames": FRAMES}), info)
 
 
-def _model(encoder: str) -> Model:
+def _model(encoder: str) -> Network:
     backbone, recipe = _backbone()
-    return Model.adapted(DESIGN.changed(encoder=encoder), recipe, lambda: backbone)
+    return Network.adapted(DESIGN.changed(encoder=encoder), recipe, lambda: backbone)
 
 
 def measure_steps(repeats: int = 3) -> dict[str, dict[str, Any]]:

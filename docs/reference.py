@@ -7,13 +7,13 @@ from typing import Literal, get_args, get_origin
 from typer.main import get_command
 
 from framewake.cli import application
-from framewake.params import DatasetParams, Params
+from framewake.methods.registry import schema
 from framewake.params.base import Section
 
 PARAMS_HEAD = """# params.yaml
 
-Every key but a dataset's `task` is optional, and an unknown one is an error. `split`, `augment`, `video`, `clips`,
-`seq` and `tsam` apply to every dataset, and a dataset's entry can override them key by key.
+Every key but a dataset's `task` is optional, and an unknown one is an error. Every section but `extract` and
+`transfer` applies to every dataset, and a dataset's entry can override them key by key.
 The file is YAML 1.2 in UTF-8.
 
 ```yaml
@@ -46,8 +46,9 @@ def section(name: str, model: type[Section], *, nested: bool = True) -> list[str
 
 
 def params_page() -> str:
-    lines = [PARAMS_HEAD.rstrip(), *section("datasets.NAME", DatasetParams, nested=False)]
-    for name, field in Params.model_fields.items():
+    whole, dataset = schema()
+    lines = [PARAMS_HEAD.rstrip(), *section("datasets.NAME", dataset, nested=False)]
+    for name, field in whole.model_fields.items():
         lines += section(name, type(field.default)) if isinstance(field.default, Section) else []
     return "\n".join(lines) + "\n"
 

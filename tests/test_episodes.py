@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from framewake.episodes import draw_episodes
+from framewake.tasks.few_shot.episodes import draw_episodes
 from framewake.errors import FramewakeError
 
 

@@ -7,19 +7,28 @@ from typing import TYPE_CHECKING, Any
 from framewake.errors import FramewakeError, refuse_windows
 
 if TYPE_CHECKING:
+    from framewake.api.dataset import open_dataset
+    from framewake.api.encode import encode
+    from framewake.api.predictor import load_predictor
     from framewake.media import read_clip, read_image
-    from framewake.steps.predict import load_predictor
     from framewake.store import open_store
 
 refuse_windows()
 # ONNX Runtime reports its use to Microsoft, unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-__version__ = "0.1.0"
-__all__ = ["FramewakeError", "load_predictor", "open_store", "read_clip", "read_image"]
+__version__ = "0.2.0"
+__all__ = ["FramewakeError", "encode", "load_predictor", "open_dataset", "open_store", "read_clip", "read_image"]
 
 # Imported on first use, so that the command line and the Snakefile start at once.
-_HOMES = {"load_predictor": "steps.predict", "open_store": "store", "read_clip": "media", "read_image": "media"}
+_HOMES = {
+    "encode": "api.encode",
+    "load_predictor": "api.predictor",
+    "open_dataset": "api.dataset",
+    "open_store": "store",
+    "read_clip": "media",
+    "read_image": "media",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from framewake.errors import DamagedFileError
+from framewake.errors import DamagedFileError, FramewakeError
 
 HASH_LENGTH = 32  # hex digits of SHA-256 that are kept
 
@@ -130,3 +130,8 @@ class HashCache:
     def __exit__(self, *_: object) -> None:
         if self._path and self._changed:
             write_cache(self._path, self._known)
+
+
+def refuse_occupied(target: Path) -> None:
+    if target.is_file() or (target.is_dir() and any(target.iterdir())):
+        raise FramewakeError(f"{target} exists already. Remove it, or export to another place.")

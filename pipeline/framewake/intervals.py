@@ -23,14 +23,6 @@ def seed_weights(n_seeds: int) -> np.ndarray:
     return np.stack(list(resample_counts(n_seeds, stream=1))) / n_seeds
 
 
-def mean_replicates(scores: np.ndarray) -> np.ndarray:
-    """Replicates of the mean of `scores`, `(seeds, units)` → `(REPLICATES,)`, resampling both axes."""
-    n_seeds, n_units = scores.shape
-    values = scores.astype(np.float64)
-    by_seed = np.stack([values @ counts for counts in resample_counts(n_units)]) / n_units
-    return (by_seed * seed_weights(n_seeds)).sum(axis=1)
-
-
 def percentile_interval(replicates: np.ndarray) -> tuple[float, float] | None:
     """The central 95% of the replicates. One is NaN where its draw held a single class, and is left out."""
     defined = replicates[np.isfinite(replicates)]
@@ -38,3 +30,22 @@ def percentile_interval(replicates: np.ndarray) -> tuple[float, float] | None:
         return None
     low, high = np.percentile(defined, [2.5, 97.5])
     return float(low), float(high)
+
+
+def ratio_replicates(numerators: np.ndarray, denominators: np.ndarray) -> np.ndarray:
+    """Replicates of Σ numerators / Σ denominators: `(..., seeds, units)` → `(..., REPLICATES)`.
+
+    Seeds and units are both resampled. A replicate whose denominator is 0 is NaN.
+    """
+    both = np.stack(np.broadcast_arrays(numerators, denominators)).astype(np.float64)
+    seeds, units = both.shape[-2:]
+    sums = [
+        both @ counts @ weights for counts, weights in zip(resample_counts(units), seed_weights(seeds), strict=True)
+    ]
+    above, below = np.stack(sums, axis=-1)
+    return np.divide(above, below, out=np.full_like(above, np.nan), where=below > 0)
+
+
+def mean_replicates(scores: np.ndarray) -> np.ndarray:
+    """Replicates of the mean of `scores`, `(seeds, units)` → `(REPLICATES,)`."""
+    return ratio_replicates(scores, np.ones(1))

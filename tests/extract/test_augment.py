@@ -10,7 +10,7 @@ from framewake.errors import FramewakeError
 from framewake.extract.augment import augment
 from framewake.extract.crops import seeded_crop
 from framewake.extract.preview import augmented_sheet
-from framewake.extract.schedules import Step, schedule
+from framewake.extract.schedules import AugmentStep, schedule
 from framewake.params import AugmentSettings
 from support.encoding import broken_job, smooth_picture
 
@@ -23,7 +23,7 @@ def picture(seed=0, side=64):
 def test_the_warp_equals_scipy_with_reflection(seed):
     zoom, turn, shear, right, down = np.random.default_rng(seed).uniform(-1, 1, 5) * [0.2, math.pi, 0.5, 0.2, 0.2]
     image = picture(seed)
-    ours = augment(image, Step(zoom=zoom, rotation=math.degrees(turn), shear=shear, right=right, down=down))
+    ours = augment(image, AugmentStep(zoom=zoom, rotation=math.degrees(turn), shear=shear, right=right, down=down))
     rotation = np.array([[math.cos(turn), -math.sin(turn)], [math.sin(turn), math.cos(turn)]])
     backward = np.linalg.inv((1 + zoom) * rotation @ [[1, shear], [0, 1]])[::-1, ::-1]  # scipy puts rows first
     offset = 31.5 - backward @ (31.5 + 64 * np.array([down, right]))
@@ -33,38 +33,38 @@ def test_the_warp_equals_scipy_with_reflection(seed):
 
 def test_quarter_turns_whole_pixel_moves_and_flips_lose_nothing():
     image = torch.rand(2, 3, 16, 16, generator=torch.Generator().manual_seed(0))
-    torch.testing.assert_close(augment(image, Step(rotation=90)), image.rot90(-1, (2, 3)))
-    torch.testing.assert_close(augment(image, Step(right=0.25))[..., 4:], image[..., :-4])
-    assert augment(image, Step(flip=1)).equal(image.flip(3))
-    torch.testing.assert_close(augment(image, Step(flip=0.25)), 0.75 * image + 0.25 * image.flip(3))
+    torch.testing.assert_close(augment(image, AugmentStep(rotation=90)), image.rot90(-1, (2, 3)))
+    torch.testing.assert_close(augment(image, AugmentStep(right=0.25))[..., 4:], image[..., :-4])
+    assert augment(image, AugmentStep(flip=1)).equal(image.flip(3))
+    torch.testing.assert_close(augment(image, AugmentStep(flip=0.25)), 0.75 * image + 0.25 * image.flip(3))
 
 
 def test_colour_changes_follow_their_definitions():
     image = picture(side=8)
     grey = (image * torch.tensor([0.299, 0.587, 0.114])[:, None, None]).sum(1, keepdim=True)
-    np.testing.assert_allclose(augment(image, Step(brightness=0.3)), (1.3 * image).clamp(0, 1), atol=1e-5)
-    np.testing.assert_allclose(augment(image, Step(contrast=-0.3)), 0.7 * image + 0.3 * grey.mean(), atol=1e-3)
-    np.testing.assert_allclose(augment(image, Step(saturation=-0.5)), (image + grey) / 2, atol=1e-3)
+    np.testing.assert_allclose(augment(image, AugmentStep(brightness=0.3)), (1.3 * image).clamp(0, 1), atol=1e-5)
+    np.testing.assert_allclose(augment(image, AugmentStep(contrast=-0.3)), 0.7 * image + 0.3 * grey.mean(), atol=1e-3)
+    np.testing.assert_allclose(augment(image, AugmentStep(saturation=-0.5)), (image + grey) / 2, atol=1e-3)
 
 
 @pytest.mark.parametrize("shift", [-0.5, -0.05, 0.01, 0.3])
 def test_the_hue_shift_equals_torchvision(shift):
     images = torch.rand(2, 3, 32, 32, generator=torch.Generator().manual_seed(0))
     images[1] = (2 * images[1]).round() / 2  # greys, and ties between channels
-    torch.testing.assert_close(augment(images, Step(hue=shift)), adjust_hue(images, shift))
+    torch.testing.assert_close(augment(images, AugmentStep(hue=shift)), adjust_hue(images, shift))
 
 
 @pytest.mark.parametrize(("side", "sigma", "radius"), [(224, 2.0, 5), (112, 1.0, 3)])
 def test_blur_equals_scipy_and_scales_with_the_image(side, sigma, radius):
     image = torch.rand(1, 3, side, side, generator=torch.Generator().manual_seed(0))
     expected = ndimage.gaussian_filter(image.numpy(), sigma, mode="mirror", radius=radius, axes=(2, 3))
-    np.testing.assert_allclose(augment(image, Step(blur=2.0)), expected, atol=1e-5)
+    np.testing.assert_allclose(augment(image, AugmentStep(blur=2.0)), expected, atol=1e-5)
 
 
 def test_cutout_is_a_black_square_inside_the_image():
     expected = torch.ones(1, 3, 20, 20)
     expected[..., :5, 15:] = 0
-    assert augment(torch.ones(1, 3, 20, 20), Step(cutout=0.25, cutout_x=1, cutout_y=0)).equal(expected)
+    assert augment(torch.ones(1, 3, 20, 20), AugmentStep(cutout=0.25, cutout_x=1, cutout_y=0)).equal(expected)
 
 
 @pytest.mark.parametrize("side", [8, 33])

@@ -6,8 +6,8 @@ from PIL import Image
 
 from framewake.report.charts import axis_over, timeline, training_charts
 from framewake.report.page import write_report
-from framewake.report.review import class_rows, featured, worst_mistakes
-from framewake.report.wording import findings
+from framewake.report.error_analysis import class_rows, featured, worst_mistakes
+from framewake.report.wording import comparisons
 from framewake.store.runs import RunResult, Score
 from support.reports import CLIP, entry, every_task, manifest, mean_score, thumbnail
 
@@ -84,7 +84,7 @@ def test_findings_tell_gains_and_losses_from_noise(tmp_path):
     right = {"baseline": 60, "views": 95, "trajectories": 79, "seq": 80}
     scores = {method: [mean_score("accuracy", np.arange(100) < count)] for method, count in right.items()}
     group = [entry(tmp_path, manifest("images"), method, score) for method, score in scores.items()]
-    assert findings(group) == {
+    assert comparisons(group) == {
         "Accuracy": [
             "seq is 20.0 points above baseline and 15.0 points below views. It is within noise of trajectories."
         ]

@@ -4,7 +4,7 @@ import pytest
 
 from framewake.backbones.spec import parse_spec
 from framewake.params import load_params
-from framewake.report.arrangement import main_grids
+from framewake.report.table_layouts import main_tables
 from framewake.report.published import BACKBONES, paper_value
 from framewake.store.runs import Score
 from support.reports import BACKBONE, CLIP, anomaly_result, entry, manifest
@@ -49,26 +49,26 @@ def test_the_paper_column_needs_the_papers_data_split_and_backbone(tmp_path, ben
 def test_each_image_benchmark_stands_under_its_own_quoted_competitors(tmp_path):
     dogs = scored(tmp_path, "dogs", "images", "seq", official=False)
     flowers = scored(tmp_path, "flowers102", "images", "seq", backbone=CLIP)
-    (grid,) = main_grids([dogs, flowers, scored(tmp_path, "", "images", "seq")])
-    published, ours = grid.blocks
+    (table,) = main_tables([dogs, flowers, scored(tmp_path, "", "images", "seq")])
+    published, ours = table.blocks
     assert published[0] == ["RAMS-Trans (quoted)", "92.4", "MGE-CNN (quoted)", "95.9", "", ""]
     assert published[-1][:4] == ["w/ feat. traj.&SEQ (quoted)", "96.3", "w/ feat. traj.&SEQ (quoted)", "98.4"]
     assert ours == [["seq", "50.0"] * 3]
-    (warning,) = (note for note in grid.notes if "does not compare" in note)
+    (warning,) = (note for note in table.notes if "does not compare" in note)
     assert warning.startswith("dogs")
 
 
 def test_msad_is_broken_down_beside_the_quoted_rows(tmp_path):
     data = manifest("anomaly", ("normal", "Fire"), benchmark="msad")
-    _, by_type, by_scenario, _ = main_grids([entry(tmp_path, data, "seq", anomaly_result(data, 0.5))])
+    _, by_type, by_scenario, _ = main_tables([entry(tmp_path, data, "seq", anomaly_result(data, 0.5))])
     assert by_type.blocks[0][0] == ["RTFM (I3D) (quoted)", "44.9", "71.1", "86.6", "68.4"]
     assert by_scenario.blocks[0][0] == ["RTFM (I3D) (quoted)", "–", "–", "85.3", "75.6", "86.6", "68.4"]
 
 
 def test_only_competitors_with_a_figure_for_the_dataset_are_quoted(tmp_path):
-    (grid,) = main_grids([scored(tmp_path, "hmdb51", "actions", "tsam")])
-    assert grid.blocks[0][0] == ["AmeFuNet (quoted)", "INet-RN50", "60.2"]
-    (own,) = main_grids([scored(tmp_path, "", "actions", "tsam")])
+    (table,) = main_tables([scored(tmp_path, "hmdb51", "actions", "tsam")])
+    assert table.blocks[0][0] == ["AmeFuNet (quoted)", "INet-RN50", "60.2"]
+    (own,) = main_tables([scored(tmp_path, "", "actions", "tsam")])
     assert own.blocks[0] == []
 
 

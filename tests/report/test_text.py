@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from matplotlib.figure import Figure
 
 from framewake.report.figures import save_figure
-from framewake.report.grid import Column, Grid, write_grids
+from framewake.report.text_table import Column, Table, write_tables
 from framewake.report.text import csv_text, latex_text, write_csv
 
 ALPHABET = list("ab1 é_*`~$&#%^\\|[]()<>!{}-=+@\"';:")
@@ -37,8 +37,8 @@ def test_a_csv_reads_back_whatever_its_cells_hold(tmp_path):
 
 def test_a_markdown_parser_reads_each_cell_as_its_text(tmp_path):
     labels = [label.strip() for label in random_labels(500) if label.strip()] + ["<b>x</b>", "![a](b)", "__a__", "&lt;"]
-    grid = Grid("Title", [Column("a"), Column("b")], [[[label, "two\nlines"] for label in labels]], [])
-    write_grids([grid], tmp_path, "t")
+    table = Table("Title", [Column("a"), Column("b")], [[[label, "two\nlines"] for label in labels]], [])
+    write_tables([table], tmp_path, "t")
     tokens = MarkdownIt().enable(["table", "strikethrough"]).parse((tmp_path / "t.md").read_text(encoding="utf-8"))
     cells = [token.children for token in tokens if token.type == "inline"][3:]
     assert {child.type for cell in cells for child in cell} == {"text"}

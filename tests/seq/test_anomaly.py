@@ -7,8 +7,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from framewake import FramewakeError
 from framewake.seq import scorers
-from framewake.seq.predict import every_frame, find_intervals, stored_frame_scores
-from framewake.seq.variants import main_variants
+from framewake.methods.seq.predict import every_frame, find_intervals, stored_frame_scores
+from framewake.methods.seq.spec import main_variants
 from support.seq import INFO, params, saved, score, train, video_data, videos
 
 

@@ -5,10 +5,10 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from framewake.intervals import mean_replicates, resample_counts, seed_weights
-from framewake.seq.anomaly_metrics import Judge
-from framewake.seq.bootstrap import ratio_replicates
-from framewake.seq.ranking import Evidence
-from framewake.seq.videos import Videos
+from framewake.tasks.anomaly.evaluator import AnomalyEvaluator
+from framewake.intervals import ratio_replicates
+from framewake.tasks.anomaly.ranking import Evidence
+from framewake.tasks.anomaly.videos import Videos
 from support.seq import item, video_data
 
 
@@ -44,7 +44,7 @@ def test_alarms_are_counted_in_original_frames(tmp_path):
         item("a", "fire", "test", frames=40, intervals=((9, 24), (33, 40))),
         item("b", "normal", "test", frames=20),
     ]
-    judge = Judge(Videos(items, video_data(tmp_path, items).store))
+    judge = AnomalyEvaluator(Videos(items, video_data(tmp_path, items).store))
     # Every fourth frame is stored. Frame 16 (from 0) stands for 15 to 18, and frame 4 for 3 to 6.
     scores = np.zeros((1, 15))
     scores[0, [4, 11]] = 0.9

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from framewake.seq import rows
-from framewake.seq.batches import NO_CLASS, SupportPool, TrajectorySampler, Windows, WindowSampler
-from framewake.seq.settings import Training
-from framewake.seq.variants import main_variants
+from framewake.methods.seq.batches import NO_CLASS, SupportPool, TrajectorySampler, Windows, WindowSampler
+from framewake.methods.seq.training import Training
+from framewake.methods.seq.spec import main_variants
 from support.seq import INFO, params
 
 

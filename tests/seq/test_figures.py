@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from framewake.report.figures import save_figure
-from framewake.report.figures.seq import FIGURES, sheet_figure
-from framewake.seq.variants import EXPERIMENTS
+from framewake.methods.seq.figures import FIGURES, sheet_figure
+from framewake.methods.seq.spec import EXPERIMENTS
 from support.seq import INFO, image_data, images, params, saved, train, video_data, videos
 
 NOT_MATHTEXT = r"$\frac{$"

@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from framewake import FramewakeError
 from framewake.intervals import REPLICATES, percentile_interval
 from framewake.seq import rows
-from framewake.seq.predict import class_probabilities
-from framewake.seq.variants import EXPERIMENTS, main_variants
+from framewake.methods.seq.predict import class_probabilities
+from framewake.methods.seq.spec import EXPERIMENTS, main_variants
 from support.seq import INFO, image_data, images, item, params, saved, score, train
 
 VARIANTS = main_variants(params("images"), INFO)

@@ -3,13 +3,13 @@ import pytest
 import torch
 
 from framewake.ops import soft_dtw, soft_dtw_barycenter
-from framewake.seq.batches import TrajectorySampler
-from framewake.seq.grid import HeadGrid, Inputs
-from framewake.seq.head import Head, Scaler
-from framewake.seq.loss import seq_loss, smoothness
-from framewake.seq.rows import FeatureRows
-from framewake.seq.settings import Training
-from framewake.seq.variants import main_variants
+from framewake.methods.seq.batches import TrajectorySampler
+from framewake.methods.seq.grid import HeadGrid, Inputs
+from framewake.methods.seq.head import Head, Scaler
+from framewake.methods.seq.loss import seq_loss, smoothness
+from framewake.methods.seq.rows import FeatureRows
+from framewake.methods.seq.training import Training
+from framewake.methods.seq.spec import main_variants
 from support.seq import INFO, params
 
 SHARES = np.full(3, 1 / 3)

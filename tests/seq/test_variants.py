@@ -6,8 +6,8 @@ import pytest
 
 from framewake import FramewakeError
 from framewake.params import DatasetParams
-from framewake.seq.settings import Training
-from framewake.seq.variants import EXPERIMENTS, main_variants
+from framewake.methods.seq.training import Training
+from framewake.methods.seq.spec import EXPERIMENTS, main_variants
 from support.seq import INFO, params
 
 
@@ -69,5 +69,5 @@ def test_without_schedules_there_is_only_the_baseline():
 
 
 def test_planning_loads_no_torch():
-    code = "import sys, framewake.seq.variants; assert not {'torch', 'numba', 'sklearn'} & set(sys.modules)"
+    code = "import sys, framewake.methods.seq.spec; assert not {'torch', 'numba', 'sklearn'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -18,9 +18,9 @@ from framewake.recipe import Recipe, media_recipe
 from framewake.store import FeatureStore, Rows, StoreWriter, row_key, text_key
 from framewake.store.runs import Run, save_run
 from framewake.store.training import PendingRun, TrainingData
-from framewake.tsam.design import Design
-from framewake.tsam.train import train_runs
-from framewake.tsam.variants import main_variants
+from framewake.methods.tsam.design import Design
+from framewake.methods.tsam.train import train_runs
+from framewake.methods.tsam.spec import main_variants
 
 FRAMES, CLIPS = 4, 5
 SCENES = {"train": 4, "val": 2, "test": 2}

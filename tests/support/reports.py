@@ -8,7 +8,7 @@ from PIL import Image
 
 from framewake.datasets.manifest import Item, Manifest
 from framewake.intervals import mean_replicates
-from framewake.report.entries import Entry
+from framewake.report.table_runs import TableRun
 from framewake.store.runs import Run, RunResult, Score, save_run
 
 BACKBONE = "hf:facebook/dinov2-small"
@@ -41,7 +41,7 @@ def entry(folder, data, method, result, *, dataset="pets", backbone=BACKBONE, ta
         "versions": {"torch": "2.9.1"},
     }
     save_run(path, result if isinstance(result, RunResult) else RunResult(result), record)
-    return Entry(dataset, backbone, Run(path), data, tags or {})
+    return TableRun(dataset, backbone, Run(path), data, tags or {})
 
 
 def _curves(generator, steps):

@@ -6,8 +6,8 @@ from framewake.datasets.manifest import Item, Manifest
 from framewake.files import hash_value
 from framewake.params import DatasetParams
 from framewake.recipe import BackboneInfo, media_recipe
-from framewake.seq.train import train_runs
-from framewake.seq.variants import main_variants
+from framewake.methods.seq.train import train_runs
+from framewake.methods.seq.spec import main_variants
 from framewake.store import FeatureStore, Rows, StoreWriter, row_key
 from framewake.store.runs import Run, save_run
 from framewake.store.training import PendingRun, TrainingData

@@ -4,9 +4,9 @@ import h5py
 import numpy as np
 import pytest
 
-from framewake.report.figures.tsam import FIGURES, transfer_figure
+from framewake.methods.tsam.figures import FIGURES, transfer_figure
 from framewake.store.runs import PREDICTIONS, Run
-from framewake.tsam.variants import EXPERIMENTS
+from framewake.methods.tsam.spec import EXPERIMENTS
 from support.actions import score_of
 
 

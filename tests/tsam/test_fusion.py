@@ -1,7 +1,7 @@
 import pytest
 
-from framewake.tsam.design import Design
-from framewake.tsam.selection import default_choice
+from framewake.methods.tsam.design import Design
+from framewake.methods.tsam.selection import default_choice
 
 
 @pytest.mark.parametrize(("weight", "n_shot", "expected"), [(0.8, 1, 0.8), (0.8, 5, 20 / 21), (0, 5, 0), (1, 5, 1)])

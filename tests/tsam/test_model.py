@@ -10,21 +10,21 @@ from torch import nn
 
 from framewake.backbones.base import Backbone
 from framewake.backbones.load import load_backbone
-from framewake.episodes import draw_episodes
+from framewake.tasks.few_shot.episodes import draw_episodes
 from framewake.recipe import Recipe
-from framewake.tsam.clips import Clips, on_device
-from framewake.tsam.design import Choice, Design
-from framewake.tsam.fit import make_optimizer, train_step, training_batch
-from framewake.tsam.matching import clip_distances, transport
-from framewake.tsam.model import Model, fuse, unit
-from framewake.tsam.scoring import Encoded, episode_logits
+from framewake.tasks.few_shot.clips import Clips, on_device
+from framewake.methods.tsam.design import Choice, Design
+from framewake.methods.tsam.fit import make_optimizer, train_step, training_batch
+from framewake.methods.tsam.matching import clip_distances, transport
+from framewake.methods.tsam.network import Network, fuse, unit
+from framewake.methods.tsam.scoring import Encoded, episode_logits
 from support.actions import design_of
 
 
 def adapted(data, method, device="cpu", **settings):
     recipe = data.store.recipe
     design = design_of(data, method, **settings)
-    return Model.adapted(design, recipe, lambda: load_backbone(data.backbone, recipe.backbone).to(device)).to(device)
+    return Network.adapted(design, recipe, lambda: load_backbone(data.backbone, recipe.backbone).to(device)).to(device)
 
 
 def disturbed(model):
@@ -97,7 +97,7 @@ def test_adapters_follow_a_block_that_halves_the_grid(dino_data):
 
     info = dino_data.store.recipe.backbone.model_copy(update={"token_shapes": ((16, 4), (4, 8), (4, 8)), "channels": 8})
     recipe, tokens = Recipe(kind="tokens", backbone=info, frames=3, cut=0), random_frames(2, 3, 16, 4).float()
-    model = Model.adapted(Design(encoder="blocks", adapters=2), recipe, Stage)
+    model = Network.adapted(Design(encoder="blocks", adapters=2), recipe, Stage)
     expected = Stage().blocks(tokens.flatten(0, 1), 0).mean(1).unflatten(0, (2, 3))
     torch.testing.assert_close(model({"tokens": tokens}), unit(expected))
 
@@ -142,7 +142,7 @@ def test_the_distance_is_finite_for_equal_and_opposite_clips(sign):
 def test_the_motion_weight_scales_what_differs_from_the_clips_mean():
     frames = random_frames(2, 4, 6)
     mean = frames.mean(1, keepdim=True)
-    torch.testing.assert_close(Model(Design()).prepare(frames, Choice(2.0, 3.0)), unit(mean + 3 * (frames - mean)))
+    torch.testing.assert_close(Network(Design()).prepare(frames, Choice(2.0, 3.0)), unit(mean + 3 * (frames - mean)))
 
 
 def test_fusion_is_the_product_of_powers():
@@ -152,7 +152,7 @@ def test_fusion_is_the_product_of_powers():
 
 
 def test_the_loss_is_the_mean_over_every_support_set_and_query():
-    model, frames, text = Model(Design()), random_frames(2, 3, 4, 6).float(), random_frames(5, 6, seed=1).float()
+    model, frames, text = Network(Design()), random_frames(2, 3, 4, 6).float(), random_frames(5, 6, seed=1).float()
     classes, few_shot, zero_shot = torch.tensor([4, 1]), [], []
     for way, clip in product(range(2), range(3)):
         zero_shot.append(-(100 * text @ unit(frames[way, clip].mean(0))).log_softmax(0)[classes[way]])
@@ -182,7 +182,7 @@ def test_the_table_of_pairs_equals_matching_each_episode():
     many = draw_episodes(labels, n_way=3, n_shot=1, n_episodes=50, generator=np.random.default_rng(0))
     few = replace(many, **{name: rows[:2] for name, rows in vars(many).items()})
     by_table, by_episode = (
-        episode_logits(Model(Design()), split, x, Choice(2.0, 2.0), split.frames.flip(1)) for x in (many, few)
+        episode_logits(Network(Design()), split, x, Choice(2.0, 2.0), split.frames.flip(1)) for x in (many, few)
     )
     torch.testing.assert_close(by_table.few_shot[:2], by_episode.few_shot)
 

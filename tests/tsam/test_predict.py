@@ -4,10 +4,10 @@ import pytest
 from framewake.backbones.load import load_backbone
 from framewake.errors import FramewakeError
 from framewake.store import text_key
-from framewake.tsam.clips import Clips
-from framewake.tsam.predict import ActionPredictor
-from framewake.tsam.saved import saved_choices, saved_model
-from framewake.tsam.scoring import Encoded, episode_logits
+from framewake.tasks.few_shot.clips import Clips
+from framewake.methods.tsam.predict import ActionPredictor
+from framewake.methods.tsam.saved import saved_choices, saved_model
+from framewake.methods.tsam.scoring import Encoded, episode_logits
 
 
 @pytest.fixture(scope="module")

@@ -9,13 +9,13 @@ from framewake.errors import FramewakeError
 from framewake.recipe import Recipe
 from framewake.store import FeatureStore, row_key
 from framewake.tsam import fit
-from framewake.tsam.checkpoint import History
-from framewake.tsam.clips import Clips
-from framewake.tsam.design import Choice, Design
-from framewake.tsam.selection import Outcome, clearly_beats
-from framewake.tsam.testing import draw_test_episodes
-from framewake.tsam.train import evaluate_run
-from framewake.tsam.variants import EXPERIMENTS
+from framewake.methods.tsam.checkpoint import History
+from framewake.tasks.few_shot.clips import Clips
+from framewake.methods.tsam.design import Choice, Design
+from framewake.methods.tsam.selection import Outcome, clearly_beats
+from framewake.methods.tsam.testing import draw_test_episodes
+from framewake.methods.tsam.train import evaluate_run
+from framewake.methods.tsam.spec import EXPERIMENTS
 from support.actions import action_data, action_params, score_of, train_variants, variants_of
 
 BRIEF = {"steps": 6, "validate_every": 2, "patience": 9, "min_gain": 0, "caution": 0, "learning_rate": 0.002}
@@ -99,7 +99,7 @@ def test_no_test_class_reaches_training_or_selection(siglip_data, tmp_path, meth
 
 
 def test_tokens_stream_and_each_test_clip_is_read_once(dino_data, dino_runs, tmp_path, monkeypatch, reads):
-    monkeypatch.setattr("framewake.tsam.clips._KEPT_BYTES", 0)  # as if the store were far larger than memory
+    monkeypatch.setattr("framewake.tasks.few_shot.clips._KEPT_BYTES", 0)  # as if the store were far larger than memory
     result = train(dino_data, tmp_path, "tsam")
     assert result.chosen["step"] and result.scores[0].value == score_of(dino_runs["tsam"])
     token_reads = [keys for array, keys in reads if array == "tokens"]

@@ -2,7 +2,7 @@ import pytest
 
 from framewake.errors import FramewakeError
 from framewake.params import TsamSettings
-from framewake.tsam.variants import EXPERIMENTS, main_variants
+from framewake.methods.tsam.spec import EXPERIMENTS, main_variants
 from support.actions import action_params
 from support.stores import INFO
 

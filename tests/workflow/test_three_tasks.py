@@ -11,8 +11,8 @@ import pytest
 from framewake import load_predictor, open_store
 from framewake.plan.graph import EXPERIMENT_STEPS
 from framewake.plan.workspace import Workspace
-from framewake.steps.predict import Predictor
-from framewake.steps.trained import chosen_run
+from framewake.api.predictor import Predictor
+from framewake.api.trained import chosen_run
 from support.media import write_video
 from support.study import CLASSES, Study
 

@@ -102,8 +102,8 @@ def export(
       framewake export pets pets-npy
       framewake export pets pets-model --run
     """
+    from framewake.api.trained import chosen_run, export_run
     from framewake.steps.export import export_features
-    from framewake.steps.trained import chosen_run, export_run
 
     if run or method:
         export_run(chosen_run(Workspace.find(), source, method), target)

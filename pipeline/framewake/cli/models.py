@@ -12,9 +12,6 @@ from framewake.console import say
 from framewake.errors import FramewakeError
 from framewake.plan.workspace import Workspace
 
-_LABEL_COLUMNS, _FRAME_COLUMNS = ("path", "label", "probability"), ("path", "frame", "time", "score")
-_INTERVAL_COLUMNS = ("path", "start_frame", "end_frame", "start_time", "end_time", "score")
-
 
 @app.command()
 def predict(
@@ -26,6 +23,15 @@ def predict(
     ] = None,
     text: Annotated[bool, typer.Option(help="Actions: use the class names too, if the backbone reads text.")] = True,
     intervals: Annotated[bool, typer.Option("--intervals", help="Anomaly: give intervals, and not frames.")] = False,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="X", help="Anomaly: the score that raises an alarm, in place of the run's.")
+    ] = None,
+    maps: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Anomaly: write a heat map for each still or alarm here.")
+    ] = None,
+    unknown: Annotated[
+        bool, typer.Option("--unknown", help="Leave the label empty for a file of no known class.")
+    ] = False,
     method: Annotated[str | None, typer.Option(help="Use this method's run, and not the best one.")] = None,
     subset: Annotated[str | None, typer.Option(help="Images: the head to use, where a dataset has several.")] = None,
 ) -> None:
@@ -39,9 +45,10 @@ def predict(
       framewake predict cctv night.mp4 --intervals
       framewake predict gestures clip.mp4 --support examples
     """
+    from framewake.api.predictor import Predictor
+    from framewake.api.trained import MODEL, chosen_run, exported_run
     from framewake.report.text import csv_text
-    from framewake.steps.predict import Predictor
-    from framewake.steps.trained import MODEL, chosen_run, exported_run
+    from framewake.tasks.answers import Options
 
     is_folder = (Path(dataset) / MODEL).is_file() or "/" in dataset
     if is_folder and method:
@@ -49,8 +56,8 @@ def predict(
     trained = exported_run(Path(dataset)) if is_folder else chosen_run(Workspace.find(), dataset, method)
     predictor = Predictor(trained)
     say(f"Using {trained.run.record['method']} on {trained.run.record['backbone']}.")
-    answers = predictor.predict(files, top_k=top_k, support=support, text=text, intervals=intervals, subset=subset)
-    columns = _LABEL_COLUMNS if predictor.task != "anomaly" else _INTERVAL_COLUMNS if intervals else _FRAME_COLUMNS
+    options = Options(top_k, support, text, intervals, subset, threshold, maps, unknown)
+    answers, columns = predictor.answers(files, options), predictor.columns(options)
     output, failed = csv.writer(sys.stdout, lineterminator="\n"), False
     output.writerow(columns)
     for answer in answers:

@@ -8,7 +8,7 @@ import typer
 
 from framewake.cli.app import Json, app
 from framewake.cli.display import show_plan, show_table
-from framewake.params import Task
+from framewake.params import Medium, Task
 from framewake.plan.workspace import Workspace
 
 
@@ -33,6 +33,9 @@ def add(
     name: Annotated[str, typer.Argument(help="The dataset's name in params.yaml and in tables.")],
     path: Annotated[Path, typer.Argument(help="A dataset's folder, or a manifest CSV.")],
     task: Annotated[Task, typer.Option(help="What to learn from it.")],
+    medium: Annotated[
+        Medium | None, typer.Option(help="For anomaly and none: whether the files are stills. By default, as found.")
+    ] = None,
     backbone: Annotated[
         list[str] | None, typer.Option(metavar="SPEC", help="By default hf:facebook/dinov2-small. Repeat to compare.")
     ] = None,
@@ -40,7 +43,9 @@ def add(
     splits: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of few-shot or MSAD lists.")] = None,
     layout: Annotated[str | None, typer.Option(help="The layout to read, for a folder that fits several.")] = None,
 ) -> None:
-    """Check a dataset and enter it in params.yaml. For a name that is there, the given keys are updated.
+    """Check a dataset and enter it in params.yaml. A new entry gets the recommended methods and sampling.
+
+    For a name that is there, the given keys are updated.
 
     \b
     Examples:
@@ -50,7 +55,9 @@ def add(
     """
     from framewake.steps.add import add_dataset
 
-    add_dataset(Workspace.find(), name, path, task, backbones=backbone, size=size, splits=splits, layout=layout)
+    add_dataset(
+        Workspace.find(), name, path, task, medium=medium, backbones=backbone, size=size, splits=splits, layout=layout
+    )
 
 
 @app.command()

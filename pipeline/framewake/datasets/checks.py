@@ -84,29 +84,6 @@ def _anomaly_problems(manifest: Manifest, dataset: DatasetParams) -> Iterator[st
                 + (" If all of them are normal, give --layout normal-only." if folders else "")
                 + (" If its folders hold photos, give --medium image." if folders and not dataset.medium else "")
             )
-    if dataset.seq.supervision != "auto":
-        yield from _supervision_problems(manifest, dataset.seq.supervision)
-
-
-def _supervision_problems(manifest: Manifest, supervision: str) -> Iterator[str]:
-    """A supervision that the user chose and the labels cannot give. Under `auto`, rows are left out instead."""
-    training = [item for item in manifest.items if item.split == "train"]
-    if all(item.label == NORMAL for item in training):
-        yield (
-            f"seq.supervision is {supervision}, but the train split has no abnormal {manifest.medium}. "
-            "Add some, labelled with their type of anomaly, or set it to auto for this dataset."
-        )
-    untimed = [item.id for item in training if item.label != NORMAL and not item.intervals]
-    if supervision == "frames" and untimed:
-        yield (
-            f"seq.supervision is frames, but these training videos have no interval: {examples(untimed)}. "
-            "Give their intervals, or set it to video or mil."
-        )
-    if supervision != "frames" and all(item.label != NORMAL for item in training):
-        yield (
-            f"training on video-level labels needs videos labelled '{NORMAL}', and the train split has none. "
-            "Add some, or give every training video its intervals and leave seq.supervision at auto."
-        )
 
 
 def _has_normal_frames(intervals: tuple[tuple[int, int], ...], frames: int) -> bool:

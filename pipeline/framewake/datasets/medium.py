@@ -18,7 +18,7 @@ from framewake.errors import FramewakeError
 from framewake.params import DatasetParams, Task
 from framewake.params.dataset import Medium
 
-_FIXED: dict[Task, Medium] = {"images": "image", "videos": "video", "actions": "video"}
+FIXED_MEDIA: dict[Task, Medium] = {"images": "image", "videos": "video", "actions": "video"}
 _LAST_NUMBER = re.compile(r"(.*?)([0-9]{1,18})([^0-9]*)")
 _STRAY = 0.1  # pictures for each video, up to which they are taken for figures and previews
 
@@ -28,7 +28,7 @@ def detect_medium(task: Task, source: Path, layout: str | None, workspace: Path 
 
     The folders that a `workspace` inside `source` generates are not looked at.
     """
-    if medium := _FIXED.get(task) or layout_medium(layout):
+    if medium := FIXED_MEDIA.get(task) or layout_medium(layout):
         return medium
     if not source.exists():
         raise FramewakeError(f"There is no file or folder {source}. Check the dataset's path.")
@@ -49,7 +49,7 @@ def check_listed_medium(listing: Listing, dataset: DatasetParams) -> None:
         return
     found = f"{counted(len(wrong), other)}, such as '{printable(wrong[0])}'"
     reads = f"the task {dataset.task} reads {'pictures' if dataset.has_stills else 'videos'}"
-    if dataset.task in _FIXED:
+    if dataset.task in FIXED_MEDIA:
         remedy = "Use --task videos, actions or anomaly." if dataset.has_stills else "Use --task images or anomaly."
     else:
         reads, remedy = f"{reads} here", f"Give --medium {other} (the key `medium`)."

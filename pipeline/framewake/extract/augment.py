@@ -7,14 +7,14 @@ from torch import Tensor
 from torch.nn.functional import grid_sample
 from torchvision.transforms.v2 import functional as vision
 
-from framewake.extract.schedules import Step
+from framewake.extract.schedules import AugmentStep
 
 _BLUR_REFERENCE_SIDE = 224
 _BLUR_REACH = 2.5  # the kernel's radius in σ, which makes the authors' σ = 2 their 11 px kernel
 
 
-def augment(images: Tensor, step: Step) -> Tensor:
-    """(B, 3, S, S) floats in [0, 1] to the same. Each image's result is independent of the rest of the batch."""
+def augment(images: Tensor, step: AugmentStep) -> Tensor:
+    """(B, 3, H, W) floats in [0, 1] to the same. Each image's result is independent of the rest of the batch."""
     if step.flip:
         images = images.lerp(vision.horizontal_flip(images), step.flip)
     if step.zoom or step.rotation or step.shear or step.right or step.down:
@@ -28,22 +28,23 @@ def augment(images: Tensor, step: Step) -> Tensor:
     if step.hue:
         images = _shift_hue(images, step.hue)
     if step.blur:
-        images = _blur(images, step.blur * images.shape[-1] / _BLUR_REFERENCE_SIDE)
+        images = _blur(images, step.blur * min(images.shape[-2:]) / _BLUR_REFERENCE_SIDE)
     if step.cutout:
         images = _cut_out(images, step)
     return images
 
 
-def _warp(images: Tensor, step: Step) -> Tensor:
+def _warp(images: Tensor, step: AugmentStep) -> Tensor:
     """Shear, zoom and turn about the centre, then move. One resampling does all four, so the image softens once."""
-    side = images.shape[-1]
+    height, width = images.shape[-2:]
     # The grid is made from Python numbers: copying a matrix to a GPU would make the host wait for it.
-    centres = torch.linspace(1 / side - 1, 1 - 1 / side, side, device=images.device)
-    x, y = centres[None, :] - 2 * step.right, centres[:, None] - 2 * step.down
+    down, across = (torch.linspace(1 / side - 1, 1 - 1 / side, side, device=images.device) for side in (height, width))
+    aspect = width / height  # so that a turn keeps its angles
+    x, y = aspect * (across[None, :] - 2 * step.right), down[:, None] - 2 * step.down
     angle, scale = math.radians(step.rotation), 1 + step.zoom
     cos, sin = math.cos(angle) / scale, math.sin(angle) / scale
     x, y = cos * x + sin * y, cos * y - sin * x
-    grid = torch.stack([x - step.shear * y, y], dim=-1).expand(len(images), -1, -1, -1)
+    grid = torch.stack([(x - step.shear * y) / aspect, y], dim=-1).expand(len(images), -1, -1, -1)
     return grid_sample(images, grid, mode="bicubic", padding_mode="reflection", align_corners=False).clamp_(0, 1)
 
 
@@ -66,9 +67,10 @@ def _blur(images: Tensor, sigma: float) -> Tensor:
     return vision.gaussian_blur(images.flatten(0, 1), [kernel] * 2, [sigma] * 2).unflatten(0, (-1, 3))
 
 
-def _cut_out(images: Tensor, step: Step) -> Tensor:
-    side = round(step.cutout * images.shape[-1])
-    top, left = (round(place * (images.shape[-1] - side)) for place in (step.cutout_y, step.cutout_x))
+def _cut_out(images: Tensor, step: AugmentStep) -> Tensor:
+    height, width = images.shape[-2:]
+    side = round(step.cutout * min(height, width))
+    top, left = round(step.cutout_y * (height - side)), round(step.cutout_x * (width - side))
     images = images.clone()
     images[..., top : top + side, left : left + side] = 0
     return images

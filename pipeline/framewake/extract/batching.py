@@ -5,47 +5,51 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from framewake.extract.runner import Arrays, Piece, Runner, joined
+from framewake.recipe import Recipe
 from framewake.store import Rows, Skipped
+
+Encoded = tuple[Recipe, Rows | Skipped]
 
 
 @dataclass(frozen=True)
 class Work:
-    """Frames to encode, and how their outputs, joined along the first axis, become rows."""
+    """Frames to encode, and how the arrays of each piece become rows."""
 
     pieces: Sequence[Piece]
-    finish: Callable[[Arrays], Iterable[Rows | Skipped]]
+    finish: Callable[[list[Arrays]], Iterable[Encoded]]
 
 
-def run_batched(works: Iterable[Work], runner: Runner, advance: Callable[[int], None]) -> Iterator[Rows | Skipped]:
+def run_batched(works: Iterable[Work], runner: Runner, advance: Callable[[int], None]) -> Iterator[Encoded]:
     """Holds about two batches a stream and one work at a time, however many works there are."""
-    unfinished: deque[tuple[int, Callable[[Arrays], Iterable[Rows | Skipped]]]] = deque()
+    unfinished: deque[tuple[list[int], Callable[[list[Arrays]], Iterable[Encoded]]]] = deque()
 
     def pieces() -> Iterator[Piece]:
         for work in works:
-            unfinished.append((sum(map(len, work.pieces)), work.finish))
+            unfinished.append((list(map(len, work.pieces)), work.finish))
             yield from work.pieces
 
-    outputs: deque[Arrays] = deque()
+    parts: deque[Arrays] = deque()  # a batch may cut a piece, but never joins two
     available = 0
 
-    def finished() -> Iterator[Rows | Skipped]:
+    def finished() -> Iterator[Encoded]:
         nonlocal available
-        while unfinished and unfinished[0][0] <= available:
-            frames, finish = unfinished.popleft()
-            available -= frames
-            yield from finish(_take_outputs(outputs, frames))
+        while unfinished and sum(unfinished[0][0]) <= available:
+            lengths, finish = unfinished.popleft()
+            available -= sum(lengths)
+            yield from finish([_take_piece(parts, frames) for frames in lengths])
 
     # Each stream has its next batch to go on with, while this thread stores a finished one.
-    for arrays in _results(map(runner.start, runner.batches(pieces())), ahead=2 * runner.streams.count - 1):
-        outputs.append(arrays)
-        available += len(arrays["features"])
-        advance(len(arrays["features"]))
+    for batch in _results(map(runner.start, runner.batches(pieces())), ahead=2 * runner.streams.count - 1):
+        parts.extend(batch)
+        frames = sum(map(_frames, batch))
+        available += frames
+        advance(frames)
         yield from finished()
     yield from finished()
 
 
-def _results(passes: Iterable[Callable[[], Arrays]], *, ahead: int) -> Iterator[Arrays]:
-    started: deque[Callable[[], Arrays]] = deque()
+def _results(passes: Iterable[Callable[[], list[Arrays]]], *, ahead: int) -> Iterator[list[Arrays]]:
+    started: deque[Callable[[], list[Arrays]]] = deque()
     for result in passes:
         started.append(result)
         if len(started) > ahead:
@@ -54,13 +58,14 @@ def _results(passes: Iterable[Callable[[], Arrays]], *, ahead: int) -> Iterator[
         yield result()
 
 
-def _take_outputs(outputs: deque[Arrays], frames: int) -> Arrays:
-    """Remove the first `frames` rows. They are copied, so that a kept row does not hold a whole batch in memory."""
-    parts = []
+def _frames(arrays: Arrays) -> int:
+    return len(next(iter(arrays.values())))
+
+
+def _take_piece(parts: deque[Arrays], frames: int) -> Arrays:
+    """The parts are copied, so that a kept row does not hold a whole batch in memory."""
+    taken = []
     while frames:
-        arrays = outputs.popleft()
-        parts.append({name: array[:frames] for name, array in arrays.items()})
-        if len(arrays["features"]) > frames:
-            outputs.appendleft({name: array[frames:] for name, array in arrays.items()})
-        frames -= len(parts[-1]["features"])
-    return joined(parts)
+        taken.append(parts.popleft())
+        frames -= _frames(taken[-1])
+    return joined(taken)

@@ -1,12 +1,37 @@
-"""The square crops that the backbone sees."""
+"""The part of a picture that the backbone sees."""
 
 from random import Random
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-_SMALLEST_CROP = 0.75  # of the short side
+from framewake.recipe import Recipe, Texts
+
+_SMALLEST_CROP = 0.75  # of the largest that fits
+
+Shape = tuple[int, int]  # height, width
+
+
+def decoded_size(recipe: Recipe) -> tuple[int, Shape | None]:
+    """What to ask of the decoder: the short side, and the shape of a picture that is resized whole."""
+    info = recipe.backbone
+    assert not isinstance(recipe.sampling, Texts)
+    if recipe.sampling.crop == "whole":
+        return max(info.shape), info.shape
+    return round(info.resize * max(info.shape) / info.size), None
+
+
+def framed(pixels: np.ndarray, recipe: Recipe) -> Tensor:
+    """(n, H, W, 3) uint8 of the `decoded_size` to the backbone's input, (n, 3, height, width) uint8."""
+    info = recipe.backbone
+    if pixels.shape[1:3] == info.shape or info.width is None:
+        return centre_crop(pixels, info.shape)
+    # How far an oblong fits depends on the picture's proportions, which the decoder was not told.
+    scale = _largest_scale(pixels.shape[1:3], info.shape) * info.size / info.resize
+    crop = centre_crop(pixels, (round(info.size * scale), round(info.width * scale)))
+    return functional.interpolate(crop, info.shape, mode=info.interpolation, antialias=True)
 
 
 def channels_first(pixels: np.ndarray) -> Tensor:
@@ -14,20 +39,26 @@ def channels_first(pixels: np.ndarray) -> Tensor:
     return torch.from_numpy(pixels.transpose(0, 3, 1, 2).copy())
 
 
-def centre_crop(pixels: np.ndarray, size: int) -> Tensor:
-    """(n, H, W, 3) uint8 to the (n, 3, size, size) uint8 in its middle."""
-    top, left = (round((length - size) / 2) for length in pixels.shape[1:3])  # as torchvision rounds
-    return channels_first(pixels[:, top : top + size, left : left + size])
+def centre_crop(pixels: np.ndarray, shape: Shape) -> Tensor:
+    """(n, H, W, 3) uint8 to the (n, 3, *shape) uint8 in its middle."""
+    # As torchvision rounds.
+    top, left = (round((length - kept) / 2) for length, kept in zip(pixels.shape[1:3], shape, strict=True))
+    return channels_first(pixels[:, top : top + shape[0], left : left + shape[1]])
 
 
-def seeded_crop(frames: Tensor, *, content_hash: str, view: int, size: int, flip: bool) -> Tensor:
-    """An extra view of a clip: (F, 3, H, W) floats in [0, 1] to (F, 3, size, size), with one crop for all frames."""
+def seeded_crop(frames: Tensor, *, content_hash: str, view: int, shape: Shape, flip: bool) -> Tensor:
+    """An extra view of a clip: (F, 3, H, W) floats in [0, 1] to (F, 3, *shape), with one crop for all frames."""
     from torchvision.transforms.v2 import InterpolationMode  # seconds to import, which centred views are spared
     from torchvision.transforms.v2 import functional as vision
 
     random = Random(f"view/{content_hash}/{view}")
-    height, width = frames.shape[-2:]
-    side = round(min(height, width) * (1 - (1 - _SMALLEST_CROP) * random.random()))
-    top, left = (int(random.random() * (length - side + 1)) for length in (height, width))
-    frames = vision.resized_crop(frames, top, left, side, side, [size, size], InterpolationMode.BICUBIC).clamp(0, 1)
+    whole = (frames.shape[-2], frames.shape[-1])
+    scale, share = _largest_scale(whole, shape), 1 - (1 - _SMALLEST_CROP) * random.random()
+    height, width = (round(round(side * scale) * share) for side in shape)
+    top, left = (int(random.random() * room) for room in (whole[0] - height + 1, whole[1] - width + 1))
+    frames = vision.resized_crop(frames, top, left, height, width, list(shape), InterpolationMode.BICUBIC).clamp(0, 1)
     return vision.horizontal_flip(frames) if flip and random.random() < 0.5 else frames
+
+
+def _largest_scale(whole: tuple[int, ...], shape: Shape) -> float:
+    return min(whole[0] / shape[0], whole[1] / shape[1])

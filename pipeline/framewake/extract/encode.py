@@ -1,58 +1,99 @@
-"""Media files to the rows of a store."""
+"""Media files to the rows of their stores."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from math import gcd
 
 import torch
 
 from framewake.backbones.load import Backbone
 from framewake.device import pick_device
-from framewake.extract.batching import run_batched
+from framewake.errors import UnreadableFileError
+from framewake.extract.batching import Encoded, Work, run_batched
+from framewake.extract.crops import decoded_size
+from framewake.extract.row_builders import Decoded, FileJobs, clip_works, frame_works, image_works
 from framewake.extract.runner import Runner
 from framewake.extract.streams import Streams
-from framewake.extract.works import frame_works, token_works, trajectory_works
+from framewake.media.in_memory import PictureLike, decode_picture
 from framewake.media.pool import decode_all
-from framewake.media.requests import ClipRequest, ImageRequest, StrideRequest
+from framewake.media.requests import ClipRequest, Frames, ImageRequest, Request, StrideRequest
 from framewake.params import ExtractSettings
-from framewake.recipe import Recipe
-from framewake.store import Job, Rows, Skipped
-
-_WORKS = {"trajectories": trajectory_works, "frames": frame_works, "tokens": token_works}
+from framewake.recipe import Clips, Recipe, Spaced, Strided
+from framewake.store import Job
 
 
 def encode(
     backbone: Backbone,
-    recipe: Recipe,
-    jobs: Sequence[Job],
+    jobs: Mapping[Recipe, Sequence[Job]],
     settings: ExtractSettings,
     *,
     advance: Callable[[int], None] = lambda frames: None,
-) -> Iterator[Rows | Skipped]:
-    """The jobs' rows, in job order. Each file is decoded once, in another process, while the backbone works.
+    in_memory: Mapping[str, PictureLike] = {},
+) -> Iterator[Encoded]:
+    """The rows of each store, file by file. A file is decoded once, in another process, while the backbone works.
 
-    The backbone is moved to the device. `advance(n)` is called for every n frames that it encodes.
+    The recipes share their backbone, crop and kind of sampling; they may differ in output and stride. The backbone
+    is moved to the device. `advance(n)` is called for every n frames that it encodes. The pictures
+    `in_memory`, by their jobs' hashes, are decoded in this process.
     """
+    by_file: dict[str, dict[Recipe, Job]] = {}
+    for recipe, some in jobs.items():
+        for job in some:
+            by_file.setdefault(job.hash, {})[recipe] = job
+    if not (files := list(by_file.values())):
+        return
     device, threads = pick_device(settings.device), torch.get_num_threads()
     # On a CPU the backbone is the slow side, and a decoder sleeps as soon as it is ahead.
     workers = threads if device.type == "cuda" else max(threads // 2, 1)
-    requests = (_request(job, recipe) for job in jobs)
+    requests = (request_for(file) for file in files if _hash(file) not in in_memory)
     with (
         Streams(device) as streams,
         closing(decode_all(requests, workers=workers, timeout=settings.decode_timeout)) as results,
     ):
-        runner = Runner(backbone, recipe, settings, streams)
-        decoded = ((jobs[index], result) for index, result in results)
-        yield from run_batched(_WORKS[recipe.kind](decoded, recipe, runner), runner, advance)
+        runner = Runner(backbone, settings, streams)
+        decoded = _in_order(files, in_memory, (result for _, result in results))
+        yield from run_batched(_works(next(iter(jobs)), decoded, runner), runner, advance)
 
 
-def _request(job: Job, recipe: Recipe) -> ImageRequest | ClipRequest | StrideRequest:
-    info = recipe.backbone
-    square = (info.size, info.size) if recipe.whole_frame else None
-    short_side = info.size if square else info.resize
-    if recipe.frames:
-        # A clip repeats frames to fill its row. A video with a row for each frame has no need to.
-        frames = min(recipe.frames, job.length) if recipe.kind == "frames" and job.length else recipe.frames
-        return ClipRequest(job.path, frames, short_side, info.interpolation, square)
-    if recipe.stride:
-        return StrideRequest(job.path, recipe.stride, short_side, info.interpolation, square)
-    return ImageRequest(job.path, short_side, info.interpolation)
+def _hash(jobs: FileJobs) -> str:
+    return next(iter(jobs.values())).hash
+
+
+def _in_order(
+    files: Iterable[FileJobs], in_memory: Mapping[str, PictureLike], results: Iterator[Frames | UnreadableFileError]
+) -> Iterator[Decoded]:
+    for jobs in files:
+        if _hash(jobs) in in_memory:
+            request = request_for(jobs)
+            assert isinstance(request, ImageRequest)
+            try:
+                yield jobs, decode_picture(in_memory[_hash(jobs)], request)
+            except UnreadableFileError as error:
+                yield jobs, error
+            continue
+        for result in results:
+            yield jobs, result
+            if isinstance(result, UnreadableFileError) or result.last:
+                break
+
+
+def _works(recipe: Recipe, decoded: Iterator[Decoded], runner: Runner) -> Iterable[Work]:
+    if recipe.has_frame_rows:
+        return frame_works(decoded, runner)
+    return clip_works(decoded, runner) if isinstance(recipe.sampling, Clips) else image_works(decoded, runner)
+
+
+def request_for(jobs: FileJobs) -> Request:
+    """The one decoding that serves all of a file's jobs."""
+    recipe, job = next(iter(jobs.items()))
+    (short_side, squeeze), interpolation = decoded_size(recipe), recipe.backbone.interpolation
+    match recipe.sampling:
+        case Clips(frames):
+            return ClipRequest(job.path, frames, short_side, interpolation, squeeze)
+        case Spaced(frames):  # a clip repeats frames to fill its row; a video with a row for each has no need to
+            return ClipRequest(job.path, min(frames, job.length or frames), short_side, interpolation, squeeze)
+        case Strided():
+            stride = gcd(*(each.sampling.stride for each in jobs if isinstance(each.sampling, Strided)))
+            return StrideRequest(job.path, stride, short_side, interpolation, squeeze)
+        case _:
+            return ImageRequest(job.path, short_side, interpolation, squeeze)

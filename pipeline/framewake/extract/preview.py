@@ -23,7 +23,7 @@ def augmented_sheet(paths: Sequence[Path], augment: AugmentSettings, size: int, 
     for row, decoded in decode_all(requests, workers=1, timeout=timeout):
         if isinstance(decoded, UnreadableFileError):
             raise decoded
-        image = centre_crop(decoded.pixels, size) / 255
+        image = centre_crop(decoded.pixels, (size, size)) / 255
         for index, steps in enumerate(bank):
             sequence = torch.cat([apply_step(image, step) for step in steps])
             sheet[row, index] = (255 * sequence).round().byte().permute(0, 2, 3, 1).numpy()

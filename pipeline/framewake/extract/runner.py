@@ -12,11 +12,13 @@ from framewake.backbones.load import Backbone
 from framewake.console import warn
 from framewake.device import autocast, pick_precision
 from framewake.errors import FramewakeError
+from framewake.extract.outputs import forward
 from framewake.extract.streams import Streams
 from framewake.params import ExtractSettings
-from framewake.recipe import BackboneInfo, Recipe
+from framewake.recipe import BackboneInfo, Output
 
-Arrays = dict[str, np.ndarray]
+Arrays = dict[tuple[Output, str], np.ndarray]  # by output and name
+_Tensors = dict[tuple[Output, str], Tensor]
 
 # Bytes of a batch's widest activation. On a CPU it stays near the cache, yet fills the matrix kernels.
 _CPU_BYTES_A_THREAD, _CPU_LEAST_BYTES, _CUDA_BYTES = 4 << 20, 8 << 20, 640 << 20
@@ -25,16 +27,17 @@ _MOST_FRAMES = 512
 
 @dataclass(frozen=True)
 class Piece:
-    """Frames that share a transform. It acts on each frame alone, so a piece can be cut between any two."""
+    """Frames that share their outputs, and a transform that acts on each alone: a piece can be cut anywhere."""
 
     pixels: Tensor  # (n, 3, H, W) uint8, on the device
-    transform: Callable[[Tensor], Tensor] | None = None  # floats in [0, 1] to (n, 3, size, size)
+    outputs: frozenset[Output]
+    transform: Callable[[Tensor], Tensor] | None = None  # floats in [0, 1] to the backbone's input
 
     def __len__(self) -> int:
         return len(self.pixels)
 
     def __getitem__(self, frames: slice) -> "Piece":
-        return Piece(self.pixels[frames], self.transform)
+        return Piece(self.pixels[frames], self.outputs, self.transform)
 
     def render(self) -> Tensor:
         images = self.pixels / 255
@@ -54,14 +57,14 @@ def default_batch_frames(info: BackboneInfo, device: torch.device, threads: int)
 
 
 class Runner:
-    """Runs a backbone for one recipe. On a GPU nothing waits for the device until a pass's result is asked for."""
+    """Runs a backbone. On a GPU nothing waits for the device until a pass's result is asked for."""
 
-    def __init__(self, backbone: Backbone, recipe: Recipe, settings: ExtractSettings, streams: Streams) -> None:
-        info = recipe.backbone
+    def __init__(self, backbone: Backbone, settings: ExtractSettings, streams: Streams) -> None:
+        info = backbone.info
         self.streams, self.device = streams, streams.device
         self.batch_frames = settings.batch_frames or default_batch_frames(info, self.device, streams.threads)
         self._precision = pick_precision(settings.precision, self.device)
-        self._backbone, self._recipe = backbone.to(self.device), recipe
+        self._backbone = backbone.to(self.device)
         self._mean, self._std = torch.tensor([info.mean, info.std], device=self.device)[..., None, None]
         if self.device.type == "cuda":
             # One stream each way, so that neither copy waits for the backbone or for the other.
@@ -77,15 +80,15 @@ class Runner:
         uploaded.record_stream(compute)
         return uploaded
 
-    def start(self, pieces: Sequence[Piece]) -> Callable[[], Arrays]:
-        """Start a pass, and return what waits for its result."""
+    def start(self, pieces: Sequence[Piece]) -> Callable[[], list[Arrays]]:
+        """Start a pass, and return what waits for the arrays of each part of a piece."""
         launched = self.streams.start(partial(self._launch, pieces))
         return lambda: launched()()
 
-    def _launch(self, pieces: Sequence[Piece]) -> Callable[[], Arrays]:
+    def _launch(self, pieces: Sequence[Piece]) -> Callable[[], list[Arrays]]:
         """Frames that do not fit in memory go in smaller batches, as all later ones do."""
         results = [self._pass(batch) or self._launch(batch) for batch in self.batches(pieces)]
-        return results[0] if len(results) == 1 else lambda: joined([result() for result in results])
+        return lambda: [arrays for result in results for arrays in result()]
 
     def batches(self, pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
         """Full batches across pieces, of the size that is in force when each is begun."""
@@ -100,59 +103,64 @@ class Runner:
         if batch:
             yield batch
 
-    def _pass(self, pieces: Sequence[Piece]) -> Callable[[], Arrays] | None:
+    def _pass(self, pieces: Sequence[Piece]) -> Callable[[], list[Arrays]] | None:
         """None means that memory ran out, and the batch was halved."""
         try:
-            outputs, arrived = self._download(self._forward(pieces))
+            by_piece, finite, arrived = self._download(*self._forward(pieces))
         except torch.OutOfMemoryError:
             self._halve(sum(map(len, pieces)))
             return None
 
-        def result() -> Arrays:
+        def result() -> list[Arrays]:
             if arrived is not None:
                 arrived.synchronize()
-            if not outputs.pop("finite"):
+            if not finite:
                 raise FramewakeError(self._not_finite())
-            return {name: output.numpy() for name, output in outputs.items()}
+            return [{key: values.numpy() for key, values in tensors.items()} for tensors in by_piece]
 
         return result
 
     @torch.inference_mode()
-    def _forward(self, pieces: Sequence[Piece]) -> dict[str, Tensor]:
-        backbone, cut = self._backbone, self._recipe.cut
+    def _forward(self, pieces: Sequence[Piece]) -> tuple[list[_Tensors], Tensor]:
+        """Each piece's own arrays, and whether all are finite."""
         pixels = torch.cat([piece.render() for piece in pieces]).sub_(self._mean).div_(self._std)
         with autocast(self.device, self._precision):
-            if cut is None:
-                outputs = {"features": backbone.features(pixels)}
-            else:
-                tokens = backbone.blocks(backbone.stem(pixels), 0, cut)
-                last = backbone.blocks(tokens, cut)
-                outputs = {"tokens": tokens, "outputs": last, "features": backbone.readout(last)}
-        outputs = {name: output.float().contiguous() for name, output in outputs.items()}
+            arrays = forward(self._backbone, pixels, {output for piece in pieces for output in piece.outputs})
+        arrays = {key: values.float().contiguous() for key, values in arrays.items()}
+        parts = {key: values.split([len(piece) for piece in pieces]) for key, values in arrays.items()}
+        by_piece = [
+            {key: split[n] for key, split in parts.items() if key[0] in piece.outputs} for n, piece in enumerate(pieces)
+        ]
         # A sum is finite only if every term is, and needs no array of flags.
-        return outputs | {"finite": torch.stack([output.sum() for output in outputs.values()]).isfinite().all()}
+        return by_piece, torch.stack([values.sum() for values in arrays.values()]).isfinite().all()
 
-    def _download(self, outputs: dict[str, Tensor]) -> tuple[dict[str, Tensor], torch.cuda.Event | None]:
+    def _download(
+        self, by_piece: list[_Tensors], finite: Tensor
+    ) -> tuple[list[_Tensors], Tensor, torch.cuda.Event | None]:
         if self.device.type != "cuda":
-            return outputs, None
+            return by_piece, finite, None
+
+        def copied(values: Tensor) -> Tensor:
+            values.record_stream(self._downloads)
+            return values.to("cpu", non_blocking=True)  # pinned
+
         self._downloads.wait_stream(torch.cuda.current_stream(self.device))
         with torch.cuda.stream(self._downloads):
-            copies = {name: output.to("cpu", non_blocking=True) for name, output in outputs.items()}  # pinned
-        for output in outputs.values():
-            output.record_stream(self._downloads)
-        return copies, self._downloads.record_event()
+            copies = [{key: copied(values) for key, values in tensors.items()} for tensors in by_piece]
+            finite = copied(finite)
+        return copies, finite, self._downloads.record_event()
 
     def _halve(self, frames: int) -> None:
         if frames == 1:
             raise FramewakeError(
-                f"{self._recipe.backbone.name} runs out of {self.device.type} memory on a single frame. "
+                f"{self._backbone.info.name} runs out of {self.device.type} memory on a single frame. "
                 "Free the device, or choose a smaller size or backbone."
             ) from None
         self.batch_frames = min(self.batch_frames, frames // 2)
         warn(f"Out of {self.device.type} memory with {frames} frames in a batch. Going on with {self.batch_frames}.")
 
     def _not_finite(self) -> str:
-        problem = f"{self._recipe.backbone.name} gave features that are not finite in {self._precision}."
+        problem = f"{self._backbone.info.name} gave features that are not finite in {self._precision}."
         if self._precision == "fp32":
             return f"{problem} Its weights are probably damaged: download or export them again."
         return f"{problem} Set extract.precision to 'fp32' in params.yaml and run again; finished rows are kept."

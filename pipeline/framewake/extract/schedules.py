@@ -7,8 +7,8 @@ from framewake.params import AugmentSettings
 
 
 @dataclass(frozen=True)
-class Step:
-    """The parameters θ of one step, in the units of the settings. Zero is no change, so `Step()` is the clean image."""
+class AugmentStep:
+    """The parameters θ of one step, in the units of the settings. Zero is no change."""
 
     flip: float = 0.0  # the mirror image's share in a cross-fade
     zoom: float = 0.0
@@ -26,7 +26,7 @@ class Step:
     cutout_y: float = 0.0
 
 
-CLEAN = Step()
+CLEAN = AugmentStep()
 Values = dict[str, float]
 # The eight operations, each with the parameters that say how much it changes.
 _OPERATIONS: tuple[tuple[str, ...], ...] = (
@@ -42,7 +42,7 @@ _OPERATIONS: tuple[tuple[str, ...], ...] = (
 _ONE_SIDED = ("flip", "blur", "cutout", "cutout_x", "cutout_y")
 
 
-def schedule(settings: AugmentSettings, index: int) -> tuple[Step, ...]:
+def schedule(settings: AugmentSettings, index: int) -> tuple[AugmentStep, ...]:
     """Schedule `index` of the bank. Its draws depend on the seed and the index alone."""
     # Python promises the same stream from `random()` in every version, which cached features rely on.
     random = Random(f"schedule/{settings.seed}/{index}")
@@ -58,14 +58,14 @@ def schedule(settings: AugmentSettings, index: int) -> tuple[Step, ...]:
             values["flip"] = float(values["flip"] > 0.5)
         if not values["cutout"]:
             values |= {"cutout_x": 0.0, "cutout_y": 0.0}
-        steps.append(Step(**values))
+        steps.append(AugmentStep(**values))
     return tuple(steps)
 
 
 def _limits(settings: AugmentSettings) -> Values:
     limits = settings.model_dump() | {"right": settings.translation, "down": settings.translation}
     limits |= {"cutout_x": 1, "cutout_y": 1}
-    return {field.name: float(limits[field.name]) for field in fields(Step)}
+    return {field.name: float(limits[field.name]) for field in fields(AugmentStep)}
 
 
 def _draw(limits: Values, random: Random) -> Values:

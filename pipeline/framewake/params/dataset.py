@@ -1,15 +1,17 @@
 """One dataset's entry in params.yaml."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
+from framewake.files import hash_value
 from framewake.params.augment import AugmentSettings
 from framewake.params.base import Section
 from framewake.params.encoding import ClipSettings, VideoSettings
-from framewake.params.seq import SeqSettings
-from framewake.params.tsam import TsamSettings
+from framewake.params.episodes import EpisodeSettings
 
+SectionType = TypeVar("SectionType", bound=Section)
+Crop = Literal["centre", "whole", "motion"]
 Task = Literal["images", "videos", "anomaly", "actions", "none"]
 Medium = Literal["image", "video"]
 DEFAULT_BACKBONE = "hf:facebook/dinov2-small"
@@ -39,8 +41,11 @@ class SharedSections(Section):
     augment: AugmentSettings = AugmentSettings()
     video: VideoSettings = VideoSettings()
     clips: ClipSettings = ClipSettings()
-    seq: SeqSettings = SeqSettings()
-    tsam: TsamSettings = TsamSettings()
+    tsam: EpisodeSettings = EpisodeSettings()
+
+    def section(self, kind: type[SectionType]) -> SectionType:
+        """A method's section. `params_schema` adds those that the methods declare."""
+        return next(value for _, value in self if isinstance(value, kind))
 
 
 class DatasetParams(SharedSections):
@@ -56,8 +61,17 @@ class DatasetParams(SharedSections):
     """One backbone, or a list of them."""
     size: int | None = Field(default=None, ge=8, le=2048)
     """The side of the backbone's input in pixels. By default, the one that it was trained at."""
+    width: int | None = Field(default=None, ge=8, le=2048)
+    """The width of an input that is not square. `size` is then its height."""
+    crop: Crop = "centre"
+    """`centre` takes the middle of a picture, `whole` resizes all of it to the input, and `motion` takes the part of a
+    clip that moves."""
     resize: int | None = Field(default=None, ge=8, le=4096)
     """The short side before the centre crop to `size`. By default it keeps the backbone's own ratio."""
+    methods: tuple[str, ...] | None = None
+    """The rows of the table; `add` writes the recommended ones. Without it: SEQ or TSAM, and their controls."""
+    estimators: dict[str, dict[str, Any]] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """Further rows by name: a scikit-learn classifier's `class`, and its parameters."""
     layout: str | None = None
     """The layout to read, for a folder that fits several."""
     splits: str | None = None
@@ -74,7 +88,12 @@ class DatasetParams(SharedSections):
         """Whether each item is one picture."""
         return self.task == "images" or self.medium == "image"
 
-    @field_validator("backbone", mode="before")
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the settings, which a key that a later release adds leaves as it is."""
+        return hash_value(self.model_dump(mode="json", exclude_defaults=True))
+
+    @field_validator("backbone", "methods", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         return (value,) if isinstance(value, str) else value

@@ -32,11 +32,11 @@ class VideoSettings(Section):
     frames: PositiveInt | None = None
     """Encode this many evenly spaced frames of each video instead."""
     whole_frame: bool = False
-    """Squeeze the whole frame into the backbone's square. The centre crop is blind to what happens at the sides."""
+    """The same as the dataset's `crop: whole`. The centre crop is blind to what happens at the sides."""
 
 
 class ClipSettings(Section):
-    """What is cached of an action clip."""
+    """What is cached of a clip."""
 
     frames: PositiveInt = Field(default=8, le=256)
     """Evenly spaced frames of each clip."""

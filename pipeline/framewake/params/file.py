@@ -2,10 +2,11 @@
 
 import io
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError, model_validator
+from pydantic import ValidationError, create_model, model_validator
 from ruamel.yaml import YAML, YAMLError
 
 from framewake.errors import FramewakeError
@@ -16,6 +17,7 @@ from framewake.params.encoding import ExtractSettings
 MAX_YAML_BYTES = 4_000_000
 # A name becomes a folder, a Snakemake wildcard and a DVC stage, so it may hold nothing that one of them interprets.
 DATASET_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
+_NOT_SHARED = {"extract", "transfer", "datasets"}
 
 
 class TransferSettings(Section):
@@ -41,16 +43,24 @@ class Params(SharedSections):
         for name in datasets:
             if not re.fullmatch(DATASET_NAME, str(name)):
                 raise ValueError(f"the dataset name '{name}' may hold only ASCII letters, digits, '_' and '-'")
-        shared = {key: values[key] for key in SharedSections.model_fields if key in values}
-        return {**values, "datasets": {str(name): _merged(shared, entry) for name, entry in datasets.items()}}
+        shared = {key: values[key] for key in cls.model_fields.keys() - _NOT_SHARED if key in values}
+        return {**values, "datasets": {str(name): merged(shared, entry) for name, entry in datasets.items()}}
 
 
-def _merged(base: Any, override: Any) -> Any:
+def params_schema(sections: Mapping[str, type[Section]]) -> tuple[type[Params], type[DatasetParams]]:
+    """The classes of the whole file and of a dataset's entry, with the methods' sections as further fields."""
+    added: dict[str, Any] = {name: (section, section()) for name, section in sections.items()}
+    dataset: Any = create_model("DatasetParams", __base__=DatasetParams, __doc__=DatasetParams.__doc__, **added)
+    return create_model("Params", __base__=Params, datasets=(dict[str, dataset], {}), **added), dataset
+
+
+def merged(base: Any, override: Any) -> Any:
+    """`base`, with the keys of `override` set at every depth."""
     if not isinstance(base, dict):
         return override
     if not isinstance(override, dict):
         return base if override is None else override
-    return {key: _merged(base.get(key), override[key]) if key in override else base[key] for key in base | override}
+    return {key: merged(base.get(key), override[key]) if key in override else base[key] for key in base | override}
 
 
 def read_yaml(path: Path, *, typ: str = "safe") -> Any:
@@ -68,9 +78,9 @@ def read_yaml(path: Path, *, typ: str = "safe") -> Any:
         ) from error
 
 
-def _validated(values: Any, path: Path) -> Params:
+def _validated(values: Any, path: Path, schema: type[Params]) -> Params:
     try:
-        return Params.model_validate(values)
+        return schema.model_validate(values)
     except ValidationError as error:
         # A fault in a shared section shows in every dataset too; the first report is the one to act on.
         first = error.errors()[0]
@@ -80,17 +90,27 @@ def _validated(values: Any, path: Path) -> Params:
         raise FramewakeError(f"{path}, at {where}: {message}{found}") from None
 
 
-def load_params(path: Path) -> Params:
-    return _validated(read_yaml(path), path)
+def load_params(path: Path, schema: type[Params]) -> Params:
+    return _validated(read_yaml(path), path, schema)
 
 
-def with_dataset(path: Path, name: str, entry: dict[str, Any]) -> tuple[Params, str]:
-    """The settings, and the file's text with its comments kept, once the keys in `entry` are set for a dataset."""
+def with_dataset(path: Path, name: str, entry: dict[str, Any], schema: type[Params]) -> tuple[Params, str]:
+    """The settings, and the file's text with its comments kept, once a dataset has `entry`. None removes a key."""
     document = read_yaml(path, typ="rt") or {}
     if not document.get("datasets"):
         document["datasets"] = {}
-    document["datasets"].setdefault(name, {}).update(entry)
+    written = document["datasets"].setdefault(name, {})
+    for key, value in entry.items():
+        if value is None:
+            written.pop(key, None)
+        else:
+            written[key] = value
     writer, text = YAML(), io.StringIO()
     writer.width = 4096  # folded paths are hard to edit
+    writer.representer.add_representer(tuple, _on_one_line)
     writer.dump(document, text)
-    return _validated(YAML(typ="safe", pure=True).load(text.getvalue()), path), text.getvalue()
+    return _validated(YAML(typ="safe", pure=True).load(text.getvalue()), path, schema), text.getvalue()
+
+
+def _on_one_line(representer: Any, values: tuple) -> Any:
+    return representer.represent_sequence("tag:yaml.org,2002:seq", list(values), flow_style=True)

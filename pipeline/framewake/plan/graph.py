@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from framewake.methods.base import Experiment
+from framewake.methods.registry import experiments
+
 
 @dataclass(frozen=True)
 class Step:
@@ -26,12 +29,13 @@ def _receipt(name: str) -> str:
     return f"results/receipts/{name}.json"
 
 
-def _experiment(name: str, *, tables: bool) -> Step:
+def _experiment(experiment: Experiment) -> Step:
+    name, needs = experiment.name, ("train" if experiment.reads_runs else "scan",)
     outputs = (f"results/figures/{name}", _receipt(name))
-    if not tables:
-        return Step(name, ("scan",) if name == "augmentations" else ("train",), _receipt(name), outputs, heavy=True)
+    if not experiment.has_table:
+        return Step(name, needs, _receipt(name), outputs, heavy=True)
     files = tuple(f"results/{name}.{suffix}" for suffix in ("csv", "md", "tex"))
-    return Step(name, ("train",), files[0], (*files, *outputs, f"runs/{name}"), heavy=True)
+    return Step(name, needs, files[0], (*files, *outputs, f"runs/{name}"), heavy=True)
 
 
 METRICS, CURVES = "results/metrics.json", "results/curves.csv"
@@ -46,10 +50,7 @@ MAIN_STEPS = (
     Step("table", ("train",), _TABLES[0], (*_TABLES, METRICS, CURVES, _receipt("table"))),
     Step("report", ("table",), "results/report.html", ("results/report.html", _receipt("report"))),
 )
-EXPERIMENT_STEPS = (
-    *(_experiment(n, tables=True) for n in ("ablation", "sweeps", "components", "reversal", "adapters", "transfer")),
-    *(_experiment(n, tables=False) for n in ("augmentations", "head_weights", "anomaly_scores", "tsne", "transport")),
-)
+EXPERIMENT_STEPS = tuple(map(_experiment, experiments().values()))
 STEPS = {step.name: step for step in (*MAIN_STEPS, *EXPERIMENT_STEPS)}
 
 

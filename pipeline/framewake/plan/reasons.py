@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
+from framewake import __version__
 from framewake.datasets import Manifest
 from framewake.datasets.listing import examples
 from framewake.files import read_json
-from framewake.plan.runs import Pairing, WantedRun
-from framewake.plan.stores import Shortfall, training_views
-from framewake.plan.survey import Survey
+from framewake.plan.resolve import ResolvedDataset
+from framewake.plan.runs import DatasetBackbone, WantedRun
+from framewake.plan.stores import MissingRows
 from framewake.plan.workspace import Workspace
+from framewake.recipe import Clips
 from framewake.store.ledger import read_attributes
 from framewake.store.runs import RECORD
 
@@ -17,6 +19,8 @@ from framewake.store.runs import RECORD
 _SETTING_NAMES = {
     "backbone.name": "backbone",
     "backbone.size": "size",
+    "backbone.width": "width",
+    "crop": "crop",
     "backbone.resize": "resize",
     "backbone.weights": "the weights' hash",
     "cut": "the cut (clips.cached_blocks)",
@@ -43,30 +47,30 @@ def manifest_reasons(old: Manifest | None, new: Manifest) -> list[str]:
     return [f"{verb} {examples(names)}" for verb, names in changes.items() if names]
 
 
-def store_reasons(workspace: Workspace, survey: Survey, lack: Shortfall) -> list[str]:
+def store_reasons(workspace: Workspace, resolved: ResolvedDataset, lack: MissingRows) -> list[str]:
     if lack.faults:
         return lack.faults
     if not (lack.jobs or lack.texts):
         return [f"the index of {lack.store.path.name} needs writing"]
     if not lack.store.path.exists():
-        return _recipe_changes(workspace, survey, lack) or [f"{lack.store.path.name} is new"]
+        return _recipe_changes(workspace, resolved, lack) or [f"{lack.store.path.name} is new"]
     if lack.texts:
         return [f"new descriptions: {examples(lack.texts)}"]
     names = {content: item_id for item_id, content in lack.store.ids.items()}
     files = examples(sorted(names[job.hash] for job in lack.jobs))
     if all(job.views and not job.clean and 0 not in job.views for job in lack.jobs):
-        setting = "augment.schedules" if survey.dataset.task == "images" else "clips.views"
-        return [f"{setting} is {training_views(survey)}, which asks for more views of {files}"]
+        setting = "clips.views" if isinstance(lack.store.recipe.sampling, Clips) else "augment.schedules"
+        return [f"{setting} is {lack.store.views}, which asks for more views of {files}"]
     return [f"not yet encoded: {files}"]
 
 
-def _recipe_changes(workspace: Workspace, survey: Survey, lack: Shortfall) -> list[str]:
+def _recipe_changes(workspace: Workspace, resolved: ResolvedDataset, lack: MissingRows) -> list[str]:
     """Compare the recipe with the nearest one that the last run used."""
-    recipe, folder = lack.store.recipe, workspace.features(survey.name)
+    recipe, folder = lack.store.recipe, workspace.features(resolved.name)
     used = read_json(folder / "index.json", {"stores": []})["stores"]
     earlier = [read_attributes(folder / name).get("recipe") for name in used if name.startswith(recipe.kind)]
-    new = recipe.model_dump(mode="json", exclude_none=True)
-    section = "clips" if recipe.kind == "tokens" else "video"
+    new = recipe.to_json()
+    section = "clips" if isinstance(recipe.sampling, Clips) else "video"
     changes = []
     for name, old, value in min((list(differences(old, new)) for old in earlier if old), key=len, default=[]):
         if name in _SETTING_NAMES or not name.startswith("backbone."):
@@ -75,14 +79,16 @@ def _recipe_changes(workspace: Workspace, survey: Survey, lack: Shortfall) -> li
     return changes
 
 
-def run_reason(pair: Pairing, run: WantedRun) -> str:
+def run_reason(pair: DatasetBackbone, run: WantedRun) -> str:
     """Compare a run that is not yet trained with the one of its method behind the last table."""
-    method, folder = run.variant.method, run.folder.parent
+    method, folder = run.variant.name, run.folder.parent
     last = read_json(folder / "index.json", {"runs": {}})["runs"].get(pair.info.name, {}).get(method)
     record = read_json(folder / last / RECORD) if last else None
     if record is None:
         return f"{method} is not yet trained"
-    settings = differences(record["settings"], run.variant.settings)
+    if record["framewake"] != __version__:
+        return f"{method} was trained by framewake {record['framewake']}"
+    settings = differences(record["settings"], run.variant.settings.model_dump(mode="json"))
     changes = [f"{name} changed from {old} to {new}" for name, old, new in settings]
     changes += [f"its {name} changed" for name, _, _ in differences(record["data"], pair.depends_on(run.variant))]
     return f"{method}: {', '.join(changes) or 'its files are missing'}"

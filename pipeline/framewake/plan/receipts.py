@@ -5,19 +5,19 @@ from pathlib import Path
 from framewake import __version__
 from framewake.files import hash_file, hash_value, read_json, write_json
 from framewake.plan.graph import EXPERIMENT_STEPS, Step
-from framewake.plan.runs import Pairing, transfers
+from framewake.plan.runs import TRANSFER, DatasetBackbone, transfers
 from framewake.plan.workspace import MAIN, PARAMS, Workspace
 from framewake.store.runs import RECORD, is_run
 
 
-def run_folders(workspace: Workspace, name: str, pairs: list[Pairing]) -> list[Path]:
+def run_folders(workspace: Workspace, name: str, pairs: list[DatasetBackbone]) -> list[Path]:
     """The runs that a step's results are made from."""
-    if name == "transfer":
+    if name == TRANSFER:
         return [tested.folder for _, _, tested in transfers(workspace, pairs)]
     return [run.folder for pair in pairs for run in pair.runs(MAIN if name in ("table", "report") else name)]
 
 
-def built_figures(workspace: Workspace, pairs: list[Pairing]) -> list[Path]:
+def built_figures(workspace: Workspace, pairs: list[DatasetBackbone]) -> list[Path]:
     """The figures of the experiments that are current. An older one would contradict the table beside it."""
     figures = {step: sorted((workspace.results / "figures" / step.name).glob("*.png")) for step in EXPERIMENT_STEPS}
     return [
@@ -26,7 +26,7 @@ def built_figures(workspace: Workspace, pairs: list[Pairing]) -> list[Path]:
 
 
 class Receipt:
-    def __init__(self, workspace: Workspace, step: Step, pairs: list[Pairing]) -> None:
+    def __init__(self, workspace: Workspace, step: Step, pairs: list[DatasetBackbone]) -> None:
         self._workspace, self._step, self._pairs = workspace, step, pairs
 
     def is_current(self) -> bool:
@@ -39,7 +39,11 @@ class Receipt:
         workspace, step = self._workspace, self._step
         runs = [is_run(run) and hash_file(run / RECORD) for run in run_folders(workspace, step.name, self._pairs)]
         data = [
-            [pair.survey.name, pair.info.name, pair.data_keys, vars(pair.manifest) | {"items": None, "root": None}]
+            [
+                (pair.resolved.name, pair.info.name),
+                [(recipe.key, store.views) for recipe, store in pair.stores.items()],
+                vars(pair.manifest) | {"items": pair.items_key, "root": None},
+            ]
             for pair in self._pairs
         ]
         shown = [workspace.root / PARAMS, *built_figures(workspace, self._pairs)] if step.name == "report" else []

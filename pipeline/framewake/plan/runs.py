@@ -3,21 +3,24 @@
 A run's folder is named by a hash of everything that it depends on, so a run that exists is current.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from types import ModuleType
 
+from framewake.backbones.describe import resolve_spec
 from framewake.datasets import Manifest
 from framewake.files import hash_value
-from framewake.plan.stores import media_store, text_store, training_views
-from framewake.plan.survey import Survey, without_skipped
+from framewake.methods.base import Variant
+from framewake.methods.registry import experiments
+from framewake.methods.training import TrainingData, backbone_loader
+from framewake.plan.resolve import IMPORTED, ResolvedDataset, without_skipped
+from framewake.plan.stores import backbone_stores, served
 from framewake.plan.workspace import MAIN, Workspace
-from framewake.recipe import KEY_LENGTH
-from framewake.seq import variants as seq_variants
+from framewake.recipe import KEY_LENGTH, Need
+from framewake.store import FeatureSet, FeatureStore
 from framewake.store.ledger import read_attributes
-from framewake.store.training import Variant
-from framewake.tsam import variants as tsam_variants
+
+TRANSFER = "transfer"  # the experiment whose runs are trained on one dataset and tested on another
 
 
 @dataclass(frozen=True)
@@ -26,75 +29,98 @@ class WantedRun:
     folder: Path
 
 
-class Pairing:
+class DatasetBackbone:
     """One dataset as one backbone sees it."""
 
-    def __init__(self, workspace: Workspace, survey: Survey, spec: str) -> None:
-        self.workspace, self.survey, self.spec, self.info = workspace, survey, spec, survey.backbones[spec]
-        self.store, self.text = media_store(workspace, survey, spec), text_store(workspace, survey, spec)
-        self.family: ModuleType = tsam_variants if survey.dataset.task == "actions" else seq_variants
+    def __init__(self, workspace: Workspace, resolved: ResolvedDataset, spec: str) -> None:
+        self.workspace, self.resolved, self.spec, self.info = workspace, resolved, spec, resolved.backbones[spec]
+        self.setup = resolved.setups[spec]
+        self.stores = {store.recipe: store for store in backbone_stores(workspace, resolved, spec)}
+        self._opened: dict[Path, FeatureStore] = {}
 
     @cached_property
     def manifest(self) -> Manifest:
-        """The survey's manifest, less the files that extraction could not read."""
-        return without_skipped(self.survey.manifest, read_attributes(self.store.path / "skipped"))
+        """The scan's manifest, less the files that extraction could not read."""
+        reasons = (read_attributes(store.path / "skipped") for store in self.stores.values())
+        return without_skipped(self.resolved.manifest, {key: why for some in reasons for key, why in some.items()})
 
     @cached_property
-    def data_keys(self) -> dict[str, object]:
-        """What a run depends on besides its variant, in parts, so that `plan` can name the one that changed."""
-        return {
-            "features": self.store.recipe.key,
-            "views": training_views(self.survey),
-            "files, labels or splits": hash_value([vars(item) for item in self.manifest.items]),
-            "version": self.family.VERSION,
-        }
+    def items_key(self) -> str:
+        return self.manifest.items_hash
+
+    def holds(self, need: Need) -> bool:
+        store = self.stores.get(served(need, self.stores).recipe)
+        return store is not None and store.views >= (need.views if need.views > 1 or not need.is_input else 0)
+
+    def locate(self, need: Need) -> tuple[Need, FeatureStore]:
+        need = served(need, self.stores)
+        path = self.workspace.features(self.resolved.name) / need.recipe.store_name
+        if path not in self._opened:
+            self._opened[path] = FeatureStore(path)
+        return need, self._opened[path]
+
+    @cached_property
+    def data(self) -> TrainingData:
+        """What stage 2 is given."""
+        resolved, workspace = self.resolved, self.workspace
+        spec = self.spec if self.spec == IMPORTED else resolve_spec(self.spec, workspace.root)
+        backbone, device = backbone_loader(spec, self.setup.pooled.recipe.backbone), workspace.params.extract.device
+        return TrainingData(
+            resolved.name, resolved.dataset, self.manifest, self.locate, backbone, device, resolved.descriptions
+        )
+
+    def pooled(self) -> FeatureSet:
+        """Every item, with the need `features`."""
+        return self.data.features({"features": self.setup.pooled})
 
     def depends_on(self, variant: Variant) -> dict[str, object]:
-        """The data keys, with the texts for a variant that reads them."""
-        if self.text and ("text" in variant.settings or "trained_on" in variant.settings):
-            return self.data_keys | {"text": self.text.recipe.key, "descriptions": hash_value(self.survey.descriptions)}
-        return self.data_keys
+        """What a run depends on besides its settings, in parts, so that `plan` can name the one that changed."""
+        task, needs = self.setup.task, variant.needs
+        parts: dict[str, object] = {name: need.recipe.key for name, need in needs.items()}
+        if any(need.recipe.is_text for need in needs.values()):
+            parts["descriptions"] = hash_value(self.resolved.descriptions)
+        return parts | {
+            "views": max((need.views for need in needs.values()), default=0),
+            "files, labels or splits": self.items_key,
+            "protocol": task.protocol(self.resolved.dataset),
+            "members": [self.run(member).folder.name for member in variant.members],
+            "version": [variant.method.version, task.version],
+        }
 
-    def run(self, variant: Variant, group: str = MAIN) -> WantedRun:
-        key = hash_value([variant.method, variant.settings, self.depends_on(variant)])[:KEY_LENGTH]
-        return WantedRun(variant, self.workspace.runs(group, self.survey.name) / f"{variant.method}-{key}")
+    def run(self, variant: Variant, group: str = MAIN, *more: object) -> WantedRun:
+        settings = variant.settings.model_dump(mode="json")
+        key = hash_value([variant.name, settings, variant.left_out, self.depends_on(variant), *more])[:KEY_LENGTH]
+        return WantedRun(variant, self.workspace.runs(group, self.resolved.name) / f"{variant.name}-{key}")
 
     def runs(self, group: str = MAIN) -> list[WantedRun]:
         """The runs of the main table or of an experiment, which shares the main table's where they are the same."""
-        main = [self.run(variant) for variant in self.family.main_variants(self.survey.dataset, self.info)]
+        main = [self.run(variant) for variant in self.resolved.variants[self.spec]]
         if group == MAIN:
             return main
-        if group not in self.family.EXPERIMENTS:
-            return []
+        variants = experiments()[group].variants(self.setup) if group in experiments() else []
+        if not all(self.holds(need) for variant in variants for need in variant.needs.values()):
+            return []  # an experiment encodes nothing
         shared = {run.folder for run in main}
-        return [
-            self.run(variant) if self.run(variant).folder in shared else self.run(variant, group)
-            for variant in self.family.EXPERIMENTS[group](self.survey.dataset, self.info)
-        ]
+        return [self.run(each) if self.run(each).folder in shared else self.run(each, group) for each in variants]
 
 
-def pairings(workspace: Workspace, survey: Survey) -> list[Pairing]:
-    return [Pairing(workspace, survey, spec) for spec in survey.backbones]
+def with_backbones(workspace: Workspace, resolved: ResolvedDataset) -> list[DatasetBackbone]:
+    return [DatasetBackbone(workspace, resolved, spec) for spec in resolved.backbones]
 
 
-def transfers(workspace: Workspace, pairs: list[Pairing]) -> list[tuple[WantedRun, Pairing, WantedRun]]:
-    """TSAM Fig. 4: each trained run, another dataset with the same recipe, and the run that tests the one there."""
-    clips, sources = (
-        [pair for pair in pairs if pair.survey.dataset.task == "actions"],
-        workspace.params.transfer.train_on,
-    )
+def transfers(workspace: Workspace, pairs: list[DatasetBackbone]) -> list[tuple[WantedRun, DatasetBackbone, WantedRun]]:
+    """Each trained run, another dataset of its task with the same stores, and the run that tests the one there."""
     found = []
-    for source in (pair for pair in clips if sources in (None, pair.survey.name)):
-        for target in clips:
-            if target.survey.name == source.survey.name or target.store.recipe.key != source.store.recipe.key:
-                continue
-            for trained in (run for run in source.runs() if run.variant.method in ("frozen", "tsam", "tsam_side")):
-                origin = {"trained_on": source.survey.name}
-                variant = Variant(trained.variant.method, origin | {"run": trained.folder.name}, origin)
-                found.append((trained, target, target.run(variant, "transfer")))
+    for source in (pair for pair in pairs if workspace.params.transfer.train_on in (None, pair.resolved.name)):
+        others = (pair for pair in pairs if pair.resolved is not source.resolved)
+        for target in (pair for pair in others if pair.setup.task == source.setup.task):
+            for trained in source.runs(TRANSFER):
+                if all(target.holds(replace(need, views=0)) for need in trained.variant.needs.values()):
+                    variant = replace(trained.variant, tags={"trained_on": source.resolved.name})
+                    found.append((trained, target, target.run(variant, TRANSFER, variant.tags, trained.folder.name)))
     return found
 
 
-def run_index(pairs: list[Pairing]) -> dict[str, object]:
+def run_index(pairs: list[DatasetBackbone]) -> dict[str, object]:
     """runs/main/<dataset>/index.json: the runs behind the current table."""
-    return {"runs": {pair.info.name: {run.variant.method: run.folder.name for run in pair.runs()} for pair in pairs}}
+    return {"runs": {pair.info.name: {run.variant.name: run.folder.name for run in pair.runs()} for pair in pairs}}

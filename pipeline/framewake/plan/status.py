@@ -8,9 +8,9 @@ from framewake.files import read_json
 from framewake.plan.graph import EXPERIMENT_STEPS, MAIN_STEPS, STEPS
 from framewake.plan.reasons import manifest_reasons, run_reason, store_reasons
 from framewake.plan.receipts import Receipt
-from framewake.plan.runs import Pairing, pairings, run_index
-from framewake.plan.stores import Shortfall, check_media, shortfall, store_index, wanted_stores
-from framewake.plan.survey import Survey, saved_manifest, take_survey
+from framewake.plan.resolve import ResolvedDataset, resolve_dataset, saved_manifest
+from framewake.plan.runs import DatasetBackbone, run_index, with_backbones
+from framewake.plan.stores import MissingRows, check_media, frames_to_encode, missing_rows, store_index, wanted_stores
 from framewake.plan.workspace import Workspace
 from framewake.store.runs import is_run
 
@@ -18,7 +18,7 @@ _SHRINK = {
     "trajectories": "fewer `augment.schedules` or `augment.steps`",
     "frames": "a larger `video.stride`",
     "tokens": "fewer `clips.frames` or `clips.views`, a smaller `size`, `clips.storage: int8`",
-    "text": "",
+    "patches": "a smaller `size`, no `methods` that read tokens",
 }
 
 
@@ -31,16 +31,16 @@ class Plan:
             raise FramewakeError(
                 f"transfer.train_on names no dataset. {suggest(str(source), workspace.params.datasets)}"
             )
-        self.surveys = {name: take_survey(workspace, name) for name in workspace.active}
-        self.shortfalls: dict[str, list[Shortfall]] = {}
-        self.pairs: list[Pairing] = []
+        self.datasets = {name: resolve_dataset(workspace, name) for name in workspace.active}
+        self.missing: dict[str, list[MissingRows]] = {}
+        self.pairs: list[DatasetBackbone] = []
         self._reasons: dict[tuple[str, str], list[str]] = {}
         if read_json(workspace.root / STEPS["scan"].index) != self.scan_index:
             self._note(
                 "scan", "", ["the list of datasets changed"] if workspace.manifests("").exists() else ["first run"]
             )
-        for survey in self.surveys.values():
-            self._consider(survey)
+        for resolved in self.datasets.values():
+            self._consider(resolved)
 
     @property
     def scan_index(self) -> dict[str, object]:
@@ -57,7 +57,7 @@ class Plan:
         return self._reasons.get((name, dataset), [])
 
     def check_disk(self) -> None:
-        needed = [lack for lacks in self.shortfalls.values() for lack in lacks if lack.bytes]
+        needed = [lack for lacks in self.missing.values() for lack in lacks if lack.bytes]
         features = self.workspace.features("")
         size = sum(lack.bytes for lack in needed)
         if size > (free := shutil.disk_usage(features if features.exists() else self.workspace.root).free):
@@ -65,14 +65,14 @@ class Plan:
             raise FramewakeError(
                 f"The new features need {size / 1e6:,.0f} MB, and the disk has {free / 1e6:,.0f} MB free. Free some "
                 f"space (see `framewake gc`), or shrink '{largest.path.parent.name}' with "
-                f"{', '.join(filter(None, [_SHRINK[largest.recipe.kind], '`max_per_class`']))}."
+                f"{', '.join(filter(None, [_SHRINK.get(largest.recipe.kind), '`max_per_class`']))}."
             )
 
     def summary(self) -> dict[str, Any]:
-        lacks = [lack for found in self.shortfalls.values() for lack in found]
-        places = [(step.name, name) for step in MAIN_STEPS for name in (self.surveys if step.per_dataset else [""])]
+        lacks = [lack for found in self.missing.values() for lack in found]
+        places = [(step.name, name) for step in MAIN_STEPS for name in (self.datasets if step.per_dataset else [""])]
         return _cost(lacks) | {
-            "datasets": {name: _cost(found) for name, found in self.shortfalls.items()},
+            "datasets": {name: _cost(found) for name, found in self.missing.items()},
             "steps": [
                 {"step": name, "dataset": dataset or None, "reasons": reasons}
                 for name, dataset in places
@@ -86,21 +86,21 @@ class Plan:
         if reasons:
             self._reasons.setdefault((step, dataset), []).extend(reasons)
 
-    def _consider(self, survey: Survey) -> None:
-        workspace, name = self.workspace, survey.name
-        if not survey.is_saved(workspace):
-            changes = manifest_reasons(saved_manifest(workspace, name), survey.manifest)
+    def _consider(self, resolved: ResolvedDataset) -> None:
+        workspace, name = self.workspace, resolved.name
+        if not resolved.is_saved(workspace):
+            changes = manifest_reasons(saved_manifest(workspace, name), resolved.manifest)
             self._note("scan", "", [f"{name}: {change}" for change in changes or ["settings or descriptions changed"]])
 
-        lacks = [shortfall(workspace, survey, store) for store in wanted_stores(workspace, survey)]
-        self.shortfalls[name] = lacks
+        lacks = [missing_rows(workspace, resolved, store) for store in wanted_stores(workspace, resolved)]
+        self.missing[name] = lacks
         for lack in filter(None, lacks):
-            check_media(survey, lack)
-            self._note("extract", name, store_reasons(workspace, survey, lack))
-        if not any(lacks) and read_json(workspace.features(name) / "index.json") != store_index(workspace, survey):
+            check_media(resolved, lack)
+            self._note("extract", name, store_reasons(workspace, resolved, lack))
+        if not any(lacks) and read_json(workspace.features(name) / "index.json") != store_index(workspace, resolved):
             self._note("extract", name, ["the settings ask for stores that are complete already"])
 
-        pairs = pairings(workspace, survey)
+        pairs = with_backbones(workspace, resolved)
         self.pairs += pairs
         untrained = [run_reason(pair, run) for pair in pairs for run in pair.runs() if not is_run(run.folder)]
         self._note("train", name, untrained)
@@ -110,10 +110,10 @@ class Plan:
             self._note("train", name, ["extraction may skip files"])
 
 
-def _cost(lacks: list[Shortfall]) -> dict[str, int]:
+def _cost(lacks: list[MissingRows]) -> dict[str, int]:
     return {
         "items_to_encode": len({job.path for lack in lacks for job in lack.jobs}),
-        "frames_to_encode": sum(lack.frames for lack in lacks),
+        "frames_to_encode": frames_to_encode(lacks),
         "texts_to_encode": sum(len(lack.texts) for lack in lacks),
         "bytes": sum(lack.bytes for lack in lacks),
     }

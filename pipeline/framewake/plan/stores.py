@@ -1,17 +1,17 @@
-"""What a dataset's stores lack."""
+"""Which stores a dataset's methods need, and what those lack."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from math import ceil
 from pathlib import Path
 
 from framewake.datasets import SPLITS
 from framewake.errors import FramewakeError
-from framewake.plan.survey import Survey
+from framewake.plan.resolve import ResolvedDataset
 from framewake.plan.workspace import Workspace
-from framewake.recipe import Recipe, media_recipe
-from framewake.store import Job, row_key, text_key
+from framewake.recipe import Need, Recipe
+from framewake.store import Job, text_key
+from framewake.store.jobs import job_for, job_rows
 from framewake.store.ledger import Coverage, Ledger, read_attributes, read_header
 from framewake.store.schema import tables
 from framewake.store.shelf import Shelf
@@ -25,10 +25,11 @@ class WantedStore:
     recipe: Recipe
     path: Path
     ids: dict[str, str]  # id -> content hash
+    views: int  # of each training item
 
 
 @dataclass
-class Shortfall:
+class MissingRows:
     """The work that would complete a store."""
 
     store: WantedStore
@@ -39,10 +40,6 @@ class Shortfall:
     outdated: bool = False  # its ids or metadata need writing, or shards wait on the shelf
 
     @property
-    def frames(self) -> int:
-        return sum(self.rows[name] * table.frames_per_row for name, table in tables(self.store.recipe).items())
-
-    @property
     def bytes(self) -> int:
         return sum(table.size(self.rows[name]) for name, table in tables(self.store.recipe).items())
 
@@ -50,86 +47,96 @@ class Shortfall:
         return bool(self.jobs or self.texts or self.faults or self.outdated)
 
 
-def training_views(survey: Survey) -> int:
-    dataset = survey.dataset
-    return {"images": dataset.augment.schedules, "anomaly": 0, "actions": dataset.clips.views}[dataset.task]
+def frames_to_encode(lacks: Iterable[MissingRows]) -> int:
+    """A frame that several stores lack goes through the backbone once."""
+    frames: Counter[tuple[str, Path, bool]] = Counter()
+    for lack in lacks:
+        recipe, layout = lack.store.recipe, tables(lack.store.recipe)
+        for job in lack.jobs:
+            for table, rows in job_rows(recipe, job).items():
+                place = (lack.store.spec, job.path, table == "trajectories")
+                frames[place] = max(frames[place], rows * layout[table].frames_per_row)
+    return frames.total()
 
 
-def media_store(workspace: Workspace, survey: Survey, spec: str) -> WantedStore:
-    recipe = media_recipe(survey.dataset, survey.backbones[spec])
-    ids = {item.id: item.hash for item in survey.manifest.items}
-    return WantedStore(spec, recipe, workspace.features(survey.name) / recipe.store_name, ids)
+def served(need: Need, recipes: Iterable[Recipe]) -> Need:
+    """The need as the largest of these stores that holds its values serves it."""
+    return next(filter(None, map(need.served_by, recipes)), need)
 
 
-def text_store(workspace: Workspace, survey: Survey, spec: str) -> WantedStore | None:
-    if not (survey.descriptions and survey.backbones[spec].has_text):
-        return None
-    recipe = Recipe(kind="text", backbone=survey.backbones[spec])
-    ids = {text: text_key(text) for texts in survey.descriptions.values() for text in texts}
-    return WantedStore(spec, recipe, workspace.features(survey.name) / recipe.store_name, ids)
+def backbone_stores(workspace: Workspace, resolved: ResolvedDataset, spec: str) -> list[WantedStore]:
+    """The union of the needs. The first store holds the pooled features."""
+    needs = resolved.needs(spec)
+    by_recipe: dict[Recipe, list[Need]] = {}
+    for need in (served(need, [each.recipe for each in needs]) for need in needs):
+        by_recipe.setdefault(need.recipe, []).append(need)
+    stores = []
+    for recipe, some in by_recipe.items():
+        splits = {split for need in some for split in need.splits}
+        if recipe.is_text:
+            ids = {text: text_key(text) for texts in resolved.descriptions.values() for text in texts}
+        else:
+            ids = {item.id: item.hash for item in resolved.manifest.items if item.split in splits}
+        path = workspace.features(resolved.name) / recipe.store_name
+        stores.append(WantedStore(spec, recipe, path, ids, max(need.views for need in some)))
+    return stores
 
 
-def wanted_stores(workspace: Workspace, survey: Survey) -> list[WantedStore]:
-    stores = (kind(workspace, survey, spec) for spec in survey.backbones for kind in (media_store, text_store))
-    return [store for store in stores if store]
+def wanted_stores(workspace: Workspace, resolved: ResolvedDataset) -> list[WantedStore]:
+    return [store for spec in resolved.backbones for store in backbone_stores(workspace, resolved, spec)]
 
 
-def store_index(workspace: Workspace, survey: Survey) -> dict[str, object]:
+def store_index(workspace: Workspace, resolved: ResolvedDataset) -> dict[str, object]:
     """features/<dataset>/index.json: the stores that the current settings use."""
-    return {"stores": [store.path.name for store in wanted_stores(workspace, survey)]}
+    return {"stores": [store.path.name for store in wanted_stores(workspace, resolved)]}
 
 
-def shortfall(
-    workspace: Workspace, survey: Survey, store: WantedStore, is_mine: Callable[[str], bool] = lambda content: True
-) -> Shortfall:
+def missing_rows(
+    workspace: Workspace,
+    resolved: ResolvedDataset,
+    store: WantedStore,
+    is_mine: Callable[[str], bool] = lambda content: True,
+) -> MissingRows:
     """Compare a store with the manifest. A shard is read again only if its file has changed since the last look."""
     ledger, shelf = Ledger(store.path, store.recipe), Shelf(store.path, store.recipe, workspace.shelf(store.path))
-    with workspace.hashes(f"shards-{survey.name}") as hashes:
+    with workspace.hashes(f"shards-{resolved.name}") as hashes:
         faults, returnable = ledger.faults(hashes), shelf.returnable(ledger, hashes)
     sound = [shard for place, shard in ledger.shards.items() if shard and place not in faults]
     coverage = Coverage(sound + returnable)
-    lack = Shortfall(store, faults=list(faults.values()))
+    lack = MissingRows(store, faults=list(faults.values()))
     lack.outdated = bool(
         returnable
         or read_header(store.path) != shelf.header()
         or read_attributes(store.path / "ids") != store.ids
         or shelf.metadata_faults(ledger)
     )
-    if store.recipe.kind == "text":
+    if store.recipe.is_text:
         lack.texts = [text for text, key in sorted(store.ids.items()) if not coverage.is_complete("texts", key)]
         lack.rows["texts"] = len(lack.texts)
     else:
-        _add_jobs(lack, coverage, survey, workspace.root / survey.manifest.root, is_mine)
+        _add_jobs(lack, coverage, resolved, workspace.root / resolved.manifest.root, is_mine)
     return lack
 
 
-def _add_jobs(lack: Shortfall, coverage: Coverage, survey: Survey, root: Path, is_mine: Callable[[str], bool]) -> None:
-    recipe, skipped = lack.store.recipe, read_attributes(lack.store.path / "skipped")
-    trained = {item.hash for item in survey.manifest.items if item.split == "train"}
-    by_content = {item.hash: item for item in survey.manifest.items if item.hash not in skipped and is_mine(item.hash)}
+def _add_jobs(
+    lack: MissingRows, coverage: Coverage, resolved: ResolvedDataset, root: Path, is_mine: Callable[[str], bool]
+) -> None:
+    store, skipped = lack.store, read_attributes(lack.store.path / "skipped")
+    items = [item for item in resolved.manifest.items if item.id in store.ids]
+    trained = {item.hash for item in items if item.split == "train"}
+    by_content = {item.hash: item for item in items if item.hash not in skipped and is_mine(item.hash)}
     # In the order that training reads, so that a batch of rows comes from few shards.
     for content, item in sorted(by_content.items(), key=lambda found: (SPLITS.index(found[1].split), found[0])):
-        if recipe.kind == "frames":
-            if not coverage.is_complete("frames", content):
-                present = coverage.positions("frames", content)
-                total = min(recipe.frames, item.frames) if recipe.frames else ceil(item.frames / (recipe.stride or 1))
-                lack.rows["frames"] += max(total - len(present), 1)
-                lack.jobs.append(Job(content, root / item.id, present=present, length=item.frames))
-            continue
-        is_image = recipe.kind == "trajectories"
-        table, wanted = ("trajectories", 0) if is_image else ("clips", 1)
-        wanted = training_views(survey) if content in trained else wanted
-        views = tuple(view for view in range(wanted) if not coverage.is_complete(table, row_key(content, view)))
-        clean = is_image and not coverage.is_complete("clean", content)
-        if views or clean:
-            lack.rows.update({table: len(views), "clean": int(clean)})
-            lack.jobs.append(Job(content, root / item.id, clean=clean, views=views))
+        views = store.views if content in trained else 0
+        if job := job_for(store.recipe, content, root / item.id, views=views, length=item.frames, stored=coverage):
+            lack.jobs.append(job)
+            lack.rows.update(job_rows(store.recipe, job))
 
 
-def check_media(survey: Survey, lack: Shortfall) -> None:
+def check_media(resolved: ResolvedDataset, lack: MissingRows) -> None:
     absent = next((job.path for job in lack.jobs if not job.path.exists()), None)
     if absent:
         raise FramewakeError(
-            f"{len(lack.jobs)} files of '{survey.name}' need encoding, but the media are not here ({absent}). "
+            f"{len(lack.jobs)} files of '{resolved.name}' need encoding, but the media are not here ({absent}). "
             "Correct the dataset's path, or fetch the features with `dvc pull`; import imported features again."
         )

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from framewake.console import say
 from framewake.errors import FramewakeError, suggest
 from framewake.files import HashCache
+from framewake.methods.registry import schema
 from framewake.params import DatasetParams, Params, load_params
+from framewake.params.file import with_dataset
 
 PARAMS = "params.yaml"
 MAIN = "main"  # the runs of the main table; each experiment has its own beside them
@@ -28,19 +31,24 @@ class Workspace:
         self.results = self.root / "results"
 
     @classmethod
-    def find(cls) -> "Workspace":
-        """The workspace that holds the current folder."""
-        for folder in (Path.cwd(), *Path.cwd().parents):
+    def find(cls, start: Path = Path()) -> "Workspace":
+        """The workspace that holds a folder."""
+        inside = Path(os.path.abspath(start.expanduser()))
+        for folder in (inside, *inside.parents) if inside.is_dir() else ():
             if (folder / PARAMS).is_file():
                 return cls(folder)
         raise FramewakeError(
-            f"There is no {PARAMS} in this folder or above it. Change to a workspace, or make one with "
+            f"There is no {PARAMS} in {inside} or above it. Change to a workspace, or make one with "
             "`framewake init DIR`."
         )
 
     @cached_property
     def params(self) -> Params:
-        return load_params(self.root / PARAMS)
+        return load_params(self.root / PARAMS, schema()[0])
+
+    def with_dataset(self, name: str, entry: dict[str, Any]) -> tuple[Params, str]:
+        """The settings and the text of params.yaml once a dataset has these keys. Nothing is written."""
+        return with_dataset(self.root / PARAMS, name, entry, schema()[0])
 
     @property
     def active(self) -> list[str]:

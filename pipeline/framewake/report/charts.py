@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from framewake.report.entries import Entry, Measure
+from framewake.report.table_runs import Measure, TableRun
 from framewake.stretches import true_stretches
 
 MAX_POINTS = 200  # of one line; more would add bytes and no detail
@@ -56,7 +56,7 @@ def score_axis(measures: Sequence[Measure]) -> Axis:
     return axis_over(max(min(ends, default=0), 0), min(max(ends, default=100), 100))
 
 
-def training_charts(group: Sequence[Entry]) -> list[Chart]:
+def training_charts(group: Sequence[TableRun]) -> list[Chart]:
     """A chart for each name of a curve, with a line for each method that recorded it."""
     curves: dict[str, dict[int, np.ndarray]] = {}
     for position, entry in enumerate(group):

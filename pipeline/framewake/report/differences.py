@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from framewake.intervals import percentile_interval
-from framewake.report.entries import Entry, Measure, grouped, measures_of
+from framewake.report.table_runs import Measure, TableRun, grouped, measures_of
 
 HIGHER, LOWER, WITHIN_NOISE, NO_INTERVAL = "higher", "lower", "within noise", "no interval"
 REVERSED = "_reversed_"  # as in the metric 1shot_reversed_queries
@@ -39,10 +39,18 @@ def difference(measure: Measure | None, against: Measure | None) -> Difference |
     return Difference(measure, against, measure.value - against.value, interval)
 
 
-def method_differences(entries: Iterable[Entry]) -> list[Difference]:
+def method_differences(entries: Iterable[TableRun]) -> list[Difference]:
     """Each later entry minus each earlier one, for every score of a whole test set."""
     whole = [measure for measure in measures_of(entries) if not measure.part]
     groups = grouped(whole, lambda measure: (measure.entry.dataset, measure.entry.backbone, measure.metric))
+    pairs = (pair for measures in groups.values() for pair in combinations(measures, 2))
+    return [found for earlier, later in pairs if (found := difference(later, earlier))]
+
+
+def backbone_differences(entries: Iterable[TableRun]) -> list[Difference]:
+    """Each later backbone of a dataset minus each earlier one, method by method."""
+    headline = [measure for measure in measures_of(entries) if measure.headline]
+    groups = grouped(headline, lambda measure: (measure.entry.dataset, measure.entry.method, measure.metric))
     pairs = (pair for measures in groups.values() for pair in combinations(measures, 2))
     return [found for earlier, later in pairs if (found := difference(later, earlier))]
 

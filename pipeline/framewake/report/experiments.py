@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
-from framewake.report import arrangement
+from framewake.report import table_layouts
 from framewake.report.differences import Difference, difference, reversal_change
-from framewake.report.entries import Entry, Measure, measures_of, method_rank
-from framewake.report.grid import Column, Grid
 from framewake.report.published import quoted_notes
-from framewake.report.wording import metric_title, signed, with_interval
+from framewake.report.table_runs import Measure, TableRun, measures_of
+from framewake.report.text_table import Column, Table
+from framewake.report.wording import signed, with_interval
+from framewake.tasks.metrics import metric_title
 
 MAIN_RUNS = "main"  # the main table's runs are in runs/main/<dataset>/
 REVERSAL = "reversal"  # this experiment sets each run against itself, not against another
 _PUBLISHED = {"ablation": ("seq_ablation", "accuracy"), "components": ("tsam_table2", "1shot")}
 
 
-def tag_names(entries: Sequence[Entry]) -> list[str]:
+def tag_names(entries: Sequence[TableRun]) -> list[str]:
     return list(dict.fromkeys(name for entry in entries for name in entry.tags))
 
 
@@ -28,17 +29,17 @@ def _title(name: str) -> str:
     return name.replace("_", " ").capitalize()
 
 
-def _reference(group: Sequence[Entry]) -> Entry:
+def _reference(group: Sequence[TableRun]) -> TableRun:
     """The fullest method that the main table has too, or else the first variant. Test scores have no say."""
     main = [entry for entry in group if entry.run.folder.parent.parent.name == MAIN_RUNS]
-    return max(main, key=lambda entry: method_rank(entry.method), default=group[0])
+    return max(main, key=lambda entry: entry.place, default=group[0])
 
 
-def _is_same_run(entry: Entry, other: Entry) -> bool:
+def _is_same_run(entry: TableRun, other: TableRun) -> bool:
     return entry.run.folder == other.run.folder
 
 
-def compared(name: str, group: Sequence[Entry]) -> Iterator[tuple[Measure, Difference | None]]:
+def compared(name: str, group: Sequence[TableRun]) -> Iterator[tuple[Measure, Difference | None]]:
     """The scores that an experiment reports for one dataset and backbone, each with its difference if it has one."""
     reference = _reference(group)
     for measure in measures_of(group):
@@ -49,11 +50,11 @@ def compared(name: str, group: Sequence[Entry]) -> Iterator[tuple[Measure, Diffe
             yield measure, difference(measure, against)
 
 
-def experiment_grid(name: str, group: Sequence[Entry]) -> Grid:
+def experiment_table(name: str, group: Sequence[TableRun]) -> Table:
     """The variants of one dataset and backbone."""
-    if name == REVERSAL and (grid := arrangement.reversal_grid(group)):
-        return grid
-    tags, metrics, reference = tag_names(group), arrangement.headline_metrics(group), _reference(group)
+    if name == REVERSAL and (table := table_layouts.reversal_table(group)):
+        return table
+    tags, metrics, reference = tag_names(group), table_layouts.headline_metrics(group), _reference(group)
     columns = [Column(_title(heading), numeric=False) for heading in ("method", *tags)]
     columns += [Column(title, metric_title(metric)) for metric in metrics for title in ("score", "difference")]
     rows = []
@@ -63,9 +64,9 @@ def experiment_grid(name: str, group: Sequence[Entry]) -> Grid:
             gap = signed(difference(entry.measure(metric), reference.measure(metric)))
             row += [with_interval(entry.measure(metric)), "reference" if _is_same_run(entry, reference) else gap]
         rows.append(row)
-    notes = [arrangement.INTERVALS, arrangement.PAIRED]
-    notes += arrangement.data_notes(group) + arrangement.score_notes(group, metrics)
+    notes = [table_layouts.INTERVALS, table_layouts.PAIRED]
+    notes += table_layouts.data_notes(group) + table_layouts.score_notes(group, metrics)
     if name in _PUBLISHED:
-        table, metric = _PUBLISHED[name]
-        notes += quoted_notes(table, reference.manifest.benchmark, metric)
-    return Grid(f"{_title(name)} (%)", columns, [rows], notes, arrangement.subject_of(reference))
+        published, metric = _PUBLISHED[name]
+        notes += quoted_notes(published, reference.manifest.benchmark, metric)
+    return Table(f"{_title(name)} (%)", columns, [rows], notes, table_layouts.subject_of(reference))

@@ -13,18 +13,20 @@ from markupsafe import Markup
 
 from framewake import __version__
 from framewake.datasets.manifest import SPLITS
-from framewake.report import arrangement, charts, published, review, wording
+from framewake.methods.registry import experiments
+from framewake.report import charts, error_analysis, published, table_layouts, wording
 from framewake.report.differences import method_differences
-from framewake.report.entries import Entry, comparable_groups, grouped, in_table_order
+from framewake.report.table_runs import TableRun, comparable_groups, featured, grouped, in_table_order
 from framewake.report.text import write_document
+from framewake.tasks.mistakes import Mistake
 
 MAX_LISTED = 200  # skipped files or duplicates of one dataset; its manifest has them all
 
-Thumbnail = Callable[[Entry, str], bytes | None]
+Thumbnail = Callable[[TableRun, str], bytes | None]
 
 
 def write_report(
-    entries: Sequence[Entry],
+    entries: Sequence[TableRun],
     path: Path,
     *,
     figures: Sequence[Path],
@@ -37,7 +39,7 @@ def write_report(
     `figures` are PNG files named `<experiment>/<dataset>[.<more>].png`. `thumbnail` gives the JPEG of an item id,
     or None where the media are absent. `notes` are shown at the top.
     """
-    by_dataset = grouped(in_table_order(entries), lambda entry: entry.dataset)
+    by_dataset = grouped((entry for entry in in_table_order(entries) if not entry.is_best), lambda entry: entry.dataset)
     pictures = grouped(sorted(figures), lambda figure: figure.name.partition(".")[0])
     datasets = [_dataset(group, pictures.get(name, []), thumbnail) for name, group in by_dataset.items()]
     page = _environment().get_template("report.html.j2")
@@ -71,19 +73,18 @@ def _data_address(content: bytes, kind: str) -> str:
 def _figure(path: Path) -> dict[str, str]:
     experiment = path.parent.name
     return {
-        "caption": wording.FIGURE_CAPTIONS.get(experiment, ""),
+        "caption": experiments()[experiment].caption if experiment in experiments() else "",
         "name": f"{experiment}/{path.name}",
         "source": _data_address(path.read_bytes(), "png"),
     }
 
 
-def _dataset(entries: list[Entry], figures: list[Path], thumbnail: Thumbnail) -> dict[str, Any]:
+def _dataset(entries: list[TableRun], figures: list[Path], thumbnail: Thumbnail) -> dict[str, Any]:
     first = entries[0]
     counts = Counter(item.split for item in first.manifest.items)
     return {
         "first": first,
         "files": {split: counts[split] for split in SPLITS},
-        "classes": {split: len(first.manifest.classes(split)) for split in SPLITS},
         # Which files decode does not depend on the backbone, but how far each one's extraction got may.
         "skipped": sorted({id: why for entry in entries for id, why in entry.manifest.skipped.items()}.items()),
         "figures": [_figure(figure) for figure in figures],
@@ -91,30 +92,30 @@ def _dataset(entries: list[Entry], figures: list[Path], thumbnail: Thumbnail) ->
     }
 
 
-def _section(group: list[Entry], thumbnail: Thumbnail) -> dict[str, Any]:
+def _section(group: list[TableRun], thumbnail: Thumbnail) -> dict[str, Any]:
     """All that the page shows of one dataset and backbone."""
-    featured, metrics = review.featured(group), arrangement.headline_metrics(group)
+    chosen, metrics = featured(group), table_layouts.headline_metrics(group)
     scores = {metric: [found for entry in group if (found := entry.measure(metric))] for metric in metrics}
-    class_methods, class_rows = review.class_rows(group)
+    class_methods, class_rows = error_analysis.class_rows(group)
     return {
         "entries": group,
-        "featured": featured,
+        "featured": chosen,
         "scores": [(metric, measures, charts.score_axis(measures)) for metric, measures in scores.items()],
         "colours": {entry.method: position % charts.COLOURS for position, entry in enumerate(group)},
-        "score_notes": arrangement.score_notes(group, metrics),
-        "findings": wording.findings(group),
+        "score_notes": table_layouts.score_notes(group, metrics),
+        "comparisons": wording.comparisons(group),
         "differences": [gap for gap in method_differences(group) if gap.measure.headline],
-        "quoted": arrangement.main_grids(group)[0] if featured.manifest.benchmark in published.BACKBONES else None,
-        "details": arrangement.detail_grids(group),
+        "quoted": table_layouts.main_tables(group)[0] if chosen.manifest.benchmark in published.BACKBONES else None,
+        "details": table_layouts.detail_tables(group),
         "charts": charts.training_charts(group),
         "class_methods": class_methods,
         "class_rows": class_rows,
-        "mistakes": [_card(featured, mistake, thumbnail) for mistake in review.worst_mistakes(featured)],
+        "mistakes": [_card(chosen, mistake, thumbnail) for mistake in chosen.task.mistakes(chosen.run)],
         "settings": {key: _by_method(group, key) for key in ("settings", "chosen", "recipe", "versions")},
     }
 
 
-def _card(entry: Entry, mistake: review.Mistake, thumbnail: Thumbnail) -> dict[str, Any]:
+def _card(entry: TableRun, mistake: Mistake, thumbnail: Thumbnail) -> dict[str, Any]:
     jpeg = thumbnail(entry, mistake.id)
     return {
         "mistake": mistake,
@@ -123,7 +124,7 @@ def _card(entry: Entry, mistake: review.Mistake, thumbnail: Thumbnail) -> dict[s
     }
 
 
-def _by_method(group: list[Entry], key: str) -> dict[str, dict[str, list[str]]]:
+def _by_method(group: list[TableRun], key: str) -> dict[str, dict[str, list[str]]]:
     """One part of the runs' records, as name -> value -> the methods that have that value."""
     names: dict[str, dict[str, list[str]]] = {}
     for entry in group:

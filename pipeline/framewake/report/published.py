@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from framewake.report.entries import Entry, Measure
+from framewake.report.table_runs import Measure, TableRun
 
 SEQ_PAPER = "Ding et al., Learning Time in Static Classifiers (arXiv 2511.12321)"
 TSAM_PAPER = "Li et al., Frame Order Matters (arXiv 2408.12475)"
@@ -81,7 +81,7 @@ def quoted_notes(table: str, benchmark: str, metric: str) -> list[str]:
     return [f"Quoted from {paper}, for its own backbone and split: {'; '.join(figures)}."] if figures else []
 
 
-def paper_backbone(entry: Entry) -> PaperBackbone | None:
+def paper_backbone(entry: TableRun) -> PaperBackbone | None:
     """The paper's backbone that the entry used, at the paper's size and with pretrained weights."""
     used = entry.run.record["recipe"]["backbone"]
     for backbone in BACKBONES.get(entry.manifest.benchmark, ()):
@@ -90,7 +90,7 @@ def paper_backbone(entry: Entry) -> PaperBackbone | None:
     return None
 
 
-def departure(entry: Entry) -> str:
+def departure(entry: TableRun) -> str:
     """Why a benchmark's figures do not compare with the published ones; empty where they do."""
     if not entry.manifest.official:
         return "is not the complete benchmark in its published split"

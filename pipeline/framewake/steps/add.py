@@ -7,15 +7,15 @@ from typing import Any
 
 from framewake.backbones.spec import parse_spec
 from framewake.console import say
+from framewake.datasets.medium import FIXED_MEDIA, detect_medium
 from framewake.errors import FramewakeError
 from framewake.files import write_text
-from framewake.params import Task
+from framewake.params import Medium, Task
 from framewake.params.dataset import DEFAULT_BACKBONE
-from framewake.params.file import with_dataset
-from framewake.plan.runs import pairings
-from framewake.plan.stores import shortfall, wanted_stores
-from framewake.plan.survey import DEMO_PREFIX, IMPORTED, take_survey
+from framewake.plan.resolve import DEMO_PREFIX, IMPORTED, resolve_dataset, source_of
+from framewake.plan.stores import frames_to_encode, missing_rows, wanted_stores
 from framewake.plan.workspace import PARAMS, Workspace
+from framewake.steps.recommend import recommended_keys
 from framewake.steps.scan import introduce
 
 
@@ -25,35 +25,53 @@ def add_dataset(
     path: Path,
     task: Task,
     *,
-    backbones: list[str] | None,
-    size: int | None,
-    splits: Path | None,
-    layout: str | None,
+    medium: Medium | None = None,
+    backbones: list[str] | None = None,
+    size: int | None = None,
+    splits: Path | None = None,
+    layout: str | None = None,
 ) -> None:
     """params.yaml changes only once the dataset and its backbones have passed every check."""
     known = workspace.params.datasets.get(name)
     if known and known.path == IMPORTED:
         raise FramewakeError(f"'{name}' holds imported features. Add the media under another name.")
     specs = [_spec(workspace, spec) for spec in backbones or ([] if known else [DEFAULT_BACKBONE])]
+    written = str(path) if str(path).startswith(DEMO_PREFIX) else _path(workspace, path)
+    is_new, has_moved = not known or known.task != task, not known or known.path not in (None, written)
+    if medium or is_new:
+        medium = _medium(workspace, name, task, written, medium, layout)
     given: dict[str, Any] = {
         "task": task,
-        "path": str(path) if str(path).startswith(DEMO_PREFIX) else _path(workspace, path),
+        "medium": medium,
+        "path": written,
         "backbone": specs[0] if len(specs) == 1 else specs or None,
         "size": size,
         "splits": splits and _path(workspace, splits),
         "layout": layout,
     }
-    entry = {key: value for key, value in given.items() if value is not None}
-    workspace.params, text = with_dataset(workspace.root / PARAMS, name, entry)
-    survey = take_survey(workspace, name)
-    for pair in pairings(workspace, survey):
-        pair.runs()  # refuses a backbone that does not suit the task
-    lacks = [shortfall(workspace, survey, store) for store in wanted_stores(workspace, survey)]
+    # What suited the former path or task is dropped.
+    outdated = ["layout"] * has_moved + ["medium", "methods", "crop", "width"] * is_new if known else []
+    entry = dict.fromkeys(outdated) | {key: value for key, value in given.items() if value is not None}
+
+    workspace.params, text = workspace.with_dataset(name, entry)
+    resolved = resolve_dataset(workspace, name)
+    if is_new:
+        recommended = recommended_keys(workspace, resolved, entry)
+        workspace.params, text = workspace.with_dataset(name, entry | recommended)
+        resolved = resolve_dataset(workspace, name, resolved.manifest)
+    lacks = [missing_rows(workspace, resolved, store) for store in wanted_stores(workspace, resolved)]
     write_text(workspace.root / PARAMS, text)
-    introduce(survey)
-    frames, megabytes = sum(lack.frames for lack in lacks), sum(lack.bytes for lack in lacks) / 1e6
+
+    introduce(resolved)
+    frames, megabytes = frames_to_encode(lacks), sum(lack.bytes for lack in lacks) / 1e6
     verb = "Updated" if known else "Added"
     say(f"{verb} '{name}': {frames:,} frames to encode, {megabytes:,.1f} MB. Next: framewake run")
+
+
+def _medium(workspace: Workspace, name: str, task: Task, path: str, given: Medium | None, layout: str | None) -> Medium:
+    if task in FIXED_MEDIA and given not in (None, FIXED_MEDIA[task]):
+        raise FramewakeError(f"The task {task} takes {FIXED_MEDIA[task]}s. Leave out --medium, or change --task.")
+    return given or detect_medium(task, source_of(workspace, name, path), layout, workspace.root)
 
 
 def _path(workspace: Workspace, path: Path) -> str:

@@ -7,41 +7,45 @@ from typing import TYPE_CHECKING
 
 from framewake.console import say
 from framewake.files import write_json
+from framewake.methods.base import Experiment
+from framewake.methods.registry import experiments
+from framewake.methods.training import evaluate_run
 from framewake.plan.graph import STEPS
 from framewake.plan.receipts import Receipt
-from framewake.plan.runs import Pairing, transfers
+from framewake.plan.runs import TRANSFER, DatasetBackbone, transfers
 from framewake.plan.workspace import Workspace
-from framewake.steps.results import entry, saved_pairings
-from framewake.steps.train import save, train_missing, training_data
+from framewake.recipe import Augmented
+from framewake.steps.results import entry, saved_pairs
+from framewake.steps.train import save, train_missing
 from framewake.store.runs import Run, is_run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from framewake.report.entries import Entry
+    from framewake.report.table_runs import TableRun
 
 Figures = Iterator[tuple[str, "Figure | None"]]
 _SHEET_IMAGES, _SHEET_SIDE = 2, 128
 
 
 def experiment(workspace: Workspace, name: str) -> None:
-    step, pairs = STEPS[name], saved_pairings(workspace)
+    step, declared, pairs = STEPS[name], experiments()[name], saved_pairs(workspace)
     receipt = Receipt(workspace, step, pairs)
     if receipt.is_current():
         return
     from framewake.report.figures import save_figure
     from framewake.report.tables import write_experiment_tables
 
-    if name == "augmentations":
-        entries, figures = [], _sheets(workspace, pairs)
-    elif name == "transfer":
+    if not declared.reads_runs:
+        entries, figures = [], _sheets(declared, workspace, pairs)
+    elif name == TRANSFER:
         entries = _transfer(workspace, pairs)
-        figures = _transfer_figure(entries)
+        figures = iter([(name, declared.draw([(shown.run, shown.tags) for shown in entries]))] if entries else [])
     else:
         for pair in pairs:
             train_missing(pair, pair.runs(name))
         entries = [entry(pair, run) for pair in pairs for run in pair.runs(name)]
-        figures = _figures(name, pairs)
+        figures = _figures(declared, pairs)
 
     folder = workspace.results / "figures" / name
     shutil.rmtree(folder, ignore_errors=True)
@@ -59,42 +63,29 @@ def experiment(workspace: Workspace, name: str) -> None:
     say(f"Wrote {', '.join(written)}" if written else f"No dataset here suits the experiment '{name}'.")
 
 
-def _figures(name: str, pairs: list[Pairing]) -> Figures:
-    from framewake.report.figures import seq, tsam
-
+def _figures(declared: Experiment, pairs: list[DatasetBackbone]) -> Figures:
     for pair in pairs:
-        draw = (tsam if pair.manifest.task == "actions" else seq).FIGURES.get(name)
-        if draw and (runs := [(Run(run.folder), run.variant.tags) for run in pair.runs(name)]):
-            backbone = "." + re.sub(r"\W+", "-", pair.info.name) if len(pair.survey.backbones) > 1 else ""
-            yield pair.survey.name + backbone, draw(runs, pair.manifest)
+        if runs := [(Run(run.folder), run.variant.tags) for run in pair.runs(declared.name)]:
+            backbone = "." + re.sub(r"\W+", "-", pair.info.name) if len(pair.resolved.backbones) > 1 else ""
+            yield pair.resolved.name + backbone, declared.draw(runs)
 
 
-def _sheets(workspace: Workspace, pairs: list[Pairing]) -> Figures:
-    for pair in {pair.survey.name: pair for pair in pairs}.values():
-        survey, root = pair.survey, workspace.root / pair.manifest.root
+def _sheets(declared: Experiment, workspace: Workspace, pairs: list[DatasetBackbone]) -> Figures:
+    for pair in {pair.resolved.name: pair for pair in pairs}.values():
+        resolved, root = pair.resolved, workspace.root / pair.manifest.root
         one_a_class = {item.label: root / item.id for item in pair.manifest.split("train")}
         shown = [(label, path) for label, path in one_a_class.items() if path.is_file()][:_SHEET_IMAGES]
-        if survey.dataset.task == "images" and survey.dataset.augment.schedules and shown:
+        if isinstance(pair.setup.pooled.recipe.sampling, Augmented) and resolved.dataset.augment.schedules and shown:
             from framewake.extract.preview import augmented_sheet
-            from framewake.report.figures.seq import sheet_figure
 
             paths, timeout = [path for _, path in shown], workspace.params.extract.decode_timeout
-            pixels = augmented_sheet(paths, survey.dataset.augment, _SHEET_SIDE, timeout)
-            yield survey.name, sheet_figure(pixels, [label for label, _ in shown])
+            pixels = augmented_sheet(paths, resolved.dataset.augment, _SHEET_SIDE, timeout)
+            yield resolved.name, declared.draw(pixels, [label for label, _ in shown])
 
 
-def _transfer(workspace: Workspace, pairs: list[Pairing]) -> "list[Entry]":
+def _transfer(workspace: Workspace, pairs: list[DatasetBackbone]) -> "list[TableRun]":
     planned = transfers(workspace, pairs)
     for trained, target, tested in planned:
         if not is_run(tested.folder):
-            from framewake.tsam.train import evaluate_run
-
-            save(target, tested, evaluate_run(Run(trained.folder), training_data(target)))
+            save(target, tested, evaluate_run(Run(trained.folder), target.data))
     return [entry(target, tested) for _, target, tested in planned]
-
-
-def _transfer_figure(entries: "list[Entry]") -> Figures:
-    from framewake.report.figures.tsam import transfer_figure
-
-    if entries:
-        yield "transfer", transfer_figure([(shown.run, shown.tags) for shown in entries])

@@ -1,5 +1,6 @@
 """Writing a store's features for other tools."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -7,12 +8,12 @@ from typing import Any
 from framewake.console import progress, say
 from framewake.datasets import Item
 from framewake.errors import FramewakeError
-from framewake.files import write_text
-from framewake.plan.survey import saved_manifest
+from framewake.files import refuse_occupied, write_text
+from framewake.plan.resolve import saved_manifest
 from framewake.plan.workspace import Workspace
 from framewake.steps.inspect import describe_store, find_stores
 from framewake.store import FeatureStore
-from framewake.store.exchange import HDF5_SUFFIXES, Record, write_hdf5, write_npy
+from framewake.store.exchange import HDF5_SUFFIXES, MAIN_ARRAYS, Record, write_hdf5, write_npy
 
 LABELS = "manifest.csv"
 _COLUMNS = ("path", "label", "split", "group", "scenario", "anomaly_start", "anomaly_end")
@@ -22,7 +23,7 @@ def export_features(name: str, target: Path) -> None:
     """`name` is a dataset or a store. `target` is an HDF5 file, or else a folder for npy files."""
     refuse_occupied(target)
     store = FeatureStore(_one_store(name))
-    if store.recipe.kind == "text":
+    if store.recipe.is_text:
         raise FramewakeError("A text store is not exported. Read it with framewake.open_store.")
     manifest = saved_manifest(Workspace(store.path.parent.parent.parent), store.path.parent.name)
     items = {item.id: item for item in manifest.items if item.id in store} if manifest else {}
@@ -35,23 +36,21 @@ def export_features(name: str, target: Path) -> None:
                 advance(1)
 
     if target.suffix.lower() in HDF5_SUFFIXES:
-        write_hdf5(target, records(), {"recipe": store.recipe.model_dump_json(exclude_none=True)})
+        write_hdf5(target, records(), {"recipe": json.dumps(store.recipe.to_json())})
     else:
         write_npy(target, records())
-        write_text(target / "recipe.json", store.recipe.model_dump_json(exclude_none=True, indent=2))
+        write_text(target / "recipe.json", json.dumps(store.recipe.to_json(), indent=2))
         _write_labels(target / LABELS, list(items.values()))
     say(f"Exported {len(store):,} items to {target}")
-
-
-def refuse_occupied(target: Path) -> None:
-    if target.is_file() or (target.is_dir() and any(target.iterdir())):
-        raise FramewakeError(f"{target} exists already. Remove it, or export to another place.")
 
 
 def _one_store(name: str) -> Path:
     stores = find_stores(name)
     if len(stores) > 1:
-        stores = [s for s in stores if (about := describe_store(s))["current"] and about["kind"] != "text"] or stores
+        # Of a dataset's stores, the one with the pooled features.
+        about = {store: describe_store(store) for store in stores}
+        pooled = [s for s in stores if about[s]["kind"] != "text" and about[s]["arrays"].keys() & set(MAIN_ARRAYS)]
+        stores = [store for store in pooled if about[store]["current"]] or stores
     if len(stores) > 1:
         raise FramewakeError(f"'{name}' has several stores. Name one: {', '.join(store.name for store in stores)}.")
     return stores[0]

@@ -3,13 +3,23 @@
 import shutil
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from framewake.backbones.describe import resolve_spec
 from framewake.console import progress, say, warn
 from framewake.datasets.checks import check_manifest
 from framewake.files import write_json
-from framewake.plan.stores import Shortfall, WantedStore, check_media, shortfall, store_index, wanted_stores
-from framewake.plan.survey import Survey, check_skipped, saved_survey, without_skipped
+from framewake.plan.resolve import ResolvedDataset, check_skipped, saved_dataset, without_skipped
+from framewake.plan.stores import (
+    MissingRows,
+    WantedStore,
+    backbone_stores,
+    check_media,
+    frames_to_encode,
+    missing_rows,
+    store_index,
+    wanted_stores,
+)
 from framewake.plan.workspace import Workspace
 from framewake.steps.gpus import claim_gpu
 from framewake.store import Skipped, StoreWriter
@@ -21,21 +31,22 @@ from framewake.store.writer import STAGING_PREFIX
 def extract(workspace: Workspace, name: str) -> None:
     index: dict[str, object] = {"stores": []}
     if name in workspace.active:
-        survey = saved_survey(workspace, name)
-        for store in wanted_stores(workspace, survey):
+        resolved = saved_dataset(workspace, name)
+        stores = wanted_stores(workspace, resolved)
+        for store in stores:
             for abandoned in workspace.shelf(store.path).glob(f"{STAGING_PREFIX}*"):
                 shutil.rmtree(abandoned)
-            _complete(workspace, survey, store, lambda content: True, with_texts=True)
-            _check_skipped(workspace, survey, store)
-        index = store_index(workspace, survey)
+        _complete(workspace, resolved, lambda content: True, with_texts=True)
+        for store in stores:
+            _check_skipped(workspace, resolved, store)
+        index = store_index(workspace, resolved)
     write_json(workspace.features(name) / "index.json", index)
 
 
 def extract_part(workspace: Workspace, name: str, part: int) -> None:
     """One of `extract.jobs` shares. A file's share follows from its content, so a retried job takes the same ones."""
-    survey, parts = saved_survey(workspace, name), workspace.params.extract.jobs
-    for store in wanted_stores(workspace, survey):
-        _complete(workspace, survey, store, lambda content: int(content, 16) % parts == part, with_texts=part == 0)
+    resolved, parts = saved_dataset(workspace, name), workspace.params.extract.jobs
+    _complete(workspace, resolved, lambda content: int(content, 16) % parts == part, with_texts=part == 0)
 
 
 def open_for_writing(workspace: Workspace, store: WantedStore) -> None:
@@ -48,49 +59,57 @@ def open_for_writing(workspace: Workspace, store: WantedStore) -> None:
 
 
 def _complete(
-    workspace: Workspace, survey: Survey, store: WantedStore, is_mine: Callable[[str], bool], *, with_texts: bool
+    workspace: Workspace, resolved: ResolvedDataset, is_mine: Callable[[str], bool], *, with_texts: bool
 ) -> None:
-    open_for_writing(workspace, store)
-    lack = shortfall(workspace, survey, store, is_mine)
-    check_media(survey, lack)
-    if lack.jobs:
-        _encode_media(workspace, survey, lack)
-    if lack.texts and with_texts:
-        _encode_texts(workspace, survey, lack)
+    for spec in resolved.backbones:
+        lacks = []
+        for store in backbone_stores(workspace, resolved, spec):
+            open_for_writing(workspace, store)
+            lacks.append(missing_rows(workspace, resolved, store, is_mine))
+            check_media(resolved, lacks[-1])
+        if media := [lack for lack in lacks if lack.jobs]:
+            _encode_media(workspace, resolved, media)
+        for lack in lacks:
+            if lack.texts and with_texts:
+                _encode_texts(workspace, resolved, lack)
 
 
-def _encode_media(workspace: Workspace, survey: Survey, lack: Shortfall) -> None:
+def _encode_media(workspace: Workspace, resolved: ResolvedDataset, lacks: list[MissingRows]) -> None:
+    """One pass of one backbone fills all of its stores."""
     from framewake.backbones.load import load_backbone
     from framewake.device import pick_device, pick_precision
     from framewake.extract.encode import encode
 
-    store, settings = lack.store, workspace.params.extract
-    backbone = load_backbone(resolve_spec(store.spec, workspace.root), store.recipe.backbone)
+    stores, settings = {lack.store.recipe: lack.store for lack in lacks}, workspace.params.extract
+    backbone = load_backbone(resolve_spec(lacks[0].store.spec, workspace.root), lacks[0].store.recipe.backbone)
     device = pick_device(settings.device)
     precision = pick_precision(settings.precision, device)
-    paths = {job.hash: job.path for job in lack.jobs}
+    unnamed = {job.hash: job.path for lack in lacks for job in lack.jobs}  # a skipped file is named once
     encoded, start = 0, time.monotonic()
-    with (
-        claim_gpu(workspace),
-        StoreWriter(store.path, store.recipe, precision, shelf=workspace.shelf(store.path)) as writer,
-        progress(f"Encoding {survey.name}", lack.frames, "frames") as advance,
-    ):
+    with ExitStack() as held:
+        held.enter_context(claim_gpu(workspace))
+        writers = {
+            recipe: held.enter_context(StoreWriter(store.path, recipe, precision, shelf=workspace.shelf(store.path)))
+            for recipe, store in stores.items()
+        }
+        advance = held.enter_context(progress(f"Encoding {resolved.name}", frames_to_encode(lacks), "frames"))
 
         def count(frames: int) -> None:
             nonlocal encoded
             encoded += frames
             advance(frames)
 
-        for rows in encode(backbone, store.recipe, lack.jobs, settings, advance=count):
-            writer.add(rows)
-            if isinstance(rows, Skipped):
-                warn(f"Skipped {paths[rows.hash]}: {rows.reason}")
-                _check_skipped(workspace, survey, store)
-    seconds = time.monotonic() - start
-    say(f"{survey.name}: encoded {encoded:,} frames in {seconds:.1f} s ({device.type}, {precision}): {store.path.name}")
+        jobs = {lack.store.recipe: lack.jobs for lack in lacks}
+        for recipe, rows in encode(backbone, jobs, settings, advance=count):
+            writers[recipe].add(rows)
+            if isinstance(rows, Skipped) and rows.hash in unnamed:
+                warn(f"Skipped {unnamed.pop(rows.hash)}: {rows.reason}")
+                _check_skipped(workspace, resolved, stores[recipe])
+    seconds, names = time.monotonic() - start, ", ".join(store.path.name for store in stores.values())
+    say(f"{resolved.name}: encoded {encoded:,} frames in {seconds:.1f} s ({device.type}, {precision}): {names}")
 
 
-def _encode_texts(workspace: Workspace, survey: Survey, lack: Shortfall) -> None:
+def _encode_texts(workspace: Workspace, resolved: ResolvedDataset, lack: MissingRows) -> None:
     from framewake.backbones.load import load_text_tower
     from framewake.extract.text import encode_texts
 
@@ -101,13 +120,13 @@ def _encode_texts(workspace: Workspace, survey: Survey, lack: Shortfall) -> None
             writer.add(rows)
             cut += [int(tokens) for tokens in rows.arrays["cut_tokens"] if tokens]
     if cut:
-        warn(f"{survey.name}: {len(cut)} texts were too long for the text encoder, which cut {sum(cut):,} tokens.")
-    say(f"{survey.name}: encoded {len(lack.texts):,} texts: {store.path.name}")
+        warn(f"{resolved.name}: {len(cut)} texts were too long for the text encoder, which cut {sum(cut):,} tokens.")
+    say(f"{resolved.name}: encoded {len(lack.texts):,} texts: {store.path.name}")
 
 
-def _check_skipped(workspace: Workspace, survey: Survey, store: WantedStore) -> None:
+def _check_skipped(workspace: Workspace, resolved: ResolvedDataset, store: WantedStore) -> None:
     """Stop as soon as too much is unreadable, or what is left cannot be trained on."""
     if reasons := read_attributes(store.path / "skipped"):
-        usable = without_skipped(survey.manifest, reasons)
-        check_skipped(survey.name, usable, workspace.params.extract.max_skipped)
-        check_manifest(survey.name, usable, survey.dataset)
+        usable = without_skipped(resolved.manifest, reasons)
+        check_skipped(resolved.name, usable, workspace.params.extract.max_skipped)
+        check_manifest(resolved.name, usable, resolved.dataset)

@@ -6,18 +6,18 @@ from pathlib import Path
 
 from framewake.plan.graph import EXPERIMENT_STEPS
 from framewake.plan.receipts import run_folders
-from framewake.plan.runs import pairings
+from framewake.plan.resolve import FRAME_COUNTS, MANIFEST, resolve_dataset, saved_manifest
+from framewake.plan.runs import with_backbones
 from framewake.plan.stores import wanted_stores
-from framewake.plan.survey import FRAME_COUNTS, MANIFEST, saved_manifest, take_survey
 from framewake.plan.workspace import Workspace
 from framewake.store.ledger import read_header
 
 
 def unreferenced(workspace: Workspace) -> list[Path]:
     """Stores and runs that the current settings do not use. A dataset that is listed with no path keeps its own."""
-    surveys = [take_survey(workspace, name) for name in workspace.active]
-    pairs = [pair for survey in surveys for pair in pairings(workspace, survey)]
-    stores = [store.path for survey in surveys for store in wanted_stores(workspace, survey)]
+    datasets = [resolve_dataset(workspace, name) for name in workspace.active]
+    pairs = [pair for resolved in datasets for pair in with_backbones(workspace, resolved)]
+    stores = [store.path for resolved in datasets for store in wanted_stores(workspace, resolved)]
     groups = ("table", *(step.name for step in EXPERIMENT_STEPS))
     used = {
         *stores,

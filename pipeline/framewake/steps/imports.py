@@ -18,9 +18,8 @@ from framewake.datasets.names import split_named
 from framewake.errors import FramewakeError
 from framewake.files import HASH_LENGTH, write_text
 from framewake.params import AugmentSettings, DatasetParams, Task, VideoSettings
-from framewake.params.file import with_dataset
-from framewake.plan.stores import media_store, shortfall
-from framewake.plan.survey import IMPORTED, Survey, saved_manifest
+from framewake.plan.resolve import IMPORTED, ResolvedDataset, saved_manifest
+from framewake.plan.stores import backbone_stores, missing_rows
 from framewake.plan.workspace import PARAMS, Workspace
 from framewake.recipe import BackboneInfo
 from framewake.steps.export import LABELS
@@ -64,7 +63,7 @@ def import_features(
     # The whole section is written out, so that no later setting at the top of params.yaml changes the store's key.
     augment = AugmentSettings(schedules=schedules, steps=steps)
     settings |= {"augment": augment.model_dump()} if task == "images" else {"video": VideoSettings().model_dump()}
-    workspace.params, text = with_dataset(workspace.root / PARAMS, name, settings)
+    workspace.params, text = workspace.with_dataset(name, settings)
     dataset = workspace.dataset(name)
     drawn, notes = draw_splits(list(entries.values()), dataset, saved_manifest(workspace, name))
     items = tuple(Item(**asdict(entry)) for entry in sorted(entries.values(), key=lambda entry: entry.id))
@@ -75,19 +74,19 @@ def import_features(
     manifest = Manifest(task, f"data/{IMPORTED}", items, IMPORTED, notes=tuple(notes), skipped=absent, drawn=drawn)
     check_manifest(name, manifest, dataset)
 
-    survey = Survey(name, dataset, manifest, {IMPORTED: _backbone(widths.pop())}, {IMPORTED: [IMPORTED]}, {})
-    store = media_store(workspace, survey, IMPORTED)
+    resolved = ResolvedDataset(name, dataset, manifest, {IMPORTED: _backbone(widths.pop())}, {IMPORTED: [IMPORTED]}, {})
+    store = backbone_stores(workspace, resolved, IMPORTED)[0]
     with workspace.lock():
         open_for_writing(workspace, store)
-        lacking = {job.hash for job in shortfall(workspace, survey, store).jobs}
+        lacking = {job.hash for job in missing_rows(workspace, resolved, store).jobs}
         with StoreWriter(store.path, store.recipe, IMPORTED, shelf=workspace.shelf(store.path)) as writer:
             for record in read_records(source):
                 if record.id in entries and (content := entries[record.id].hash) in lacking:
                     for rows in _rows(content, _arrays(record, task, stride)):
                         writer.add(rows)
-        survey.save(workspace)
+        resolved.save(workspace)
         write_text(workspace.root / PARAMS, text)
-    introduce(survey)
+    introduce(resolved)
     say(f"Added '{name}'. Next: framewake run")
 
 

@@ -10,6 +10,7 @@ from framewake.files import read_json
 from framewake.plan.workspace import Workspace
 from framewake.store import FeatureStore
 from framewake.store.ledger import Ledger, read_attributes, read_header
+from framewake.store.runs import Run
 
 
 def find_stores(name: str | None) -> list[Path]:
@@ -47,7 +48,7 @@ def describe_store(path: Path) -> dict[str, Any]:
         "kind": store.recipe.kind,
         "key": store.recipe.key,
         "format_version": read_header(path)["format_version"],
-        "recipe": store.recipe.model_dump(mode="json", exclude_none=True),
+        "recipe": store.recipe.to_json(),
         "arrays": {
             array.name: {
                 "shape": [ledger.extent(table), *array.shape],
@@ -73,4 +74,4 @@ def describe_store(path: Path) -> dict[str, Any]:
 def _runs_on(store: Path, key: str) -> list[str]:
     root = store.parent.parent.parent
     records = sorted(root.glob(f"runs/*/{store.parent.name}/*/run.json"))
-    return [file.parent.relative_to(root).as_posix() for file in records if key in read_json(file)["data"].values()]
+    return [file.parent.relative_to(root).as_posix() for file in records if key in Run(file.parent).record["stores"]]

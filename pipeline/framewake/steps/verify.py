@@ -1,6 +1,7 @@
 """Checking stores against their checksums, and against the live backbone."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,10 +11,11 @@ from framewake.backbones.describe import resolve_spec
 from framewake.console import progress
 from framewake.errors import FramewakeError
 from framewake.files import HashCache
+from framewake.plan.resolve import IMPORTED, ResolvedDataset, saved_dataset
 from framewake.plan.stores import WantedStore, wanted_stores
-from framewake.plan.survey import IMPORTED, Survey, saved_survey
 from framewake.plan.workspace import PARAMS, Workspace
-from framewake.store import FeatureStore, Job, Rows
+from framewake.store import FeatureStore, Rows
+from framewake.store.jobs import job_for
 from framewake.store.ledger import Ledger
 from framewake.store.shelf import Shelf
 
@@ -49,12 +51,12 @@ def live_agreement(path: Path) -> float | None:
     workspace, dataset = _workspace_of(path), path.parent.name
     if not workspace or dataset not in workspace.active:
         return None
-    survey = saved_survey(workspace, dataset)
-    wanted = next((each for each in wanted_stores(workspace, survey) if each.path == path), None)
+    resolved = saved_dataset(workspace, dataset)
+    wanted = next((each for each in wanted_stores(workspace, resolved) if each.path == path), None)
     if not wanted or wanted.spec == IMPORTED:
         return None
     store, cosines = FeatureStore(path), []
-    for rows in _encode_sample(workspace, survey, wanted, store):
+    for rows in _encode_sample(workspace, resolved, wanted, store):
         for name in rows.arrays.keys() - {"frame", "time", "cut_tokens"}:
             fresh = rows.arrays[name]
             is_video = rows.table == "frames"
@@ -64,19 +66,25 @@ def live_agreement(path: Path) -> float | None:
     return float(min(cosines)) if cosines else None
 
 
-def _encode_sample(workspace: Workspace, survey: Survey, wanted: WantedStore, store: FeatureStore) -> list[Rows]:
+def _encode_sample(
+    workspace: Workspace, resolved: ResolvedDataset, wanted: WantedStore, store: FeatureStore
+) -> list[Rows]:
     from framewake.backbones.load import load_backbone, load_text_tower
     from framewake.extract.encode import encode
     from framewake.extract.text import encode_texts
 
-    spec, recipe, root = resolve_spec(wanted.spec, workspace.root), wanted.recipe, workspace.root / survey.manifest.root
-    if recipe.kind == "text":
+    spec, recipe, root = (
+        resolve_spec(wanted.spec, workspace.root),
+        wanted.recipe,
+        workspace.root / resolved.manifest.root,
+    )
+    if recipe.is_text:
         return list(encode_texts(load_text_tower(spec, recipe.backbone), store.ids[:_LIVE_ITEMS]))
-    items = [item for item in survey.manifest.split("train") if item.id in store and (root / item.id).exists()]
-    views = (0,) if recipe.kind == "tokens" or survey.dataset.augment.schedules else ()
-    jobs = [
-        Job(item.hash, root / item.id, True, views, frozenset(range(_LIVE_FRAMES, item.frames)), item.frames)
-        for item in items[:_LIVE_ITEMS]
-    ]
-    encoded = encode(load_backbone(spec, recipe.backbone), recipe, jobs, workspace.params.extract) if jobs else ()
-    return [rows for rows in encoded if isinstance(rows, Rows) and rows.first == 0]
+    items = [item for item in resolved.manifest.items if item.id in store and (root / item.id).exists()]
+    jobs = []
+    for item in sorted(items, key=lambda item: (item.split != "train", item.hash))[:_LIVE_ITEMS]:
+        views = min(wanted.views, item.split == "train")
+        if job := job_for(recipe, item.hash, root / item.id, views=views, length=item.frames):
+            jobs.append(replace(job, present=frozenset(range(_LIVE_FRAMES, item.frames))))
+    encoded = encode(load_backbone(spec, recipe.backbone), {recipe: jobs}, workspace.params.extract) if jobs else ()
+    return [rows for _, rows in encoded if isinstance(rows, Rows) and rows.first == 0]

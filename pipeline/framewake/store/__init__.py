@@ -1,8 +1,21 @@
 """Feature stores and trained runs on disk. features/README.md specifies the format."""
 
+from framewake.store.feature_set import Batch, FeatureSet
 from framewake.store.quantise import as_stored
 from framewake.store.reader import FeatureStore, open_store
 from framewake.store.rows import Job, Rows, Skipped, row_key, text_key
 from framewake.store.writer import StoreWriter
 
-__all__ = ["FeatureStore", "Job", "Rows", "Skipped", "StoreWriter", "as_stored", "open_store", "row_key", "text_key"]
+__all__ = [
+    "Batch",
+    "FeatureSet",
+    "FeatureStore",
+    "Job",
+    "Rows",
+    "Skipped",
+    "StoreWriter",
+    "as_stored",
+    "open_store",
+    "row_key",
+    "text_key",
+]

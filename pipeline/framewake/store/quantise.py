@@ -11,18 +11,19 @@ _SMALLEST = 1e-4  # a normal float16, so that a constant channel or token divide
 
 
 def quantise(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`(rows, F, N, W)` → int8 codes, scales `(rows, F, N)` and moments `(rows, 2, W)`.
+    """`(rows, ..., W)` → int8 codes, scales `(rows, ...)` and moments `(rows, 2, W)`.
 
-    Each clip is standardised by its own channel means and deviations. A row therefore depends on no other row,
+    Each row is standardised by its own channel means and deviations. It therefore depends on no other row,
     and stays valid whatever is added later or written in parallel.
     """
     # The codes are made with the rounded moments and scales, so their rounding adds no error.
-    mean = tokens.mean(axis=(1, 2), keepdims=True).astype(np.float16)
+    within = tuple(range(1, tokens.ndim - 1))
+    mean = tokens.mean(axis=within, keepdims=True).astype(np.float16)
     standard = tokens - mean.astype(np.float32)
-    spread = np.sqrt(np.square(standard).mean(axis=(1, 2), keepdims=True))
+    spread = np.sqrt(np.square(standard).mean(axis=within, keepdims=True))
     deviation = np.maximum(spread, _SMALLEST).astype(np.float16)
     standard /= deviation.astype(np.float32)
-    moments = np.concatenate([mean, deviation], axis=1)[:, :, 0]
+    moments = np.stack([mean, deviation], axis=1).reshape(len(tokens), 2, tokens.shape[-1])
     scale = np.maximum(np.abs(standard).max(axis=-1) / 127, _SMALLEST).astype(np.float16)
     standard /= scale.astype(np.float32)[..., None]
     return np.rint(standard, out=standard).clip(-127, 127).astype(np.int8), scale, moments
@@ -30,7 +31,7 @@ def quantise(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def dequantise(codes: np.ndarray, scale: np.ndarray, moments: np.ndarray) -> np.ndarray:
     """The inverse of `quantise`, as float32."""
-    rounded = moments.astype(np.float32)[:, :, None, None]
+    rounded = np.expand_dims(moments.astype(np.float32), tuple(range(2, codes.ndim)))
     tokens: np.ndarray = codes * scale.astype(np.float32)[..., None]
     tokens *= rounded[:, 1]
     tokens += rounded[:, 0]
@@ -39,7 +40,7 @@ def dequantise(codes: np.ndarray, scale: np.ndarray, moments: np.ndarray) -> np.
 
 def companions(recipe: Recipe, name: str) -> tuple[str, ...]:
     """The stored arrays that together give the array `name`."""
-    quantised = recipe.storage == "int8" and name in TOKEN_ARRAYS
+    quantised = name in TOKEN_ARRAYS and getattr(recipe.output, "storage", None) == "int8"
     return (name, f"{name}_scale", f"{name}_moments") if quantised else (name,)
 
 

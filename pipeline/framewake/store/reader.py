@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import ValidationError
 
 from framewake.errors import FramewakeError
 from framewake.files import hash_file
@@ -28,8 +27,8 @@ class FeatureStore:
         self.path = Path(path)
         header = read_header(self.path)
         try:
-            self.recipe = Recipe.model_validate(header.get("recipe"))
-        except ValidationError:
+            self.recipe = Recipe.from_json(header["recipe"])
+        except (ValueError, KeyError, TypeError):
             raise FramewakeError(
                 f"{self.path} is not a framewake store, or its zarr.json is damaged. Check the path; in a workspace, "
                 "`framewake run` repairs the stores that it uses."
@@ -68,9 +67,14 @@ class FeatureStore:
 
     def to_xarray(self) -> "xarray.Dataset":
         """The store by item, in the order of `ids`. Nothing is read until it is used; an absent row is NaN."""
-        from framewake.store.lazy import as_dataset
+        from framewake.store.lazy import lazy_dataset
 
-        return as_dataset(self)
+        attributes = {"kind": self.recipe.kind, "key": self.recipe.key, "backbone": self.recipe.backbone.name}
+        arrays = [
+            (table, array, [self._item_rows(table.name, content) for content in self._hashes.values()])
+            for table, array in self._arrays.values()
+        ]
+        return lazy_dataset(arrays, self._read_rows).assign_coords(item=self.ids).assign_attrs(attributes)
 
     def read(self, array: str, keys: Sequence[str]) -> np.ndarray:
         """One row for each key: `(len(keys), ...)`. Tokens come as float32."""

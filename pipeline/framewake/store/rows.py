@@ -14,8 +14,8 @@ class Job:
 
     hash: str
     path: Path
-    clean: bool = False  # trajectories: the feature of the unchanged image
-    views: tuple[int, ...] = ()  # trajectories: schedules; tokens: views, of which 0 is centred
+    clean: bool = False  # images: the row of the unchanged image
+    views: tuple[int, ...] = ()  # images: schedules; clips: views, of which 0 is centred
     present: frozenset[int] = frozenset()  # frames: the positions that are stored already
     length: int = 0  # frames: the video's number of frames
 

@@ -12,8 +12,10 @@ from framewake import __version__
 from framewake.errors import FramewakeError
 from framewake.files import read_json, replacing, write_json
 from framewake.intervals import percentile_interval
+from framewake.recipe import Need
+from framewake.store.version1 import upgraded_model, upgraded_record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD, WEIGHTS, PREDICTIONS = "run.json", "weights.safetensors", "predictions.h5"
 
 
@@ -32,15 +34,25 @@ class Score:
 
 
 @dataclass(frozen=True)
+class Saved:
+    """A fitted model as plain values. `weights` and `chosen` are all that loading it gets."""
+
+    weights: dict[str, np.ndarray] = field(default_factory=dict)
+    chosen: dict[str, Any] = field(default_factory=dict)  # JSON: what was selected, and what a prediction needs
+
+
+@dataclass(frozen=True)
 class RunResult:
     """What training and testing one variant gave."""
 
     scores: list[Score]
-    validation: float | None = None  # in percent; predictions use the run where it is highest
-    chosen: dict[str, Any] = field(default_factory=dict)  # what was selected, and what a prediction needs to know
+    validation: float | None = None  # in percent; `best` is the run where it is highest
+    chosen: dict[str, Any] = field(default_factory=dict)
     curves: dict[str, list[tuple[float, float]]] = field(default_factory=dict)  # name -> (step, value) points
     weights: dict[str, np.ndarray] = field(default_factory=dict)
     predictions: dict[str, np.ndarray] = field(default_factory=dict)  # numbers or text
+    outputs: str = ""  # a hash of the model's raw outputs on test data: the same computation has the same one
+    left_out: str = ""  # why there is no model
 
 
 def save_run(folder: Path, result: RunResult, about: dict[str, Any]) -> None:
@@ -64,6 +76,8 @@ def save_run(folder: Path, result: RunResult, about: dict[str, Any]) -> None:
         "validation": result.validation,
         "chosen": result.chosen,
         "curves": result.curves,
+        "outputs": result.outputs,
+        "left_out": result.left_out,
     }
     shutil.rmtree(folder / "checkpoint", ignore_errors=True)
     write_json(folder / RECORD, about | record)
@@ -82,7 +96,7 @@ def is_run(folder: Path) -> bool:
 
 @dataclass(frozen=True)
 class Run:
-    """A saved run. Its record also holds `dataset`, `task`, `backbone`, `method`, `settings`, `recipe`, `versions`."""
+    """A saved run. features/README.md lists the fields of its record."""
 
     folder: Path
 
@@ -93,16 +107,16 @@ class Run:
             raise FramewakeError(f"{self.folder} holds no {RECORD}, so it is not a run. Use `framewake run` to train.")
         if record["format_version"] > FORMAT_VERSION:
             raise FramewakeError(f"{self.folder} was written by a newer framewake. Upgrade framewake to read it.")
-        return record
+        return upgraded_record(record) if record["format_version"] == 1 else record
 
-    @property
-    def preference(self) -> tuple[bool, float, bool]:
-        """Predictions use the run where this is highest: the best on validation data, with ties going to a full method.
+    @cached_property
+    def needs(self) -> dict[str, Need]:
+        """What its model reads, by name."""
+        return {name: Need.from_json(need) for name, need in self.record["needs"].items()}
 
-        `zero_shot` comes last, as it would ignore a user's example clips.
-        """
-        method = self.record["method"]
-        return method != "zero_shot", self.record["validation"] or 0, method in ("seq", "tsam_side")
+    def saved(self) -> Saved:
+        weights, chosen = self.weights(), self.record["chosen"]
+        return Saved(*upgraded_model(weights, chosen)) if self.record["format_version"] == 1 else Saved(weights, chosen)
 
     def weights(self) -> dict[str, np.ndarray]:
         from safetensors.numpy import load_file

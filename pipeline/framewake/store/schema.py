@@ -1,19 +1,21 @@
 """The tables and arrays that a recipe's store has. A change here is a change of format."""
 
 from dataclasses import dataclass
+from functools import cache
 from math import ceil, prod
 from typing import Any
 
 import numpy as np
 
-from framewake.recipe import Recipe
+from framewake.recipe import AdapterTokens, Augmented, BlockSummaries, Clips, Recipe, Stills, Texts, Tokens
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the newest; a store is marked with the lowest that can hold it
 TOKEN_ARRAYS = ("tokens", "outputs")
-ONE_ROW_TABLES = ("clean", "texts")  # an item has one row
+ONE_ROW_TABLES = ("clean", "images", "texts")  # an item has one row
 VIEW_TABLES = {"trajectories": "schedule", "clips": "view"}  # an item has one row for each of these
 _CHECKSUMMED = [{"name": "bytes", "configuration": {"endian": "little"}}, {"name": "crc32c"}]
 _LEDGER_BYTES_PER_ROW = 50
+_TOKEN_SHARD_ROWS = 128  # pictures; a shard is held in memory until it is full
 
 
 @dataclass(frozen=True)
@@ -79,35 +81,57 @@ class Table:
         }
 
 
+@cache
 def tables(recipe: Recipe) -> dict[str, Table]:
+    """The first table has a row for every item."""
     channel = {"channel": recipe.backbone.channels}
-    if recipe.kind == "trajectories":
-        step = {"step": (recipe.augment or {})["steps"]}
-        found = [
-            Table("clean", 256, (Array("clean", "float32", channel),)),
-            Table("trajectories", 128, (Array("trajectories", "float32", step | channel),), step["step"]),
-        ]
-    elif recipe.kind == "frames":
-        found = [Table("frames", 256, _frame_arrays({}, channel))]
-    elif recipe.kind == "tokens":
-        step = {"step": recipe.frames or 0}
-        found = [Table("clips", 32, (*_token_arrays(recipe, step), *_frame_arrays(step, channel)), step["step"])]
-    else:
-        found = [Table("texts", 64, (Array("features", "float32", channel), Array("cut_tokens", "int32", {})), 0)]
+    shard_rows = _TOKEN_SHARD_ROWS if isinstance(recipe.output, Tokens) else 256
+    match recipe.sampling:
+        case Texts():
+            found = [Table("texts", 64, (Array("features", "float32", channel), Array("cut_tokens", "int32", {})), 0)]
+        case Augmented(augment):
+            step = {"step": augment.steps}
+            found = [
+                Table("clean", 256, (Array("clean", "float32", channel),)),
+                Table("trajectories", 128, (Array("trajectories", "float32", step | channel),), augment.steps),
+            ]
+        case Stills():
+            found = [Table("images", shard_rows, _output_arrays(recipe, {}))]
+        case Clips(frames):
+            step = {"step": frames}
+            found = [Table("clips", 32, (*_output_arrays(recipe, step), *_clock_arrays(step)), frames)]
+        case _:
+            found = [Table("frames", shard_rows, (*_output_arrays(recipe, {}), *_clock_arrays({})))]
     return {table.name: table for table in found}
 
 
-def _frame_arrays(step: dict[str, int], channel: dict[str, int]) -> tuple[Array, ...]:
-    return Array("features", "float32", step | channel), Array("frame", "int32", step), Array("time", "float64", step)
+def _clock_arrays(step: dict[str, int]) -> tuple[Array, ...]:
+    return Array("frame", "int32", step), Array("time", "float64", step)
 
 
-def _token_arrays(recipe: Recipe, step: dict[str, int]) -> list[Array]:
-    arrays = []
-    for name, prefix, block in zip(TOKEN_ARRAYS, ("", "output_"), (recipe.cut or 0, -1), strict=True):
-        n_tokens, n_channels = recipe.backbone.token_shapes[block]
-        token, width = {f"{prefix}token": n_tokens}, {f"{prefix}width": n_channels}
-        arrays.append(Array(name, "int8" if recipe.storage == "int8" else "float16", step | token | width, True))
-        if recipe.storage == "int8":
-            arrays.append(Array(f"{name}_scale", "float16", step | token))
-            arrays.append(Array(f"{name}_moments", "float16", {"moment": 2} | width))
-    return arrays
+def _output_arrays(recipe: Recipe, step: dict[str, int]) -> tuple[Array, ...]:
+    shapes = recipe.backbone.token_shapes
+    features = Array("features", "float32", step | {"channel": recipe.backbone.channels})
+    match recipe.output:
+        case Tokens(cut, storage):
+            return _token_arrays("tokens", "", step, shapes[cut], storage)
+        case AdapterTokens(cut, storage):
+            entering = _token_arrays("tokens", "", step, shapes[cut], storage)
+            return (*entering, *_token_arrays("outputs", "output_", step, shapes[-1], storage), features)
+        case BlockSummaries(count):
+            return (Array("blocks", "float32", step | {"block": count, "summary": 2, "width": shapes[-1][1]}),)
+        case _:
+            return (features,)
+
+
+def _token_arrays(
+    name: str, prefix: str, step: dict[str, int], shape: tuple[int, int], storage: str
+) -> tuple[Array, ...]:
+    token, width = {f"{prefix}token": shape[0]}, {f"{prefix}width": shape[1]}
+    if storage != "int8":
+        return (Array(name, "float16", step | token | width, True),)
+    return (
+        Array(name, "int8", step | token | width, True),
+        Array(f"{name}_scale", "float16", step | token),
+        Array(f"{name}_moments", "float16", {"moment": 2} | width),
+    )

@@ -26,7 +26,7 @@ from framewake.store.ledger import (
     used_slots,
     write_attributes,
 )
-from framewake.store.schema import FORMAT_VERSION, Table, tables
+from framewake.store.schema import Table, tables
 
 Hasher = Callable[[Path], str]
 
@@ -44,9 +44,9 @@ class Shelf:
         """The attributes of the store's root group."""
         return {
             "format": "framewake",
-            "format_version": FORMAT_VERSION,
+            "format_version": self.recipe.format_version,
             "key": self.recipe.key,
-            "recipe": self.recipe.model_dump(mode="json", exclude_none=True),
+            "recipe": self.recipe.to_json(),
             "tables": {
                 name: {"shard_rows": table.shard_rows, "arrays": [array.name for array in table.arrays]}
                 for name, table in self.tables.items()

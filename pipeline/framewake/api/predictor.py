@@ -1,0 +1,75 @@
+"""Labelling new files with a trained run, through the encoder that made its features."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from framewake.api.live import LiveEncoder, as_list, name_of
+from framewake.api.trained import Trained, exported_run
+from framewake.errors import UnreadableFileError
+from framewake.media.in_memory import PictureLike
+from framewake.methods.training import backbone_loader, load_model
+from framewake.tasks import task_named
+from framewake.tasks.answers import Options, Row
+from framewake.tasks.model import Fitted
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """One file's answer: the rows that `framewake predict` prints for it, or why it has none."""
+
+    path: str
+    rows: list[Row]
+    error: str | None = None
+
+
+class Predictor:
+    """A trained run. `load_predictor` makes one."""
+
+    def __init__(self, trained: Trained) -> None:
+        self._trained, run = trained, trained.run
+        self.task: str = run.record["task"]
+        self._task = task_named(self.task, run.record["medium"])
+        self._backbone = backbone_loader(trained.spec, trained.info)
+        self._encoder = LiveEncoder(trained.spec, self._backbone, run.needs, trained.settings, trained.descriptions)
+
+    def predict(
+        self,
+        files: PictureLike | Iterable[PictureLike],
+        *,
+        top_k: int = 1,
+        support: Path | str | None = None,
+        text: bool = True,
+        intervals: bool = False,
+        subset: str | None = None,
+        threshold: float | None = None,
+        maps: Path | str | None = None,
+        unknown: bool = False,
+    ) -> Iterator[Prediction]:
+        """One `Prediction` for each file, in order. The options are those of `framewake predict`."""
+        support, maps = (None if folder is None else Path(folder) for folder in (support, maps))
+        return self.answers(files, Options(top_k, support, text, intervals, subset, threshold, maps, unknown))
+
+    def columns(self, options: Options) -> tuple[str, ...]:
+        return ("path", *self._task.columns(options))
+
+    def answers(self, files: PictureLike | Iterable[PictureLike], options: Options) -> Iterator[Prediction]:
+        items = as_list(files)
+        names = [name_of(item, place) for place, item in enumerate(items)]
+        answerer = self._task.answerer(self._model, options, self._encoder)
+        return (
+            Prediction(name, [], found.reason)
+            if isinstance(found, UnreadableFileError)
+            else Prediction(name, [{"path": name} | row for row in found])
+            for name, found in zip(names, self._encoder.answers(items, answerer, "Predicting"), strict=True)
+        )
+
+    @cached_property
+    def _model(self) -> Fitted:
+        return load_model(self._trained.run, device=self._trained.settings.device, backbone=self._backbone)
+
+
+def load_predictor(folder: Path | str) -> Predictor:
+    """Load a folder that `framewake export DATASET DIR --run` wrote."""
+    return Predictor(exported_run(Path(folder)))

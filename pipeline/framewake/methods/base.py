@@ -1,0 +1,132 @@
+"""How a method declares itself. A declaration never loads torch, since planning reads all of them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from framewake.datasets import Item, Manifest
+from framewake.params import DatasetParams
+from framewake.params.base import Section
+from framewake.recipe import Augmented, BackboneInfo, Need, Output, Recipe, Stills, Texts
+from framewake.store.runs import Run
+from framewake.tasks import Task, task_of
+from framewake.tasks.model import Model
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Tagged = Sequence[tuple[Run, dict[str, Any]]]  # each run of an experiment, with the settings that set it apart
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """One dataset with one backbone, as a method sees it while planning."""
+
+    dataset: DatasetParams
+    info: BackboneInfo
+    items: Sequence[Item]  # of the training and validation splits
+
+    @classmethod
+    def of(cls, dataset: DatasetParams, info: BackboneInfo, manifest: Manifest) -> "Setup":
+        return cls(dataset, info, [item for item in manifest.items if item.split != "test"])
+
+    @cached_property
+    def task(self) -> Task:
+        return task_of(self.dataset)
+
+    @cached_property
+    def pooled(self) -> Need:
+        """`(C,)` for an image or a video's frame, and `(frames, C)` for a clip."""
+        return self.task.pooled(self.dataset, self.info)
+
+    def need(self, output: Output, array: str) -> Need:
+        """Another output of the same pictures."""
+        recipe = self.pooled.recipe
+        sampling = Stills(crop=recipe.sampling.crop) if isinstance(recipe.sampling, Augmented) else recipe.sampling
+        return Need(replace(recipe, sampling=sampling, output=output), array)
+
+    @property
+    def text(self) -> Need:
+        """The class descriptions. Name it `text`, and read it with `FeatureSet.class_texts`."""
+        return Need(Recipe(self.info, Texts()), "features")
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """One run to train: a method under some settings. Those, its needs and its members hash to the run's key."""
+
+    method: "Method"
+    name: str  # in tables; it also names a folder
+    settings: BaseModel  # all that the result depends on besides the data, and nothing more
+    needs: Mapping[str, Need]
+    tags: dict[str, Any] = field(default_factory=dict)  # its columns in an experiment's table; not in the key
+    left_out: str = ""  # why its row stays empty
+    members: Sequence["Variant"] = ()  # the rows whose fitted models it is given
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """A row of the table. Its module lists it in `METHODS`.
+
+    The module may also have `SECTIONS`, the classes of its sections of params.yaml by key, and `EXPERIMENTS`.
+    """
+
+    name: str
+    title: str  # a phrase that says what it is
+    tasks: tuple[str, ...]
+    model: str  # "module:Class", imported only to fit or to predict
+    place: int = 50  # rows are in this order. Controls come first, so that a later row minus an earlier is a gain
+    control: str = ""  # the row that its gain is measured from; by default the task's
+    version: int = 1  # raise it when the same settings would give another result
+    default: bool = False  # whether it is a row where a dataset has no `methods`
+    recommended: bool = True  # whether `add` writes it into `methods`, where nothing leaves it out
+    reads_text: bool = False  # whether it can use class descriptions
+    priority: int = 0  # the highest is `best` where validation ties or says nothing; a negative one never is by choice
+
+    def settings(self, setup: Setup) -> BaseModel:
+        return Section()
+
+    def needs(self, setup: Setup) -> Mapping[str, Need]:
+        """The arrays that it reads, by the names that its model uses. Ask for no more."""
+        return {"features": setup.pooled}
+
+    def obstacle(self, setup: Setup) -> str:
+        """Why it cannot run on this data or backbone, if so. Its row then stays empty, with this note."""
+        return ""
+
+    def variants(self, setup: Setup, earlier: Sequence[Variant]) -> list[Variant]:
+        """Its rows in the main table, given those above it. Override it to have none, several, or `members`."""
+        if reason := self.obstacle(setup):
+            return [Variant(self, self.name, Section(), {}, left_out=reason)]
+        return [Variant(self, self.name, self.settings(setup), self.needs(setup))]
+
+    def is_chosen(self, dataset: DatasetParams) -> bool:
+        return self.default if dataset.methods is None else self.name in dataset.methods
+
+    def recommend(self, setup: Setup) -> dict[str, Any] | None:
+        """The further keys that `add` writes into a new entry with it; None leaves it out of `methods`."""
+        return {} if self.recommended and not self.obstacle(setup) else None
+
+    def model_class(self) -> type[Model]:
+        model: type[Model] = resolve_name(self.model)
+        return model
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A target of both engines. It runs where the dataset's stores hold all that its variants need."""
+
+    name: str
+    caption: str
+    variants: Callable[[Setup], list[Variant]]
+    figure: str  # "module:function"
+    has_table: bool = True
+    reads_runs: bool = True
+
+    def draw(self, *arguments: Any) -> "Figure | None":
+        figure: Figure | None = resolve_name(self.figure)(*arguments)
+        return figure

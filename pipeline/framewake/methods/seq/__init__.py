@@ -1,0 +1,1 @@
+"""SEQ: a linear head that is trained on feature trajectories ("Learning Time in Static Classifiers")."""

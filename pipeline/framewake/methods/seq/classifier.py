@@ -1,0 +1,133 @@
+"""Fixed classes: train on an image's cached trajectories or a clip's frames, and predict with one linear layer."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import logsumexp
+
+from framewake.console import progress, say
+from framewake.device import pick_device
+from framewake.methods.seq.batches import TrajectorySampler
+from framewake.methods.seq.fit import DEFAULTS_NOTE, TrainingSet, Validate, fit, sharing_batches
+from framewake.methods.seq.head import Head, Scaler
+from framewake.methods.seq.rows import CHUNK_ROWS, FeatureRows
+from framewake.methods.seq.training import Training
+from framewake.store import Batch, FeatureSet
+from framewake.store.runs import Saved
+from framewake.tasks.classify.model import Classifier
+from framewake.tasks.model import Context, Fit
+
+_READ_ROWS = 4096
+
+
+class SeqHeads(Classifier):
+    """One linear head for each seed."""
+
+    Settings = Training
+
+    def __init__(self, training: Training, head: Head, chosen: dict[str, Any]) -> None:
+        self._training, self.head, self._chosen, self.classes = training, head, chosen, chosen["classes"]
+
+    @classmethod
+    def fit(cls, settings: Training, train: FeatureSet, val: FeatureSet, context: Context) -> Self:
+        return next(cls.fit_many([Fit(settings, train, val, context)]))[1]
+
+    @classmethod
+    def fit_many(cls, fits: Sequence[Fit]) -> Iterator[tuple[Fit, Self]]:
+        """Variants that can share their batches do."""
+        fullest = max(fits, key=lambda each: each.settings.schedules)
+        train, device = fullest.train, pick_device(fullest.context.device)
+        alone = [label for label, count in Counter(item.label for item in train.items).items() if count == 1]
+        if alone and any(each.settings.supports for each in fits):
+            names = alone[0] + (f" and {len(alone) - 1} more" if len(alone) > 1 else "")
+            say(f"{train.name}: a class with one training item gets no alignment term: {names}.")
+
+        @lru_cache(maxsize=1)
+        def loaded(normalize: bool, feature_scale: float) -> TrainingSet:
+            return _training_set(train, fullest.settings.schedules, normalize, feature_scale)
+
+        validate, passes = _validator(fullest.val, train.classes), sharing_batches(fits)
+        steps = sum(training.total_steps(len(train)) for trainings in passes for training in trainings)
+        with progress(f"Training {train.name}", steps, "steps") as advance:
+            for trainings in passes:
+                data = loaded(trainings[0].normalize, trainings[0].feature_scale)
+                for training, fitted in zip(trainings, fit(trainings, data, validate, device, advance), strict=True):
+                    model = cls(training, fitted.head, fitted.chosen | {"classes": train.classes})
+                    model.validation, model.curves = fitted.validation, fitted.curves
+                    model.notes = [] if validate else [DEFAULTS_NOTE]
+                    yield from ((each, model) for each in fits if each.settings == training)
+
+    def predict(self, batch: Batch) -> np.ndarray:
+        return np.exp(_log_probabilities(self.head, batch["features"], self._training))
+
+    def save(self) -> Saved:
+        return Saved({"weight": self.head.weight, "bias": self.head.bias}, self._chosen)  # (seeds, classes, ...)
+
+    @classmethod
+    def load(cls, settings: Training, saved: Saved, context: Context) -> Self:
+        return cls(settings, Head(saved.weights["weight"], saved.weights["bias"], settings.normalize), saved.chosen)
+
+
+def _log_probabilities(head: Head, features: np.ndarray, training: Training) -> np.ndarray:
+    """`(n, C)` or `(n, frames, C)` → `(..., n, classes)`. A head of sequences averages its frames' probabilities."""
+    if features.ndim == 2 or training.inputs == "clean":
+        return head.log_probabilities(_clean(features))
+    by_frame = head.log_probabilities(features.reshape(-1, features.shape[-1]))
+    by_frame = by_frame.reshape(*by_frame.shape[:-2], *features.shape[:2], -1)
+    return logsumexp(by_frame, axis=-2) - np.log(features.shape[1])
+
+
+def _clean(features: np.ndarray) -> np.ndarray:
+    """A clip's mean frame stands for it, as the unchanged image does for its trajectories."""
+    return features if features.ndim == 2 else features.mean(axis=1)
+
+
+def _training_set(train: FeatureSet, schedules: int, normalize: bool, feature_scale: float) -> TrainingSet:
+    shape = train.shape("trajectories" if "trajectories" in train.needs else "features")
+    sampler = TrajectorySampler(train.targets(train.classes), schedules, shape[0] if shape[1:] else 1, has_clean=True)
+    # Fitted on clean features alone, so that it is the same whichever variants are trained.
+    clean = (_clean(batch["features"]) for batch in train.batches(["features"], CHUNK_ROWS))
+    scaler = Scaler.fit(clean, normalize=normalize, length=feature_scale)
+
+    def item_rows(rows: range) -> np.ndarray:
+        """In the order that TrajectorySampler describes."""
+        views = features = train.read("features", rows)
+        if not schedules:
+            return _clean(features)
+        if features.ndim == 2:
+            views = train.read("trajectories", np.repeat(rows, schedules), np.tile(range(schedules), len(rows)))
+        joined = [_clean(features)[:, None], views.reshape(len(rows), -1, shape[-1])]
+        return np.concatenate(joined, axis=1).reshape(-1, shape[-1])
+
+    size, every = -(-_READ_ROWS // sampler.rows_per_item), range(len(train))
+    chunks = (scaler(item_rows(every[start : start + size])) for start in every[::size])
+    rows = FeatureRows(chunks, len(train) * sampler.rows_per_item, shape[-1])
+    return TrainingSet(rows, scaler, sampler, len(train.classes))
+
+
+def _validator(val: FeatureSet, classes: list[str]) -> Validate | None:
+    val = val.take(np.flatnonzero(val.targets(classes) >= 0))
+    if len(val.classes) < 2:
+        return None
+    labels, shape = val.targets(classes), val.shape("features")
+
+    @cache
+    def features() -> FeatureRows:
+        flat = (batch["features"].reshape(len(batch["features"]), -1) for batch in val.batches(["features"]))
+        return FeatureRows(flat, len(val), int(np.prod(shape)))
+
+    def accuracy_and_loss(heads: Head, training: Training) -> tuple[np.ndarray, np.ndarray]:
+        """Heads `(H, S)` → accuracy in percent and cross-entropy, `(H,)` each."""
+        right, loss, start = np.zeros(len(heads.bias)), np.zeros(len(heads.bias)), 0
+        for chunk in features().chunks():
+            wanted = labels[start : start + len(chunk)]
+            log_probabilities = _log_probabilities(heads, chunk.reshape(-1, *shape), training)
+            right += (log_probabilities.argmax(axis=-1) == wanted).sum(axis=-1).mean(axis=-1)
+            loss -= log_probabilities[..., np.arange(len(chunk)), wanted].sum(axis=-1).mean(axis=-1)
+            start += len(chunk)
+        return 100 * right / len(labels), loss / len(labels)
+
+    return accuracy_and_loss

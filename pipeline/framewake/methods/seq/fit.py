@@ -1,0 +1,116 @@
+"""The training loop, and the choice of a setting and an epoch on validation data."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+from framewake.errors import FramewakeError
+from framewake.methods.seq.batches import Sampler
+from framewake.methods.seq.grid import HeadGrid, Inputs
+from framewake.methods.seq.head import Head, Scaler
+from framewake.methods.seq.rows import FeatureRows
+from framewake.methods.seq.training import Training
+from framewake.tasks.model import Fit
+
+DEFAULTS_NOTE = "default settings and the last epoch, as validation data cannot rank them"
+
+# Heads (H, S) → each grid point's figure in percent and its loss, both (H,) and both means over the seeds.
+Validate = Callable[[Head, Training], tuple[np.ndarray, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Scaled features, and how batches are drawn from them."""
+
+    rows: FeatureRows
+    scaler: Scaler
+    sampler: Sampler
+    classes: int
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The chosen heads of one variant, one for each seed."""
+
+    head: Head
+    chosen: dict[str, Any]
+    validation: float | None
+    curves: dict[str, list[tuple[float, float]]]
+
+
+def sharing_batches(fits: Sequence[Fit]) -> list[list[Training]]:
+    """The distinct settings, in groups that `fit` can train in one pass."""
+    passes = defaultdict(list)
+    for training in dict.fromkeys(each.settings for each in fits):
+        passes[training.batching()].append(training)
+    return list(passes.values())
+
+
+def fit(
+    trainings: Sequence[Training],
+    data: TrainingSet,
+    validate: Validate | None,
+    device: torch.device,
+    advance: Callable[[int], None] = lambda steps: None,
+) -> list[Fitted]:
+    """Train variants that agree in `batching()`, in one pass over the features.
+
+    Each has tensors of its own, so its arithmetic is the same in any company. Without `validate`, the result is the
+    grid's first point after the last epoch.
+    """
+    shared = trainings[0]
+    per_epoch = shared.total_steps(data.sampler.epoch_size) // shared.epochs
+    streams = [data.sampler.batches(shared, shared.first_seed + seed) for seed in range(shared.seeds)]
+    shares = data.sampler.class_shares(data.classes)
+    grids = [HeadGrid(training, shares, data.rows.channels, device) for training in trainings]
+    selections = [_Selection(training, validate) for training in trainings]
+    for epoch in range(shared.epochs):
+        totals = [torch.zeros((), device=device) for _ in grids]
+        for step in range(epoch * per_epoch, (epoch + 1) * per_epoch):
+            inputs = Inputs.gather([next(stream) for stream in streams], data.rows, device)
+            progress = step / (shared.epochs * per_epoch)
+            totals = [total + grid.step(inputs, progress) for total, grid in zip(totals, grids, strict=True)]
+            advance(len(grids))
+        for selection, grid, total in zip(selections, grids, totals, strict=True):
+            selection.consider(data.scaler.fold(*grid.layers()), total.mean(dim=0).cpu().numpy() / per_epoch)
+    return [selection.result() for selection in selections]
+
+
+@dataclass
+class _Selection:
+    """Keeps the best heads so far: by the validation figure, and by the validation loss among equal figures."""
+
+    training: Training
+    validate: Validate | None
+    history: list[dict[str, np.ndarray]] = field(default_factory=list)  # for each epoch, (H,) values by name
+    best: tuple[tuple[float, float], int, int, Head] | None = None  # rank, grid point, epoch, heads
+
+    def consider(self, heads: Head, train_loss: np.ndarray) -> None:
+        if not np.isfinite(heads.weight).all():
+            raise FramewakeError("Training diverged. Lower seq.learning_rates or seq.weight_decays.")
+        epoch = len(self.history) + 1
+        if self.validate is None:
+            self.history.append({"training loss": train_loss})
+            self.best = ((0.0, 0.0), 0, epoch, heads[0])
+            return
+        figures, losses = self.validate(heads, self.training)
+        self.history.append({"training loss": train_loss, "validation": figures, "validation loss": losses})
+        for point, (figure, loss) in enumerate(zip(figures.tolist(), losses.tolist(), strict=True)):
+            rank = (round(figure, 9), -loss)  # equal counts can differ in the last bit of their mean
+            if self.best is None or rank > self.best[0]:
+                self.best = (rank, point, epoch, heads[point])
+
+    def result(self) -> Fitted:
+        assert self.best is not None
+        rank, point, epoch, head = self.best
+        rate, decay = self.training.grid[point]
+        curves = {
+            name: [(float(n), float(values[name][point])) for n, values in enumerate(self.history, start=1)]
+            for name in self.history[0]
+        }
+        chosen = {"learning_rate": rate, "weight_decay": decay, "epoch": epoch}
+        return Fitted(head, chosen, None if self.validate is None else rank[0], curves)

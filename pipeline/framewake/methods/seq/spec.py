@@ -1,0 +1,168 @@
+"""SEQ's rows and experiments, as settings to train with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, Literal
+
+from framewake.errors import FramewakeError
+from framewake.methods.base import Experiment, Method, Setup, Variant
+from framewake.methods.seq.settings import LEARNING_RATES, SeqSettings
+from framewake.methods.seq.supervision import supervision_obstacle
+from framewake.methods.seq.training import Training
+from framewake.recipe import Clips, Need
+
+SECTIONS = {"seq": SeqSettings}
+
+_OPTIMISER = {"seeds", "epochs", "batch_size", "weight_decays", "normalize", "feature_scale"}
+_ALIGNMENT = {"gamma", "supports", "barycenter_iterations", "exemplar_terms"}
+_CLASSIFIER, _SCORER = "framewake.methods.seq.classifier:SeqHeads", "framewake.methods.seq.anomaly:SeqScorer"
+_FIGURES = "framewake.methods.seq.figures"
+
+
+@dataclass(frozen=True, eq=False)
+class SeqRow(Method):
+    """A linear head with some of SEQ's parts."""
+
+    inputs: Literal["clean", "unordered", "ordered"] = "ordered"
+    align: bool = False
+    default: bool = True
+
+    def settings(self, setup: Setup) -> Training:
+        seq = setup.dataset.section(SeqSettings)
+        terms = {"ce_weight", "smooth_weight"} if self.inputs == "ordered" else set()
+        values = seq.model_dump(include=_OPTIMISER | terms | (_ALIGNMENT if self.align else set()))
+        return Training(**values, **self.sequences(setup, seq), inputs=self.inputs)
+
+    def sequences(self, setup: Setup, seq: SeqSettings) -> dict[str, Any]:
+        """The settings that depend on where sequences come from."""
+        raise NotImplementedError
+
+
+class ClassRow(SeqRow):
+    """An image's trajectories are augmented. A clip's one trajectory is its frames."""
+
+    def sequences(self, setup: Setup, seq: SeqSettings) -> dict[str, Any]:
+        rates = {"learning_rates": seq.learning_rates or LEARNING_RATES["classes"]}
+        if self.inputs == "clean":
+            return rates
+        schedules, cached, key = _cached_steps(setup)
+        if (seq.steps or cached) > cached:
+            raise FramewakeError(f"seq.steps is {seq.steps}, but {key} caches only {cached}. Lower seq.steps.")
+        return rates | {"schedules": schedules, "steps": seq.steps or cached, "include_clean": seq.include_clean}
+
+    def needs(self, setup: Setup) -> Mapping[str, Need]:
+        if self.inputs == "clean" or isinstance(setup.pooled.recipe.sampling, Clips):
+            return {"features": setup.pooled}
+        views = setup.dataset.augment.schedules
+        return {"features": setup.pooled, "trajectories": Need(setup.pooled.recipe, "trajectories", views, ("train",))}
+
+    def variants(self, setup: Setup, earlier: Sequence[Variant]) -> list[Variant]:
+        return super().variants(setup, earlier) if self.inputs == "clean" or _cached_steps(setup)[0] else []
+
+
+@dataclass(frozen=True, eq=False)
+class AnomalyRow(SeqRow):
+    """Sequences are windows of a video's stored frames."""
+
+    scorer: Literal["head", "deviation"] = "head"
+
+    def sequences(self, setup: Setup, seq: SeqSettings) -> dict[str, Any]:
+        bags = {"bag_windows"} if seq.supervision == "mil" else set()
+        values = seq.model_dump(include={"supervision", "top_k", "calibrate", "threshold"} | bags)
+        rates = seq.learning_rates or LEARNING_RATES["anomalies"]
+        return values | {"learning_rates": rates, "steps": seq.window, "scorer": self.scorer}
+
+    def obstacle(self, setup: Setup) -> str:
+        training = [item for item in setup.items if item.split == "train"]
+        if reason := supervision_obstacle(training, setup.dataset.section(SeqSettings).supervision, setup.task.medium):
+            return reason
+        return "it needs video" if self.inputs == "ordered" and not setup.pooled.recipe.has_frame_rows else ""
+
+
+def _cached_steps(setup: Setup) -> tuple[int, int, str]:
+    """Each item's trajectories, their steps, and the key that sets those."""
+    if isinstance(sampling := setup.pooled.recipe.sampling, Clips):
+        return 1, sampling.frames, "clips.frames"
+    return setup.dataset.augment.schedules, setup.dataset.augment.steps, "augment.steps"
+
+
+_BASELINE = "a linear head on single images or frames"
+_TRAJECTORIES = "sequences, with cross-entropy and smoothness"
+_SEQ = "SEQ: sequences aligned to class exemplars"
+_DEVIATION = "SEQ, scored by the distance from a normal exemplar"
+METHODS: list[SeqRow] = [
+    ClassRow("baseline", _BASELINE, ("images", "videos"), _CLASSIFIER, 10, inputs="clean"),
+    ClassRow(
+        "views", "the same head on augmented views, in no order", ("images",), _CLASSIFIER, 11, inputs="unordered"
+    ),
+    ClassRow("trajectories", _TRAJECTORIES, ("images",), _CLASSIFIER, 12),
+    ClassRow("seq", _SEQ, ("images", "videos"), _CLASSIFIER, 13, priority=1, align=True),
+    AnomalyRow("baseline", _BASELINE, ("anomaly",), _SCORER, 10, inputs="unordered"),
+    AnomalyRow("trajectories", _TRAJECTORIES, ("anomaly",), _SCORER, 12),
+    AnomalyRow("seq", _SEQ, ("anomaly",), _SCORER, 13, priority=1, align=True),
+    AnomalyRow("seq_deviation", _DEVIATION, ("anomaly",), _SCORER, 14, align=True, scorer="deviation"),
+]
+
+
+def _rows(setup: Setup, *names: str, kind: type[SeqRow] = SeqRow) -> list[Variant]:
+    """All of these rows, or none."""
+    methods = (m for m in METHODS if m.name in names and setup.dataset.task in m.tasks and isinstance(m, kind))
+    rows = [row for method in methods for row in method.variants(setup, ()) if not row.left_out]
+    return rows if len(rows) == len(names) else []
+
+
+def _changed(row: Variant, changes: dict[str, Any], tags: dict[str, Any]) -> Variant:
+    return replace(row, settings=row.settings.model_copy(update=changes), tags=tags)
+
+
+def ablation(setup: Setup) -> list[Variant]:
+    """Each term of eq. 15 on and off, less the case with no term at all."""
+    variants = []
+    for seq in _rows(setup, "seq"):
+        assert isinstance(seq.method, SeqRow)
+        unaligned = replace(seq, name="trajectories", settings=replace(seq.method, align=False).settings(setup))
+        for align, cross_entropy, smoothness in list(product((True, False), repeat=3))[:-1]:
+            off = {name: 0.0 for name, on in (("ce_weight", cross_entropy), ("smooth_weight", smoothness)) if not on}
+            tags = {"alignment": align, "cross_entropy": cross_entropy, "smoothness": smoothness}
+            variants.append(_changed(seq if align else unaligned, off, tags))
+    return variants
+
+
+def sweeps(setup: Setup) -> list[Variant]:
+    """Fig. 4, and the length of a sequence: `seq` with one setting changed at a time."""
+    return [
+        _changed(seq, {setting: value}, {"setting": setting, "value": value})
+        for seq in _rows(setup, "seq")
+        for setting, values in setup.dataset.section(SeqSettings).sweeps.model_dump().items()
+        for value in (sorted({*values, getattr(seq.settings, setting)}) if values else ())
+        if not (setting == "steps" and isinstance(seq.method, ClassRow) and value > _cached_steps(setup)[1])
+    ]
+
+
+EXPERIMENTS = [
+    Experiment("ablation", "The score with each term of the loss on and off.", ablation, f"{_FIGURES}:ablation_figure"),
+    Experiment("sweeps", "The score as one setting changes (SEQ, Fig. 4).", sweeps, f"{_FIGURES}:sweeps_figure"),
+    Experiment(
+        "augmentations",
+        "Augmented sequences of training images (SEQ, Fig. 2).",
+        lambda setup: [],
+        f"{_FIGURES}:sheet_figure",
+        has_table=False,
+        reads_runs=False,
+    ),
+    Experiment(
+        "head_weights",
+        "The weights of the linear heads (SEQ, Fig. 5).",
+        lambda setup: _rows(setup, "baseline", "seq", kind=ClassRow),
+        f"{_FIGURES}:head_weights_figure",
+        has_table=False,
+    ),
+    Experiment(
+        "anomaly_scores",
+        "Anomaly scores over time, against the true intervals (SEQ, Fig. 6).",
+        lambda setup: _rows(setup, "baseline", "seq", kind=AnomalyRow),
+        f"{_FIGURES}:anomaly_scores_figure",
+        has_table=False,
+    ),
+]

@@ -1,0 +1,102 @@
+"""Training a design, and choosing its checkpoint and weights on the validation classes."""
+
+from dataclasses import dataclass
+
+from framewake.backbones.base import Backbone
+from framewake.console import warn
+from framewake.device import pick_device
+from framewake.methods.tsam.checkpoint import History
+from framewake.methods.tsam.design import Choice, Design
+from framewake.methods.tsam.fit import fit, is_finished
+from framewake.methods.tsam.network import Network
+from framewake.methods.tsam.selection import Validation, clearly_beats, default_choice
+from framewake.tasks.few_shot.clips import Clips
+from framewake.tasks.model import Fit
+
+
+@dataclass(frozen=True)
+class Selected:
+    """One seed's network, as the validation classes chose it."""
+
+    model: Network
+    step: int
+    choices: dict[int, Choice]  # by the number of shots
+    validation: float | None
+    history: History
+
+
+class Trainer:
+    """Keeps the trainings that serve more than one row. No result depends on which other rows it has trained."""
+
+    def __init__(self) -> None:
+        self._trainings: dict[tuple[Design, int], History] = {}
+
+    def select(self, run: Fit) -> tuple[list[Selected], list[str]]:
+        """Each seed's network, and the row's notes."""
+        design: Design = run.settings
+        clips = Clips(run.train, "train", at_least=2)
+        validation = Validation(run.val, design, pick_device(run.context.device))
+        notes = []
+        if obstacle := _obstacle(design, clips, validation):
+            warn(f"{run.train.name}, {run.context.name}: {obstacle}.")
+            notes.append(obstacle)
+        trains = design.encoder != "frozen" and not obstacle
+        seeds = range(design.seeds if trains else 1)
+        selected = [self._select(run, clips, validation, seed, trains) for seed in seeds]
+        if trains and not any(seed.step for seed in selected):
+            notes.append("step 0 is kept, as training did not clearly beat it on the validation classes")
+        if design.matcher == "transport" and not run.context.needs["features"].recipe.backbone.has_text:
+            notes.append("without text, as the backbone has no text tower")
+        return selected, notes
+
+    def _select(self, run: Fit, clips: Clips, validation: Validation, seed: int, trains: bool) -> Selected:
+        design: Design = run.settings
+        model, step, fewest = Network(design).to(validation.device), 0, min(design.shots)
+        if not validation.can_rank:
+            return Selected(model, step, {n: default_choice(design, n) for n in design.shots}, None, History())
+        frames = validation.frozen_frames
+        outcome = validation.choose(model, frames, fewest)
+        history = self._train(run, clips, validation, seed) if trains else History()
+        if history.best_step:
+            recipe = run.context.needs["features"].recipe
+            trained = Network.restored(design, recipe, lambda: _backbone(run, validation), history.best_weights)
+            challenger = validation.choose(trained.to(validation.device), history.best_frames, fewest)
+            if clearly_beats(challenger, outcome, design):
+                model, step, frames, outcome = trained, history.best_step, history.best_frames, challenger
+        choices = {n: (outcome if n == fewest else validation.choose(model, frames, n)).choice for n in design.shots}
+        return Selected(model, step, choices, outcome.accuracy, history)
+
+    def _train(self, run: Fit, clips: Clips, validation: Validation, seed: int) -> History:
+        design: Design = run.settings
+        if design.text == "training":  # the very training of the row that keeps its text
+            design = design.changed(text="always")
+        if (design, seed) not in self._trainings:
+            untrained = Network(design).to(validation.device)
+            step_zero = validation.choose(untrained, validation.frozen_frames, min(design.shots))
+            history = History(validations=[(0, step_zero.accuracy)])
+            if not is_finished(history, design):  # else the backbone need not even load
+                recipe = run.context.needs["features"].recipe
+                history = fit(
+                    Network.adapted(design, recipe, lambda: _backbone(run, validation), seed).to(validation.device),
+                    clips,
+                    validation,
+                    step_zero,
+                    seed=seed,
+                    checkpoint=run.context.checkpoint / f"seed{seed}.safetensors",
+                    title=f"{run.train.name}: training {run.context.name}",
+                )
+            self._trainings[design, seed] = history
+        return self._trainings[design, seed]
+
+
+def _backbone(run: Fit, validation: Validation) -> Backbone:
+    return run.context.backbone().to(validation.device)
+
+
+def _obstacle(design: Design, clips: Clips, validation: Validation) -> str:
+    """Why this design cannot be trained or tuned on this dataset, if so."""
+    if not validation.can_rank and (design.encoder != "frozen" or design.matcher == "transport"):
+        return "untrained and with default weights, as choosing needs two validation classes of two clips"
+    if design.encoder != "frozen" and len(clips.classes) < 2:
+        return "untrained, as training needs two classes of two clips"
+    return ""

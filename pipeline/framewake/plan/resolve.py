@@ -1,0 +1,237 @@
+"""What a dataset's entry in params.yaml refers to today: its files, backbones and class descriptions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from framewake.backbones.describe import describe, local_weights
+from framewake.console import say
+from framewake.datasets import Manifest
+from framewake.datasets.checks import check_manifest
+from framewake.datasets.descriptions import class_texts
+from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffix
+from framewake.datasets.layouts.manifest_csv import read_manifest_csv
+from framewake.datasets.scan import scan
+from framewake.errors import FramewakeError, UnreadableFileError, suggest
+from framewake.files import HashCache, hash_value, read_json, write_json
+from framewake.methods.base import Setup, Variant
+from framewake.methods.registry import main_variants
+from framewake.params import DatasetParams
+from framewake.plan.workspace import PARAMS, Workspace, available_cores
+from framewake.recipe import BackboneInfo, Need
+
+DEMO_PREFIX = "demo:"
+IMPORTED = "imported"  # stands for the path and the backbone of features that `framewake import` brought in
+MANIFEST, _INPUTS, FRAME_COUNTS = "manifest.json", "inputs.json", "frame_counts.json"
+
+
+@dataclass(frozen=True)
+class ResolvedDataset:
+    """It is saved in data/manifests/, where DVC versions it and later steps read it."""
+
+    name: str
+    dataset: DatasetParams
+    manifest: Manifest
+    backbones: dict[str, BackboneInfo]  # by spec
+    stamps: dict[str, list[object]]  # by spec: the size and local files that the description was made from
+    descriptions: dict[str, list[str]]  # by label
+
+    @cached_property
+    def setups(self) -> dict[str, Setup]:
+        return {spec: Setup.of(self.dataset, info, self.manifest) for spec, info in self.backbones.items()}
+
+    @cached_property
+    def variants(self) -> dict[str, list[Variant]]:
+        """The rows of the main table, by spec."""
+        try:
+            return {spec: main_variants(setup) for spec, setup in self.setups.items()}
+        except FramewakeError as error:
+            raise FramewakeError(f"Dataset '{self.name}': {error}") from None
+
+    def needs(self, spec: str) -> list[Need]:
+        """The pooled features, and all that the rows read."""
+        return [self.setups[spec].pooled, *(need for row in self.variants[spec] for need in row.needs.values())]
+
+    def _inputs(self) -> dict[str, object]:
+        return {
+            "path": self.dataset.path,
+            "backbones": {
+                spec: info.model_dump(mode="json", exclude_none=True) for spec, info in self.backbones.items()
+            },
+            "stamps": self.stamps,
+            "descriptions": self.descriptions,
+            # DVC runs a dataset's stages when this file changes, whichever section of params.yaml the cause is in.
+            "fingerprint": self.dataset.fingerprint,
+        }
+
+    def save(self, workspace: Workspace) -> None:
+        self.manifest.save(workspace.manifests(self.name) / MANIFEST)
+        write_json(workspace.manifests(self.name) / _INPUTS, self._inputs())
+
+    def is_saved(self, workspace: Workspace) -> bool:
+        saved = read_json(workspace.manifests(self.name) / _INPUTS)
+        return saved == self._inputs() and saved_manifest(workspace, self.name) == self.manifest
+
+
+def saved_manifest(workspace: Workspace, name: str) -> Manifest | None:
+    file = workspace.manifests(name) / MANIFEST
+    return Manifest.load(file) if file.is_file() else None
+
+
+def saved_dataset(workspace: Workspace, name: str, *, exact: bool = True) -> ResolvedDataset:
+    """What the scan step saved. Unless `exact`, only the path and the backbones must be the same today."""
+    dataset = workspace.dataset(name)
+    manifest, inputs = saved_manifest(workspace, name), read_json(workspace.manifests(name) / _INPUTS)
+    if not (
+        manifest
+        and inputs
+        and (manifest.task, inputs["path"]) == (dataset.task, dataset.path)
+        and all(_fits(inputs["stamps"].get(spec), dataset) for spec in dataset.backbone)
+        # Release 0.1.0 saved no fingerprint.
+        and (not exact or inputs.get("fingerprint", dataset.fingerprint) == dataset.fingerprint)
+    ):
+        raise FramewakeError(f"'{name}' is new or has changed in {PARAMS} since the last scan. Use `framewake run`.")
+    backbones = {spec: BackboneInfo(**inputs["backbones"][spec]) for spec in dataset.backbone}
+    return ResolvedDataset(name, dataset, manifest, backbones, inputs["stamps"], inputs["descriptions"])
+
+
+def resolve_dataset(workspace: Workspace, name: str, manifest: Manifest | None = None) -> ResolvedDataset:
+    """Look at the models and, with no `manifest`, at the files. Refuse now whatever would fail after encoding."""
+    dataset = workspace.dataset(name)
+    saved = read_json(workspace.manifests(name) / _INPUTS, {"backbones": {}, "stamps": {}})
+    manifest = manifest or current_manifest(workspace, name)
+    if dataset.path != IMPORTED:
+        check_skipped(name, manifest, workspace.params.extract.max_skipped)
+    check_manifest(name, manifest, dataset)
+    backbones, stamps = {}, {}
+    for spec in dataset.backbone:
+        pinned = saved["backbones"].get(spec), saved["stamps"].get(spec)
+        backbones[spec], stamps[spec] = _backbone(workspace, spec, dataset, *pinned)
+    if len({info.name for info in backbones.values()}) < len(dataset.backbone):
+        raise FramewakeError(f"Two backbones of '{name}' have the same name. Remove one, or rename its folder.")
+    resolved = ResolvedDataset(name, dataset, manifest, backbones, stamps, {})
+    if any([need.recipe.is_text for spec in backbones for need in resolved.needs(spec)]):  # noqa: C419 (it checks all)
+        return replace(resolved, descriptions=class_texts(name, dataset, manifest, workspace.root))
+    return resolved
+
+
+def check_skipped(name: str, manifest: Manifest, limit: float) -> None:
+    skipped, total = len(manifest.skipped), len(manifest.skipped) + len(manifest.items)
+    if skipped > max(limit * total, 1 if limit else 0):
+        examples = "".join(f"\n  {item_id}: {reason}" for item_id, reason in sorted(manifest.skipped.items())[:10])
+        raise FramewakeError(
+            f"{skipped} of the {total} files of '{name}' cannot be read, which is more than {limit:.0%}. "
+            f"Replace or remove them, or raise `extract.max_skipped`.{examples}"
+        )
+
+
+def without_skipped(manifest: Manifest, reasons: dict[str, str]) -> Manifest:
+    """Move the items whose content hash is in `reasons` to the list of skipped files."""
+    skipped = {item.id: reasons[item.hash] for item in manifest.items if item.hash in reasons}
+    items = tuple(item for item in manifest.items if item.hash not in reasons)
+    return replace(manifest, items=items, skipped=manifest.skipped | skipped)
+
+
+def current_manifest(workspace: Workspace, name: str) -> Manifest:
+    """Scan the media. Where they are absent, as in a clone that pulled the features, the saved manifest serves."""
+    dataset = workspace.dataset(name)
+    same_path = read_json(workspace.manifests(name) / _INPUTS, {}).get("path") == dataset.path
+    previous, path = saved_manifest(workspace, name), dataset.path or ""
+    if path == IMPORTED:
+        if previous is None:
+            raise FramewakeError(f"The imported features of '{name}' are absent. Use `dvc pull` or `framewake import`.")
+        return previous
+    source = _source(workspace, path)
+    if previous and same_path and previous.task == dataset.task and not _has_media(workspace, previous, source):
+        say(f"{name}: the media are not at {path}, so the files, labels and splits of the last scan serve.")
+        return previous
+    source = source_of(workspace, name, path)
+    with workspace.hashes(f"media-{name}") as hashes:
+        count_frames = partial(_count_frames, workspace, hashes)
+        return scan(dataset, source, workspace.root, previous=previous, hashes=hashes, count_frames=count_frames)
+
+
+def source_of(workspace: Workspace, name: str, path: str) -> Path:
+    """The folder or manifest CSV that a dataset's `path` names."""
+    if not (source := _source(workspace, path)).exists():
+        raise FramewakeError(f"The path of '{name}' does not exist: {source}. Correct it in {PARAMS}, or add it again.")
+    return source
+
+
+def _source(workspace: Workspace, path: str) -> Path:
+    return _demo(workspace, path) if path.startswith(DEMO_PREFIX) else workspace.root / Path(path).expanduser()
+
+
+def _has_media(workspace: Workspace, previous: Manifest, source: Path) -> bool:
+    """Whether there is anything to scan. A clone may hold the manifest CSV, or an empty folder, and no media."""
+    if not source.exists() or any((workspace.root / previous.root / item.id).exists() for item in previous.items):
+        return source.exists()
+    # Every file may have been renamed or converted.
+    if source.is_dir():
+        return any(suffix(file.name) in IMAGE_SUFFIXES | VIDEO_SUFFIXES for file in source.rglob("*.*"))
+    return any((source.parent / entry.id).exists() for entry in read_manifest_csv(source, previous.task).entries)
+
+
+def _demo(workspace: Workspace, path: str) -> Path:
+    name = path.removeprefix(DEMO_PREFIX)
+    folder = workspace.root / "data" / "demo" / name
+    marker = folder.with_suffix(".json")
+    with workspace.lock("demo"):
+        if not (folder.is_dir() and marker.is_file()):
+            from framewake.media.demo import DEMOS, write_demo
+
+            if name not in DEMOS:
+                raise FramewakeError(f"There is no demo dataset '{name}'. {suggest(name, DEMOS)}")
+            write_json(marker, workspace.relative(write_demo(name, folder)))
+    return workspace.root / str(read_json(marker))
+
+
+def _count_frames(workspace: Workspace, hashes: HashCache, paths: list[Path]) -> Iterator[int | UnreadableFileError]:
+    """Counting decodes a video, so each content is counted once, whether by `add`, `plan` or a run."""
+    from framewake.media.pool import count_frames
+
+    cache = workspace.state / FRAME_COUNTS
+    known = read_json(cache, {})
+    keys = [hashes(path) if path.is_file() else None for path in paths]
+    unknown = [path for path, key in zip(paths, keys, strict=True) if key not in known]
+    counted = count_frames(unknown, workers=available_cores(), timeout=workspace.params.extract.decode_timeout)
+    fresh = {}
+    try:
+        for path, key in zip(paths, keys, strict=True):
+            answer = known[key] if key in known else next(counted)
+            fresh[key] = answer.reason if isinstance(answer, UnreadableFileError) else answer
+            yield UnreadableFileError(path, answer) if isinstance(answer, str) else answer
+    finally:
+        write_json(cache, known | {key: answer for key, answer in fresh.items() if key})
+
+
+def _input_size(dataset: DatasetParams) -> object:
+    """The first part of a backbone's stamp."""
+    return [dataset.size, dataset.width] if dataset.width else dataset.size
+
+
+def _fits(stamp: list[object] | None, dataset: DatasetParams) -> bool:
+    return stamp is not None and stamp[0] in (IMPORTED, _input_size(dataset))
+
+
+def _backbone(
+    workspace: Workspace, spec: str, dataset: DatasetParams, pinned: dict | None, pinned_stamp: list[object] | None
+) -> tuple[BackboneInfo, list[object]]:
+    """A hub model is described once and then pinned; local weights are described again when their files change."""
+    if spec == IMPORTED and pinned and pinned_stamp:
+        return BackboneInfo(**pinned), pinned_stamp
+    with workspace.hashes("weights") as hashes:
+        try:
+            stamp: list[object] = [_input_size(dataset), *map(hashes, local_weights(spec, workspace.root))]
+        except FramewakeError:
+            if not pinned_stamp or not _fits(pinned_stamp, dataset):
+                raise
+            stamp = pinned_stamp  # a clone without the weights can still train heads
+        if pinned and stamp == pinned_stamp:
+            return BackboneInfo(**pinned), stamp
+        cache = workspace.state / "backbones" / f"{hash_value([spec, stamp])}.json"
+        if not cache.is_file():
+            info = describe(spec, dataset.size, hashes, workspace.root, dataset.width)
+            write_json(cache, info.model_dump(mode="json", exclude_none=True))
+    return BackboneInfo(**read_json(cache)), stamp

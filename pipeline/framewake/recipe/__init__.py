@@ -1,0 +1,26 @@
+"""What decides the value of a stored feature, and what a method needs of the stores."""
+
+from framewake.recipe.backbone_info import BackboneInfo
+from framewake.recipe.need import Need
+from framewake.recipe.outputs import AdapterTokens, BlockSummaries, Output, Pooled, Tokens
+from framewake.recipe.recipe import KEY_LENGTH, Recipe
+from framewake.recipe.sampling import Augmented, Clips, Sampling, Spaced, Stills, Strided, Texts
+
+__all__ = [
+    "KEY_LENGTH",
+    "AdapterTokens",
+    "Augmented",
+    "BackboneInfo",
+    "BlockSummaries",
+    "Clips",
+    "Need",
+    "Output",
+    "Pooled",
+    "Recipe",
+    "Sampling",
+    "Spaced",
+    "Stills",
+    "Strided",
+    "Texts",
+    "Tokens",
+]

@@ -1,0 +1,37 @@
+"""What is kept of the backbone's pass over one picture."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Storage = Literal["int8", "fp16"]
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """`features` (C,): the backbone's own read-out."""
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """`tokens` (N, W) after `cut` blocks. At the backbone's depth they leave the last block."""
+
+    cut: int
+    storage: Storage = "int8"
+
+
+@dataclass(frozen=True)
+class BlockSummaries:
+    """`blocks` (count, 2, W): of each of the last blocks' layer-normed tokens, the first and the mean of the rest."""
+
+    count: int
+
+
+@dataclass(frozen=True)
+class AdapterTokens:
+    """`tokens` after `cut` blocks, `outputs` after the last, and `features`: all that TSAM's adapters read."""
+
+    cut: int
+    storage: Storage = "int8"
+
+
+Output = Pooled | Tokens | BlockSummaries | AdapterTokens

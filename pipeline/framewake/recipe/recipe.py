@@ -1,0 +1,104 @@
+"""Everything that decides the value of a stored feature, and nothing else."""
+
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from framewake.files import hash_value
+from framewake.recipe.backbone_info import BackboneInfo
+from framewake.recipe.outputs import AdapterTokens, BlockSummaries, Output, Pooled, Tokens
+from framewake.recipe.sampling import Augmented, Clips, Sampling, Spaced, Stills, Strided, Texts
+
+# Raise it when the same recipe would give other features, so that no old row is served beside new ones.
+ALGORITHM_VERSION = 1
+KEY_LENGTH = 12
+
+_SAMPLINGS = {sampling.__name__.lower(): sampling for sampling in (Stills, Strided, Spaced, Clips)}
+_OUTPUTS = {"pooled": Pooled, "patches": Tokens, "blocks": BlockSummaries, "tokens": AdapterTokens}
+# Format version 1 has a name for each pair that it knows, and these must keep their keys.
+_VERSION_1_KINDS = {
+    (Augmented, Pooled): "trajectories",
+    (Strided, Pooled): "frames",
+    (Spaced, Pooled): "frames",
+    (Clips, AdapterTokens): "tokens",
+    (Texts, Pooled): "text",
+}
+_VERSION_1_FIELDS = {
+    *("kind", "backbone", "algorithm", "augment", "stride", "frames", "whole_frame", "cut", "flip", "storage"),
+    *("name", "weights", "architecture", "activation", "size", "resize", "interpolation", "mean", "std"),
+    *("channels", "token_shapes", "has_text"),
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A backbone, a sampling and an output. It hashes to the key in a store's path."""
+
+    backbone: BackboneInfo
+    sampling: Sampling
+    output: Output = field(default_factory=Pooled)
+    algorithm: int = ALGORITHM_VERSION
+
+    @property
+    def kind(self) -> str:
+        return _VERSION_1_KINDS.get((type(self.sampling), type(self.output))) or _name(_OUTPUTS, self.output)
+
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self.sampling, Texts)
+
+    @property
+    def has_frame_rows(self) -> bool:
+        """Whether a file has a row for each sampled frame, and so any number of rows."""
+        return isinstance(self.sampling, Strided | Spaced)
+
+    @cached_property
+    def key(self) -> str:
+        identity = self.to_json()
+        kept = ("weights", "architecture", "activation") if self.is_text else identity["backbone"].keys() - {"name"}
+        return hash_value(identity | {"backbone": {name: identity["backbone"][name] for name in kept}})[:KEY_LENGTH]
+
+    @property
+    def store_name(self) -> str:
+        return f"{self.kind}-{self.key}.zarr"
+
+    @property
+    def format_version(self) -> int:
+        """The lowest format that can hold the store, so that an older framewake reads all that it can."""
+        values = self.to_json()
+        return 1 if values.keys() | values["backbone"].keys() <= _VERSION_1_FIELDS else 2
+
+    def to_json(self) -> dict[str, Any]:
+        """One flat mapping. A field that is None is left out, so a new one changes no old key."""
+        values = {"kind": self.kind, "algorithm": self.algorithm} | vars(self.sampling) | vars(self.output)
+        values["backbone"] = self.backbone.model_dump(mode="json", exclude_none=True)
+        if (type(self.sampling), type(self.output)) not in _VERSION_1_KINDS:
+            values["sampling"] = _name(_SAMPLINGS, self.sampling)
+        if isinstance(self.sampling, Augmented):
+            values["augment"] = self.sampling.augment.model_dump(mode="json", exclude={"schedules"})
+        if (crop := values.pop("crop", "centre")) != "centre":
+            values |= {"whole_frame": True} if crop == "whole" and self.kind == "frames" else {"crop": crop}
+        return {name: value for name, value in values.items() if value is not None}
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Recipe":
+        """Raises ValueError, KeyError or TypeError where `values` is no recipe."""
+        sampling: type
+        if "sampling" in values:
+            sampling, output = _SAMPLINGS[values["sampling"]], _OUTPUTS[values["kind"]]
+        else:
+            sampling, output = {kind: pair for pair, kind in _VERSION_1_KINDS.items()}[values["kind"]]
+            sampling = Strided if "stride" in values else sampling
+        values = values | ({"crop": "whole"} if values.get("whole_frame") else {})
+        backbone = BackboneInfo.model_validate(values["backbone"])
+        return cls(backbone, _built(sampling, values), _built(output, values), values["algorithm"])
+
+
+def _name(types: dict[str, Any], value: object) -> str:
+    return next(name for name, known in types.items() if type(value) is known)
+
+
+def _built(part: type, values: dict[str, Any]) -> Any:
+    return TypeAdapter(part).validate_python({f.name: values[f.name] for f in fields(part) if f.name in values})

@@ -1,0 +1,207 @@
+"""The main results as tables, laid out as the two papers lay out theirs."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from framewake.report.differences import REVERSED, reversal_change
+from framewake.report.published import BACKBONES, SEQ_PAPER, TSAM_PAPER, Quote, departure, quoted_notes, quotes
+from framewake.report.table_runs import TableRun, comparable_groups, grouped, measures_of
+from framewake.report.text_table import Cells, Column, Table
+from framewake.report.wording import listed, number, signed, with_interval
+from framewake.tasks.metrics import metric_title
+
+INTERVALS = "± is half the width of a 95% bootstrap interval."
+PAIRED = "A difference comes with its paired 95% interval, and is within noise where that includes 0."
+_SIDE_BY_SIDE = 4  # image datasets in one table, as in SEQ's Table 1
+# The kind of a part -> its name in a title, and the published table that is broken down likewise.
+_PARTS = {"type": ("anomaly type", "seq_table2"), "scenario": ("scenario", "seq_table3"), "subset": ("subset", None)}
+
+
+def main_tables(entries: Sequence[TableRun]) -> list[Table]:
+    """Every table of table1.md, from entries in table order."""
+    columns = {benchmark: position for position, benchmark in enumerate(BACKBONES)}
+    ordered = sorted(entries, key=lambda entry: columns.get(entry.manifest.benchmark, len(columns)))
+    by_layout = grouped(ordered, lambda entry: entry.task.table_layout)
+    images = comparable_groups(by_layout.get("side_by_side", []))
+    tables = [_image_table(images[first : first + _SIDE_BY_SIDE]) for first in range(0, len(images), _SIDE_BY_SIDE)]
+    tables += [table for group in images for table in detail_tables(group)]
+    for group in comparable_groups(by_layout.get("one_dataset", [])):
+        tables += [_anomaly_table(group), *detail_tables(group)]
+    if actions := by_layout.get("by_backbone"):
+        tables.append(_action_table(actions))
+        tables += [table for group in comparable_groups(actions) for table in detail_tables(group)]
+    return tables
+
+
+def detail_tables(group: Sequence[TableRun]) -> list[Table]:
+    """The scores of one dataset and backbone that are not in the main table."""
+    tables = [*(_part_table(group, kind) for kind in _PARTS), _alarm_table(group), reversal_table(group)]
+    return [table for table in tables if table]
+
+
+def subject_of(entry: TableRun) -> str:
+    return f"{entry.dataset} with {entry.backbone}"
+
+
+def data_notes(entries: Sequence[TableRun]) -> list[str]:
+    """What a reader must know about the data behind a table."""
+    notes = []
+    for dataset, (entry, *_) in grouped(entries, lambda entry: entry.dataset).items():
+        counts = {"Skipped files": len(entry.manifest.skipped), "Duplicates": len(entry.manifest.duplicates)}
+        notes += [f"{dataset} is synthetic data."] if entry.is_synthetic else []
+        notes += [f"{name} in {dataset}: {count}." for name, count in counts.items() if count]
+    return notes
+
+
+def score_notes(entries: Sequence[TableRun], metrics: Sequence[str]) -> list[str]:
+    """Each remark on these whole-set scores, once, with the methods that it is about."""
+    notes, groups = [], comparable_groups(entries)
+    for group in groups:
+        shown = [each for each in measures_of(group) if each.metric in metrics and not each.part]
+        remarks = [(remark, each.entry.method) for each in shown for remark in each.note.split("; ") if remark]
+        for remark, pairs in grouped(remarks, lambda pair: pair[0]).items():
+            note = _note(remark, [method for _, method in pairs], [entry.method for entry in group])
+            notes.append(f"On {subject_of(group[0])}: {note}" if len(groups) > 1 else note)
+    return notes
+
+
+def _note(remark: str, about: Sequence[str], everything: Sequence[str]) -> str:
+    """A remark as a sentence, which names what it is about unless that is everything."""
+    remark = remark.removesuffix(".")
+    if set(about) == set(everything):
+        return f"{remark[:1].upper()}{remark[1:]}."
+    return f"{listed(dict.fromkeys(about))}: {remark}."
+
+
+def headline_metrics(entries: Sequence[TableRun]) -> list[str]:
+    return list(dict.fromkeys(measure.metric for measure in measures_of(entries) if measure.headline))
+
+
+def _notes(entries: Sequence[TableRun], metrics: Sequence[str], paper: str) -> list[str]:
+    return [INTERVALS, *_quote_notes(entries, paper), *data_notes(entries), *score_notes(entries, metrics)]
+
+
+def _quote_notes(entries: Sequence[TableRun], paper: str) -> list[str]:
+    benchmarks = [entry for entry in entries if entry.manifest.benchmark in BACKBONES]
+    if not benchmarks:
+        return []
+    reasons = {subject_of(entry): departure(entry) for entry in benchmarks if departure(entry)}
+    return [
+        f"Rows marked as quoted are copied from {paper}, and were not run here.",
+        *(f"{title} {reason}, so it does not compare with the quoted rows." for title, reason in reasons.items()),
+    ]
+
+
+def _quoted(quote: Quote) -> str:
+    return f"{quote.method} (quoted)"
+
+
+def _image_table(groups: Sequence[Sequence[TableRun]]) -> Table:
+    """SEQ's Table 1: the datasets stand side by side, since each has competitors of its own."""
+    entries = [entry for group in groups for entry in group]
+    columns, published, ours, backbones = [], [], [], []
+    for group in groups:
+        first, benchmark = group[0], group[0].manifest.benchmark
+        is_ambiguous = any(entry.dataset == first.dataset and entry.backbone != first.backbone for entry in entries)
+        heading = subject_of(first) if is_ambiguous else first.dataset
+        columns += [Column("Method", heading, numeric=False), Column("Accuracy", heading)]
+        backbones += [] if is_ambiguous else [f"{first.dataset} uses {first.backbone}."]
+        rows = quotes("seq_table1", {benchmark})
+        published.append([[_quoted(quote), number(quote.value(benchmark, "accuracy"))] for quote in rows])
+        ours.append([[entry.method, with_interval(entry.measure("accuracy"))] for entry in group])
+    blocks = [_side_by_side(published), _side_by_side(ours)]
+    title = entries[0].task.title if len({entry.task for entry in entries}) == 1 else "Classification"
+    return Table(f"{title} (%)", columns, blocks, backbones + _notes(entries, ["accuracy"], SEQ_PAPER))
+
+
+def _side_by_side(tables: list[list[Cells]]) -> list[Cells]:
+    return [[cell for pair in pairs for cell in pair] for pairs in zip_longest(*tables, fillvalue=["", ""])]
+
+
+def _anomaly_table(group: Sequence[TableRun]) -> Table:
+    metrics, benchmark = headline_metrics(group), group[0].manifest.benchmark
+    columns = [Column("Method", numeric=False), Column("Supervision", numeric=False)]
+    columns += [Column(metric_title(metric)) for metric in metrics]
+    published = [
+        [_quoted(quote), "", *(number(quote.value(benchmark, metric)) for metric in metrics)]
+        for quote in quotes("seq_table2", {benchmark})
+    ]
+    ours = [[e.method, e.supervision, *(with_interval(e.measure(metric)) for metric in metrics)] for e in group]
+    notes = _notes(group, metrics, SEQ_PAPER)
+    return Table("Anomaly detection (%)", columns, [published, ours], notes, subject_of(group[0]))
+
+
+def _part_table(group: Sequence[TableRun], kind: str) -> Table | None:
+    """SEQ's Tables 2 and 3. Their cells have no room for intervals, which are in details.csv."""
+    measures = [each for each in measures_of(group) if each.part.startswith(f"{kind}:")]
+    if not measures:
+        return None
+    (noun, table), benchmark = _PARTS[kind], group[0].manifest.benchmark
+    metrics = list(dict.fromkeys(each.metric for each in measures))
+    names = {part: part.removeprefix(f"{kind}:") for part in sorted({each.part for each in measures})} | {"": "Overall"}
+    cells = [(metric, part) for part in names for metric in metrics]
+    columns = [Column("Method", numeric=False), *(Column(metric_title(metric), names[part]) for metric, part in cells)]
+    published = [
+        [_quoted(quote), *(number(quote.value(benchmark, *cell)) for cell in cells)]
+        for quote in (quotes(table, {benchmark}) if table else [])
+    ]
+    ours = [
+        [entry.method, *(number(found.value if (found := entry.measure(*cell)) else None) for cell in cells)]
+        for entry in group
+    ]
+    noted = grouped((each for each in measures if each.note), lambda each: each.note)
+    reasons = [
+        _note(note, [names[each.part] for each in some], list(names.values())[:-1]) for note, some in noted.items()
+    ]
+    notes = (_quote_notes(group, SEQ_PAPER) if published else []) + reasons
+    return Table(f"By {noun} (%)", columns, [published, ours], notes, subject_of(group[0]))
+
+
+def _alarm_table(group: Sequence[TableRun]) -> Table | None:
+    """The whole-set scores that are not in the main table: those of alarms at a threshold."""
+    whole = (each.metric for each in measures_of(group) if not each.headline and not each.part)
+    if not (metrics := [metric for metric in dict.fromkeys(whole) if REVERSED not in metric]):
+        return None
+    columns = [Column("Method", numeric=False), *(Column(metric_title(metric)) for metric in metrics)]
+    rows = [[entry.method, *(with_interval(entry.measure(metric)) for metric in metrics)] for entry in group]
+    return Table("Alarms", columns, [rows], [INTERVALS, *score_notes(group, metrics)], subject_of(group[0]))
+
+
+def reversal_table(group: Sequence[TableRun]) -> Table | None:
+    """TSAM's Table 3: how much each method loses when clips are played backwards."""
+    backwards = [each for each in measures_of(group) if REVERSED in each.metric]
+    if not backwards:
+        return None
+    metric, reversals = backwards[0].metric.partition(REVERSED)[0], dict.fromkeys(each.metric for each in backwards)
+    columns = [Column("Method", numeric=False), Column("Forwards")]
+    for reversal in reversals:
+        heading = f"{reversal.partition(REVERSED)[2].capitalize()} reversed"
+        columns += [Column("score", heading), Column("difference", heading)]
+    rows = []
+    for entry in dict.fromkeys(each.entry for each in backwards):
+        row = [entry.method, with_interval(entry.measure(metric))]
+        for measure in map(entry.measure, reversals):
+            row += [with_interval(measure), signed(reversal_change(measure) if measure else None)]
+        rows.append(row)
+    notes = [INTERVALS, PAIRED, *quoted_notes("tsam_table3", group[0].manifest.benchmark, "1shot")]
+    return Table(f"Reversed clips, {metric_title(metric)} (%)", columns, [rows], notes, subject_of(group[0]))
+
+
+def _action_table(entries: Sequence[TableRun]) -> Table:
+    """TSAM's Table 1: a row for each method and backbone, and columns for each dataset."""
+    by_dataset = grouped(entries, lambda entry: entry.dataset)
+    benchmarks = {dataset: group[0].manifest.benchmark for dataset, group in by_dataset.items()}
+    cells = [(dataset, metric) for dataset, group in by_dataset.items() for metric in headline_metrics(group)]
+    columns = [Column("Method", numeric=False), Column("Backbone", numeric=False)]
+    columns += [Column(metric_title(metric), dataset) for dataset, metric in cells]
+    published = [
+        [_quoted(quote), quote.pretraining, *(number(quote.value(benchmarks[name], metric)) for name, metric in cells)]
+        for quote in quotes("tsam_table1", set(benchmarks.values()))
+    ]
+    blocks = [published]
+    for backbone, group in sorted(grouped(entries, lambda entry: entry.backbone).items()):
+        found = {(each.entry.method, each.entry.dataset, each.metric): each for each in measures_of(group)}
+        methods = dict.fromkeys(entry.method for entry in sorted(group, key=lambda entry: entry.place))
+        blocks.append([[m, backbone, *(with_interval(found.get((m, *cell))) for cell in cells)] for m in methods])
+    notes = _notes(entries, headline_metrics(entries), TSAM_PAPER)
+    return Table("Few-shot action recognition (%)", columns, blocks, notes)

@@ -1,0 +1,133 @@
+"""What tables and the report are made from: runs, and the scores that they hold."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from framewake.datasets import Manifest
+from framewake.methods.base import Method
+from framewake.methods.registry import BEST, find_method
+from framewake.methods.training import preference
+from framewake.store.runs import Run
+from framewake.tasks import Task, task_named
+
+DEMO_ROOT = "data/demo/"
+SYNTHETIC_DEMOS = ("zooms", "intruders")
+
+Member = TypeVar("Member")
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True, eq=False)
+class TableRun:
+    """A run in the place that it takes in a table. That is not always the dataset that it was trained on."""
+
+    dataset: str
+    backbone: str  # BackboneInfo.name
+    run: Run
+    manifest: Manifest  # its `skipped` includes the files that extraction skipped
+    tags: dict[str, Any] = field(default_factory=dict)  # its columns in an experiment's table
+    is_best: bool = False  # it is the row that repeats the chosen run
+    remarks: tuple[str, ...] = ()  # on its place among the other rows
+
+    @property
+    def task(self) -> Task:
+        return task_named(self.run.record["task"], self.run.record["medium"])
+
+    @property
+    def method(self) -> str:
+        return BEST if self.is_best else str(self.run.record["method"])
+
+    @property
+    def declared(self) -> Method:
+        return find_method(self.task.name, self.run.record["model"])
+
+    @property
+    def control(self) -> str:
+        return self.declared.control or self.task.control
+
+    @property
+    def place(self) -> tuple[bool, int, bool, str]:
+        """A sort key that puts an experiment's variant right after its method."""
+        return self.is_best, self.declared.place, self.method != self.declared.name, self.method
+
+    @property
+    def is_demo(self) -> bool:
+        return self.manifest.root.startswith(DEMO_ROOT)
+
+    @property
+    def is_synthetic(self) -> bool:
+        return self.is_demo and self.manifest.root.removeprefix(DEMO_ROOT).split("/")[0] in SYNTHETIC_DEMOS
+
+    @property
+    def supervision(self) -> str:
+        """The labels that an anomaly run learned from; empty for other tasks."""
+        return str(self.run.record["chosen"].get("supervision", ""))
+
+    @cached_property
+    def measures(self) -> list["Measure"]:
+        scores = [Measure(self, index, **score) for index, score in enumerate(self.run.record["scores"])]
+        return [replace(s, note="; ".join(filter(None, [*self.remarks, s.note]))) if s.headline else s for s in scores]
+
+    def measure(self, metric: str, part: str = "") -> "Measure | None":
+        return next((each for each in self.measures if (each.metric, each.part) == (metric, part)), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """One saved score of an entry; the fields after `index` are those of `store.runs.Score`."""
+
+    entry: TableRun
+    index: int
+    metric: str
+    value: float | None
+    ci95: float | None  # half the width of the 95% interval
+    seeds: int
+    n_test: int
+    note: str
+    part: str
+    headline: bool
+
+    @cached_property
+    def replicates(self) -> np.ndarray | None:
+        return self.entry.run.replicates(self.index)
+
+
+def in_table_order(entries: Iterable[TableRun]) -> list[TableRun]:
+    """The rows of the main table: each says which row above it is the same computation, and `best` comes last."""
+    rows = []
+    for group in comparable_groups(sorted(entries, key=lambda entry: (entry.dataset, entry.backbone, entry.place))):
+        first_with: dict[str, str] = {}
+        for entry in group:
+            outputs = entry.run.record["outputs"]
+            twin = first_with.setdefault(outputs, entry.method) if outputs else entry.method
+            rows.append(entry if twin == entry.method else replace(entry, remarks=(f"same as {twin}",)))
+        best = featured(group)
+        how = "by default, with no validation score" if best.run.record["validation"] is None else "on validation data"
+        rows.append(replace(best, is_best=True, remarks=(f"same as {best.method}, chosen {how}",)))
+    return rows
+
+
+def featured(group: Iterable[TableRun]) -> TableRun:
+    """The run that predictions use."""
+    return max(group, key=lambda entry: preference(entry.run))
+
+
+def measures_of(entries: Iterable[TableRun]) -> list[Measure]:
+    return [measure for entry in entries for measure in entry.measures]
+
+
+def grouped(members: Iterable[Member], key: Callable[[Member], Key]) -> dict[Key, list[Member]]:
+    """Members by key, both in the order of their first appearance."""
+    groups: dict[Key, list[Member]] = {}
+    for member in members:
+        groups.setdefault(key(member), []).append(member)
+    return groups
+
+
+def comparable_groups(entries: Iterable[TableRun]) -> list[list[TableRun]]:
+    """Entries that share a dataset and a backbone, and so differ by their method alone."""
+    return list(grouped(entries, lambda entry: (entry.dataset, entry.backbone)).values())

@@ -1,0 +1,1 @@
+"""Anomalies, in videos or in stills."""

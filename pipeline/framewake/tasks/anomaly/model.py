@@ -1,0 +1,18 @@
+"""What a method for anomalies offers."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+
+import numpy as np
+
+from framewake.store import Batch
+from framewake.tasks.model import Model
+
+
+class Scorer(Model):
+    threshold: float  # the score from which a frame raises an alarm
+    top_k: int = 1  # the highest frames that stand for a video whose frames have no labels
+
+    @abstractmethod
+    def predict(self, pieces: Iterable[Batch]) -> np.ndarray:
+        """One video's stored frames in order, or any number of stills → a score for each, `(seeds, frames)`."""

@@ -1,0 +1,76 @@
+"""A split's videos as stored frames, and the way back from those to every original frame."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from framewake.datasets.manifest import NORMAL, Item
+from framewake.store import FeatureSet
+from framewake.tasks.anomaly.model import Scorer
+
+
+def frame_spans(frame: np.ndarray, length: int) -> np.ndarray:
+    """Edges `(n + 1,)`: stored frame i is the nearest one to the original frames `edges[i]` to `edges[i + 1] - 1`."""
+    frame = frame.astype(np.int64)
+    return np.concatenate([[0], (frame[:-1] + frame[1:]) // 2 + 1, [max(length, frame[-1] + 1)]])
+
+
+def frame_truth(item: Item, length: int) -> np.ndarray:
+    """`(length,)`: whether each original frame lies in one of the item's intervals."""
+    truth = np.zeros(length, bool)
+    for first, last in item.intervals:
+        truth[first - 1 : last] = True
+    return truth
+
+
+class Videos:
+    """Arrays over stored frames hold all the videos end to end. A still is a video of one frame."""
+
+    def __init__(self, data: FeatureSet) -> None:
+        self.items, self._data = data.items, data
+        self._first = data.inputs[0]
+        self.are_stills = not data.needs[self._first].recipe.has_frame_rows
+        lengths = (1 if self.are_stills else data.length(row, self._first) for row in range(len(data)))
+        self.lengths = np.fromiter(lengths, np.int64)
+        items = data.items
+        self.abnormal = np.array([item.label != NORMAL for item in items], bool)
+        # Abnormal videos that do not say when; a single one leaves the split without frame labels.
+        self.untimed = [item for item in items if item.label != NORMAL and not item.intervals]
+
+    def features(self) -> Iterator[np.ndarray]:
+        """Pooled features, in `(n, C)` pieces of bounded size."""
+        data, names = self._data, ["features"]
+        pieces = data.batches(names) if self.are_stills else chain(*(data.pieces(n, names) for n in range(len(data))))
+        return (piece["features"] for piece in pieces)
+
+    def scored_by(self, model: Scorer) -> np.ndarray:
+        """`(seeds, stored frames)`."""
+        if self.are_stills:
+            return model.predict(self._data.batches())
+        return np.hstack([model.predict(self._data.pieces(row)) for row in range(len(self._data))])
+
+    def split(self, values: np.ndarray) -> list[np.ndarray]:
+        """`(..., stored frames)` → one array for each video."""
+        return np.split(values, np.cumsum(self.lengths)[:-1], axis=-1)
+
+    @cached_property
+    def frames(self) -> list[np.ndarray]:
+        """Each video's stored frame numbers."""
+        if self.are_stills:
+            return [np.zeros(1, np.int64)] * len(self.items)
+        return [self._data.clock(row, self._first)["frame"] for row in range(len(self.items))]
+
+    @cached_property
+    def edges(self) -> list[np.ndarray]:
+        return [frame_spans(frame, item.frames) for item, frame in zip(self.items, self.frames, strict=True)]
+
+    @cached_property
+    def truth(self) -> list[np.ndarray]:
+        """For each video, the label of every original frame."""
+        return [frame_truth(item, edges[-1]) for item, edges in zip(self.items, self.edges, strict=True)]
+
+    @cached_property
+    def stored_truth(self) -> np.ndarray:
+        return np.concatenate([truth[frame] for truth, frame in zip(self.truth, self.frames, strict=True)])

@@ -1,0 +1,135 @@
+"""What every task decides. Importing a task does not load torch."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from framewake.datasets import Manifest
+from framewake.errors import FramewakeError
+from framewake.files import HASH_LENGTH
+from framewake.params import DatasetParams, Medium
+from framewake.recipe import Augmented, BackboneInfo, Clips, Need, Recipe, Sampling, Stills
+from framewake.store import FeatureSet
+from framewake.store.runs import Run, Saved, Score
+from framewake.tasks.answers import LABEL_COLUMNS, Answerer, Encoder, Options
+from framewake.tasks.mistakes import Mistake
+from framewake.tasks.model import Context, Fit, Fitted, Model
+
+
+@dataclass
+class Evaluation:
+    """A model on the test split."""
+
+    scores: list[Score] = field(default_factory=list)
+    predictions: dict[str, np.ndarray] = field(default_factory=dict)
+    _outputs: Any = field(default_factory=hashlib.sha256)
+
+    def saw(self, outputs: np.ndarray) -> np.ndarray:
+        """Pass the model's raw outputs through here, so that rows of the same computation can be told."""
+        self._outputs.update(np.ascontiguousarray(outputs).data)
+        return outputs
+
+    @property
+    def outputs(self) -> str:
+        return self._outputs.hexdigest()[:HASH_LENGTH] if self.predictions else ""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A task, for one medium."""
+
+    name: str
+    medium: Medium
+
+    control = "baseline"  # the row that a gain is measured from, unless a method names another
+    version = 1  # raise it when the same model would get other scores, so that old runs are made again
+    progress_unit = "epoch"  # of training curves
+
+    # Planning
+
+    def sampling(self, dataset: DatasetParams) -> Sampling:
+        if self.medium == "image":
+            return Stills(crop=dataset.crop)
+        return Clips(dataset.clips.frames, dataset.clips.flip, crop=dataset.crop)
+
+    def pooled(self, dataset: DatasetParams, info: BackboneInfo) -> Need:
+        """The backbone's own feature of each picture, which every dataset stores."""
+        if dataset.resize and dataset.resize < info.size:
+            raise FramewakeError(f"`resize` is {dataset.resize}, less than the input size of {info.size}. Raise it.")
+        if dataset.crop == "motion" and not isinstance(self.sampling(dataset), Clips):
+            raise FramewakeError("`crop: motion` is for clips. Set `crop` to centre or whole.")
+        recipe = Recipe(info.model_copy(update={"resize": dataset.resize or info.resize}), self.sampling(dataset))
+        return Need(recipe, "clean" if isinstance(recipe.sampling, Augmented) else "features")
+
+    def protocol(self, dataset: DatasetParams) -> dict[str, Any]:
+        """The settings that testing depends on, as JSON. They are part of each run's key."""
+        return {}
+
+    def recommend(
+        self, dataset: DatasetParams, backbones: Sequence[BackboneInfo], shape: Callable[[], tuple[int, int]]
+    ) -> dict[str, Any]:
+        """The sampling that `add` writes into a new entry. `shape` gives the media's usual height and width."""
+        return {}
+
+    # Fitting and testing
+
+    def fit(self, model: type[Model], fits: Sequence[Fit]) -> Iterator[tuple[Fit, Fitted]]:
+        return model.fit_many(fits)
+
+    def load(self, model: type[Model], settings: Any, saved: Saved, context: Context) -> Fitted:
+        return model.load(settings, saved, context)
+
+    def validate(self, model: Any, val: FeatureSet, dataset: DatasetParams) -> float | None:
+        """The figure that `best` is chosen by, in percent; None where the validation data cannot give one."""
+        raise NotImplementedError
+
+    def evaluate(self, model: Any, test: FeatureSet, dataset: DatasetParams) -> Evaluation:
+        raise NotImplementedError
+
+    def metrics(self, dataset: DatasetParams) -> list[str]:
+        """Those that every row of the main table has."""
+        raise NotImplementedError
+
+    def empty_scores(self, dataset: DatasetParams, reason: str) -> list[Score]:
+        empty = Score("", None, seeds=0, n_test=0, note=reason)
+        return [replace(empty, metric=metric) for metric in self.metrics(dataset)]
+
+    # Predicting
+
+    def columns(self, options: Options) -> tuple[str, ...]:
+        """Those after `path`."""
+        return LABEL_COLUMNS
+
+    def answerer(self, model: Any, options: Options, encoder: Encoder) -> Answerer:
+        """Refuses options that do not apply before any file is encoded."""
+        raise NotImplementedError
+
+    # Reporting
+
+    @property
+    def title(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def test_unit(self) -> str:
+        """What `n_test` counts."""
+        return f"{self.medium}s"
+
+    @property
+    def table_layout(self) -> Literal["side_by_side", "one_dataset", "by_backbone"]:
+        return "side_by_side"
+
+    def classes_phrase(self, manifest: Manifest) -> str:
+        """How the report's count of files goes on."""
+        return ""
+
+    def class_accuracy(self, run: Run) -> dict[str, tuple[int, float]]:
+        """Label → (test files, accuracy)."""
+        return {}
+
+    def mistakes(self, run: Run) -> list[Mistake]:
+        """The worst, first."""
+        return []

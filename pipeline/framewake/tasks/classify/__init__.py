@@ -1,0 +1,1 @@
+"""Fixed classes, of images or of clips."""

@@ -1,0 +1,1 @@
+"""Few-shot recognition of clips, on classes that training never saw."""

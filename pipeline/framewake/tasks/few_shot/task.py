@@ -1,0 +1,68 @@
+"""Few-shot action recognition."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from framewake.datasets import SPLITS, Manifest
+from framewake.errors import FramewakeError
+from framewake.params import DatasetParams, EpisodeSettings
+from framewake.store import FeatureSet
+from framewake.store.runs import Run
+from framewake.tasks.answers import Answerer, Encoder, Options
+from framewake.tasks.base import Evaluation, Task
+from framewake.tasks.few_shot.mistakes import failing_clips
+from framewake.tasks.mistakes import Mistake, accuracy_by_class, saved_arrays
+
+if TYPE_CHECKING:
+    from framewake.tasks.few_shot.model import FewShotModel
+
+
+class FewShot(Task):
+    control = "frozen"
+    progress_unit = "step"
+
+    def protocol(self, dataset: DatasetParams) -> dict[str, Any]:
+        return dataset.tsam.model_dump(mode="json", include=set(EpisodeSettings.model_fields))
+
+    def validate(self, model: "FewShotModel", val: FeatureSet, dataset: DatasetParams) -> float | None:
+        from framewake.tasks.few_shot.validation import ValidationClasses
+
+        return ValidationClasses(val, dataset.tsam).accuracy(model)
+
+    def evaluate(self, model: "FewShotModel", test: FeatureSet, dataset: DatasetParams) -> Evaluation:
+        from framewake.tasks.few_shot.evaluate import evaluate
+
+        return evaluate(model, test, dataset.tsam)
+
+    def metrics(self, dataset: DatasetParams) -> list[str]:
+        return [f"{n_shot}shot" for n_shot in dataset.tsam.shots]
+
+    def answerer(self, model: "FewShotModel", options: Options, encoder: Encoder) -> Answerer:
+        from framewake.tasks.few_shot.answers import answerer
+
+        options.refuse_all_but(["support"], self.name)
+        if options.support is None:
+            raise FramewakeError("An action run needs --support DIR, with a folder of example clips for each class.")
+        return answerer(model, options.support, options, encoder)
+
+    @property
+    def title(self) -> str:
+        return "Few-shot action recognition"
+
+    @property
+    def test_unit(self) -> str:
+        return "episodes"
+
+    @property
+    def table_layout(self) -> Literal["by_backbone"]:
+        return "by_backbone"
+
+    def classes_phrase(self, manifest: Manifest) -> str:
+        return ", in {}, {} and {} separate classes".format(*(len(manifest.classes(split)) for split in SPLITS))
+
+    def class_accuracy(self, run: Run) -> dict[str, tuple[int, float]]:
+        """Every episode with the fewest shots counts."""
+        arrays = saved_arrays(run, "classes", "label", "asked", "right")
+        return accuracy_by_class(*arrays) if arrays else {}
+
+    def mistakes(self, run: Run) -> list[Mistake]:
+        return failing_clips(run)
