@@ -1,13 +1,12 @@
 import pytest
 
 from framewake import FramewakeError
-from framewake.params import DatasetParams
-from framewake.recipe import Recipe, media_recipe
-from support.stores import INFO
+from framewake.recipe import Recipe, Texts
+from support.stores import INFO, main_recipe
 
 
 def key(task, backbone=INFO, **settings):
-    return media_recipe(DatasetParams(task=task, **settings), backbone).key
+    return main_recipe(task, backbone, **settings).key
 
 
 @pytest.mark.parametrize(
@@ -38,7 +37,7 @@ def test_a_key_follows_all_that_changes_a_feature():
 
 def test_texts_are_shared_between_input_sizes():
     smaller = INFO.model_copy(update={"size": 16})
-    assert Recipe(kind="text", backbone=smaller).key == Recipe(kind="text", backbone=INFO).key
+    assert Recipe(smaller, Texts()).key == Recipe(INFO, Texts()).key
 
 
 def test_a_crop_larger_than_the_picture_is_refused():

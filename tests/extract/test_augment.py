@@ -85,7 +85,7 @@ def test_the_widest_ranges_keep_pixels_valid_and_images_independent(kind, side):
 @pytest.mark.parametrize("flip", [False, True])
 def test_clip_views_are_mirrored_only_on_request(flip):
     ramp = torch.linspace(0, 1, 48).expand(2, 3, 32, 48)
-    views = [seeded_crop(ramp, content_hash="clip", view=view, size=32, flip=flip) for view in range(1, 20)]
+    views = [seeded_crop(ramp, content_hash="clip", view=view, shape=(32, 32), flip=flip) for view in range(1, 20)]
     assert {bool(view[0, 0, 0, 0] > view[0, 0, 0, -1]) for view in views} == {False, flip}
 
 

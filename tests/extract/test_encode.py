@@ -83,7 +83,7 @@ def test_trajectories_equal_the_library_on_each_step_of_the_clean_crop(tmp_path,
         if job.clean:
             np.testing.assert_allclose(store.read("clean", [job.hash]), library([job.path]).pooler_output, atol=5e-3)
         for view in job.views:
-            steps = schedule(recipe.augment_settings, view)
+            steps = schedule(recipe.sampling.augment, view)
             expected = library([job.path], lambda image, steps=steps: torch.cat([augment(image, s) for s in steps]))
             trajectory = store.read("trajectories", [f"{job.hash}/{view}"])[0]
             np.testing.assert_allclose(trajectory, expected.pooler_output, atol=5e-3)
@@ -167,7 +167,7 @@ def test_a_long_video_is_stored_while_it_is_still_being_decoded(tmp_path, backbo
     monkeypatch.setattr(encode_module, "decode_all", watched)
     recipe, job = recipe_for(backbone, "anomaly", video={"stride": 1}), video_job(tmp_path, 0, 200, length=200)
     frames, ends = [], []
-    for rows in encode_module.encode(backbone, recipe, [job], ExtractSettings(device="cpu", batch_frames=7)):
+    for _, rows in encode_module.encode(backbone, {recipe: [job]}, ExtractSettings(device="cpu", batch_frames=7)):
         assert rows.first == len(frames)
         frames += rows.arrays["frame"].tolist()
         ends.append(rows.last)

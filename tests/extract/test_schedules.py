@@ -5,9 +5,8 @@ import pytest
 from pydantic import ValidationError
 
 from framewake.extract.schedules import CLEAN, schedule
-from framewake.params import AugmentSettings, Params
-from framewake.recipe import media_recipe
-from support.stores import INFO
+from framewake.params import AugmentSettings
+from support.stores import main_recipe
 
 KINDS = ["paper", "authors_code"]
 RANGES = ["zoom", "rotation", "shear", "translation", "brightness", "contrast", "saturation", "hue", "blur", "cutout"]
@@ -22,8 +21,7 @@ def bank(name, count=300, **settings):
 
 
 def recipe(**augment):
-    params = Params(datasets={"photos": {"task": "images", "augment": augment}})
-    return media_recipe(params.datasets["photos"], INFO)
+    return main_recipe("images", augment=augment)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -88,9 +86,14 @@ def test_a_range_comes_from_its_key_then_the_strength_then_the_kind():
 
 def test_a_recipe_holds_the_ranges_and_not_their_name():
     strong = recipe(strength="strong")
-    assert strong.key == recipe(**strong.augment).key != recipe().key == recipe(strength="mild", schedules=9).key
+    assert (
+        strong.key
+        == recipe(**strong.to_json()["augment"]).key
+        != recipe().key
+        == recipe(strength="mild", schedules=9).key
+    )
     assert recipe(blur=None).key == recipe(blur=0).key
-    assert schedule(strong.augment_settings, 0) == schedule(AugmentSettings(strength="strong"), 0)
+    assert schedule(strong.sampling.augment, 0) == schedule(AugmentSettings(strength="strong"), 0)
 
 
 @pytest.mark.parametrize("bad", [{"zoom": 1}, {"hue": -0.1}, {"strength": "wild"}, {"rotate": 5}, {"zoom": [0.8, 1.2]}])

@@ -4,9 +4,9 @@ import numpy as np
 from PIL import Image
 
 from framewake.extract.encode import encode
-from framewake.params import DatasetParams, ExtractSettings
-from framewake.recipe import media_recipe
+from framewake.params import ExtractSettings
 from framewake.store import Job
+from support.stores import main_recipe
 
 
 def smooth_picture(seed, width=56, height=40):
@@ -35,12 +35,12 @@ def broken_job(folder, name, **wanted):
 
 
 def recipe_for(backbone, task, **sections):
-    return media_recipe(DatasetParams(task=task, **sections), backbone.info)
+    return main_recipe(task, backbone.info, **sections)
 
 
 def encoded(backbone, recipe, jobs, advance=lambda frames: None, **settings):
     settings = ExtractSettings(**{"device": "cpu", "precision": "fp32"} | settings)
-    return list(encode(backbone, recipe, jobs, settings, advance=advance))
+    return [rows for _, rows in encode(backbone, {recipe: jobs}, settings, advance=advance)]
 
 
 def assert_same_rows(first, second, tolerance=1e-4):

@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from framewake.recipe import BackboneInfo, Recipe
+from framewake.methods.base import Setup
+from framewake.methods.registry import dataset_params, main_variants
+from framewake.params import AugmentSettings
+from framewake.recipe import AdapterTokens, Augmented, BackboneInfo, Clips, Recipe, Strided, Texts
 from framewake.store import Rows, StoreWriter, row_key
 from framewake.store.shelf import Shelf
 
@@ -20,10 +23,16 @@ INFO = BackboneInfo(
     token_shapes=((5, 8), (5, 8), (3, 4)),
     has_text=True,
 )
-TRAJECTORIES = Recipe(kind="trajectories", backbone=INFO, augment={"steps": 3})
-FRAMES = Recipe(kind="frames", backbone=INFO, stride=4)
-TOKENS = Recipe(kind="tokens", backbone=INFO, frames=2, cut=1, flip=False, storage="int8")
-TEXT = Recipe(kind="text", backbone=INFO)
+TRAJECTORIES = Recipe(INFO, Augmented(AugmentSettings(steps=3)))
+FRAMES = Recipe(INFO, Strided(4))
+TOKENS = Recipe(INFO, Clips(2), AdapterTokens(1))
+TEXT = Recipe(INFO, Texts())
+
+
+def main_recipe(task, info=INFO, **entry):
+    """The largest store of an entry that has no `methods`."""
+    setup = Setup(dataset_params(task=task, **entry), info, [])
+    return main_variants(setup)[0].needs["features"].recipe if task == "actions" else setup.pooled.recipe
 
 
 def noise(seed, *shape):
