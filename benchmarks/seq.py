@@ -15,14 +15,13 @@ from threadpoolctl import threadpool_limits
 from tslearn.barycenters import softdtw_barycenter
 from tslearn.metrics import soft_dtw as tslearn_soft_dtw
 
-from framewake.ops import soft_dtw, soft_dtw_barycenter
-from framewake.params import SeqSettings
-from framewake.methods.seq.settings import LEARNING_RATES
 from framewake.methods.seq.batches import Batch, TrajectorySampler
-from framewake.methods.seq.grid import HeadGrid, Inputs
+from framewake.methods.seq.feature_matrix import FeatureMatrix
+from framewake.methods.seq.head_stack import HeadStack, Inputs
 from framewake.methods.seq.loss import smoothness
-from framewake.methods.seq.rows import FeatureRows
+from framewake.methods.seq.settings import LEARNING_RATES, SeqSettings
 from framewake.methods.seq.training import Training
+from framewake.ops import soft_dtw, soft_dtw_barycenter
 
 SETTINGS = SeqSettings()
 CPU = torch.device("cpu")
@@ -66,7 +65,7 @@ def measure_barycenter(steps: int = 5, classes: int = 102, problems: int = 64, r
     }
 
 
-def peer_loss(weight: torch.Tensor, bias: torch.Tensor, rows: FeatureRows, batch: Batch) -> torch.Tensor:
+def peer_loss(weight: torch.Tensor, bias: torch.Tensor, rows: FeatureMatrix, batch: Batch) -> torch.Tensor:
     """Eq. 15 with a tslearn barycenter for each query. All else is batched, and is no slower than ours."""
 
     def predict(index: np.ndarray) -> torch.Tensor:
@@ -90,19 +89,19 @@ def measure_training_step(classes: int = 102, channels: int = 384, steps: int = 
     drift = 0.5 * generator.normal(size=(len(labels), steps, channels)).cumsum(axis=1)
     features = generator.normal(size=(classes, 1, channels))[labels] + generator.normal(size=drift[:, :1].shape) + drift
     features *= SETTINGS.feature_scale / np.linalg.norm(features, axis=-1, keepdims=True)
-    rows = FeatureRows([features.reshape(-1, channels)], len(labels) * steps, channels)
+    rows = FeatureMatrix([features.reshape(-1, channels)], len(labels) * steps, channels)
     shared = SETTINGS.model_dump(include=set(Training.model_fields) - {"supervision", "steps", "include_clean"})
-    single = {"seeds": 1, "learning_rates": LEARNING_RATES["images"][:1], "weight_decays": SETTINGS.weight_decays[:1]}
+    single = {"seeds": 1, "learning_rates": LEARNING_RATES["classes"][:1], "weight_decays": SETTINGS.weight_decays[:1]}
     training = Training(**shared | single, inputs="ordered", steps=steps)
     batches = TrajectorySampler(labels, 1, steps, has_clean=False).batches(training, seed=0)
-    grid = HeadGrid(training, np.full(classes, 1 / classes), channels, CPU)
+    stack = HeadStack(training, np.full(classes, 1 / classes), channels, CPU)
 
     def ours() -> None:
-        grid.step(Inputs.gather([next(batches)], rows, CPU), progress=0)
+        stack.step(Inputs.gather([next(batches)], rows, CPU), progress=0)
 
     for _ in range(20):
         ours()
-    weight, bias = (torch.tensor(values[0, 0].copy(), requires_grad=True) for values in grid.layers())
+    weight, bias = (torch.tensor(values[0, 0].copy(), requires_grad=True) for values in stack.layers())
     optimiser = torch.optim.AdamW([weight, bias], *single["learning_rates"])
 
     def peer() -> None:
@@ -111,7 +110,7 @@ def measure_training_step(classes: int = 102, channels: int = 384, steps: int = 
         optimiser.step()
 
     batch = next(batches)
-    loss, theirs = grid.loss(Inputs.gather([batch], rows, CPU)).item(), peer_loss(weight, bias, rows, batch).item()
+    loss, theirs = stack.loss(Inputs.gather([batch], rows, CPU)).item(), peer_loss(weight, bias, rows, batch).item()
     agreement = {"loss": loss, "peer_loss": theirs, "agrees": abs(loss - theirs) <= 0.01 * abs(theirs)}
     return race(ours, peer, repeats, our_calls=5) | agreement
 

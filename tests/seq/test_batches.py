@@ -3,15 +3,13 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from framewake.seq import rows
+from framewake.methods.seq import feature_matrix
 from framewake.methods.seq.batches import NO_CLASS, SupportPool, TrajectorySampler, Windows, WindowSampler
-from framewake.methods.seq.training import Training
-from framewake.methods.seq.spec import main_variants
-from support.seq import INFO, params
+from support.seq import variants
 
 
 def trainings(task, **seq):
-    return {variant.method: Training(**variant.settings) for variant in main_variants(params(task, **seq), INFO)}
+    return {name: variant.settings for name, variant in variants(task, **seq).items()}
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -66,11 +64,11 @@ def test_a_bag_spreads_over_one_video_and_only_normal_bags_are_aligned():
 
 
 def test_rows_past_the_limit_are_not_held_in_memory(monkeypatch):
-    monkeypatch.setattr(rows, "MAX_MEMORY_BYTES", 2**20)
+    monkeypatch.setattr(feature_matrix, "MAX_MEMORY_BYTES", 2**20)
     tracemalloc.start()
     chunks = (np.arange(start, start + 500, dtype=np.float32)[:, None].repeat(64, 1) for start in range(0, 50_000, 500))
     index = np.array([[0, 1, 2], [49_999, 7, 7]])
-    found = rows.FeatureRows(chunks, 50_000, 64).take(index)
+    found = feature_matrix.FeatureMatrix(chunks, 50_000, 64).take(index)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (found == index[..., None]).all()

@@ -1,21 +1,23 @@
 from dataclasses import replace
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
 
-from framewake.report.figures import save_figure
-from framewake.methods.seq.figures import FIGURES, sheet_figure
+from framewake.methods.registry import experiments
+from framewake.methods.seq.figures import sheet_figure
 from framewake.methods.seq.spec import EXPERIMENTS
-from support.seq import INFO, image_data, images, params, saved, train, video_data, videos
+from framewake.report.figures import save_figure
+from support.seq import experiment, image_data, images, saved, train, video_data, videos
 
 NOT_MATHTEXT = r"$\frac{$"
 
 
 def drawn(name, data, folder, **seq):
-    variants = EXPERIMENTS[name](params(data.manifest.task, epochs=1, **seq), INFO)
+    variants = experiment(name, data.dataset.task, data.manifest.items, epochs=1, **seq)
     results = enumerate(zip(variants, train(data, variants), strict=True))
-    runs = [(saved(folder / str(n), variant, result), variant.tags) for n, (variant, result) in results]
-    figure = FIGURES[name](runs, data.manifest)
+    runs = [(saved(folder / str(n), variant, result, data), variant.tags) for n, (variant, result) in results]
+    figure = experiments()[name].draw(runs)
     save_figure(figure, folder / "figure.png")
     return figure, [run for run, _ in runs]
 
@@ -26,7 +28,7 @@ def pictures(tmp_path_factory):
 
 
 def test_every_experiment_has_a_figure():
-    assert set(FIGURES) == set(EXPERIMENTS)
+    assert all(callable(resolve_name(each.figure)) for each in EXPERIMENTS)
 
 
 def test_the_ablation_shows_each_run_by_its_terms(pictures, tmp_path):
@@ -47,7 +49,7 @@ def test_head_weights_share_one_colour_scale(pictures, tmp_path):
     figure, runs = drawn("head_weights", pictures, tmp_path)
     left, right = (axes.images[0] for axes in figure.axes[:2])
     assert left.get_clim() == right.get_clim()
-    np.testing.assert_array_equal(right.get_array(), runs[1].weights()["weight"][0, 0])
+    np.testing.assert_array_equal(right.get_array(), runs[1].weights()["weight"][0])
 
 
 @pytest.mark.parametrize("timed", [True, False])

@@ -7,12 +7,10 @@ from sklearn.linear_model import LogisticRegression
 
 from framewake import FramewakeError
 from framewake.intervals import REPLICATES, percentile_interval
-from framewake.seq import rows
-from framewake.methods.seq.predict import class_probabilities
-from framewake.methods.seq.spec import EXPERIMENTS, main_variants
-from support.seq import INFO, image_data, images, item, params, saved, score, train
+from framewake.methods.seq import feature_matrix
+from support.seq import experiment, features, image_data, images, item, loaded, saved, score, train, variants
 
-VARIANTS = main_variants(params("images"), INFO)
+VARIANTS = list(variants("images").values())
 SEQ = VARIANTS[-1]
 
 
@@ -27,8 +25,12 @@ def results(data):
 
 
 def clean(data, split):
-    items = data.manifest.split(split)
-    return data.store.read("clean", [each.hash for each in items]), np.array([each.label for each in items])
+    found = features(data, split)
+    return found.vectors(), np.array([each.label for each in found.items])
+
+
+def class_probabilities(run, vectors, subset=None):
+    return loaded(run).pick(subset).predict({"features": vectors})[0]
 
 
 def relabelled(data, split, label):
@@ -56,19 +58,17 @@ def test_the_figure_follows_from_the_saved_predictions(data, results):
 
 
 def test_a_result_is_the_same_alone_and_in_company(data, results):
-    company = [
-        variant for variant in EXPERIMENTS["sweeps"](params("images"), INFO) if variant.tags["setting"] == "gamma"
-    ]
+    company = [variant for variant in experiment("sweeps", "images") if variant.tags["setting"] == "gamma"]
     together = train(data, [*company, SEQ, VARIANTS[0]])
     np.testing.assert_array_equal(together[-2].weights["weight"], results["seq"].weights["weight"])
     assert not np.array_equal(together[0].weights["weight"], results["seq"].weights["weight"])
     [alone] = train(data, [VARIANTS[0]])
     np.testing.assert_array_equal(alone.weights["weight"], together[-1].weights["weight"])
-    assert not np.array_equal(*alone.weights["weight"][0])  # the seeds do differ
+    assert not np.array_equal(*alone.weights["weight"])  # the seeds do differ
 
 
 def test_features_in_a_temporary_file_give_the_same_heads(data, results, monkeypatch):
-    monkeypatch.setattr(rows, "MAX_MEMORY_BYTES", 0)
+    monkeypatch.setattr(feature_matrix, "MAX_MEMORY_BYTES", 0)
     np.testing.assert_array_equal(train(data, [SEQ])[0].weights["weight"], results["seq"].weights["weight"])
 
 
@@ -91,7 +91,7 @@ def test_the_chosen_epoch_is_the_best_on_validation_data(results):
 
 def test_a_rate_that_learns_too_little_loses_a_tie_on_its_loss(tmp_path):
     easy = image_data(tmp_path, images(), noise=0.01)
-    baseline = main_variants(params("images", learning_rates=[1e-6, 0.03]), INFO)[0]
+    baseline = variants("images", learning_rates=[1e-6, 0.03])["baseline"]
     [result] = train(easy, [baseline])
     assert (result.validation, result.chosen["learning_rate"], result.chosen["epoch"]) == (100, 0.03, 3)
 
@@ -103,13 +103,13 @@ def test_one_validation_class_leaves_the_defaults_and_says_so(data):
 
 
 def test_a_saved_run_predicts_what_its_test_did(data, results, tmp_path):
-    run = saved(tmp_path, SEQ, results["seq"])
-    features = clean(data, "test")[0]
-    probabilities = np.vstack([class_probabilities(run.record, run.weights(), row[None]) for row in features])
+    run = saved(tmp_path, SEQ, results["seq"], data)
+    vectors = clean(data, "test")[0]
+    probabilities = np.vstack([class_probabilities(run, row[None]) for row in vectors])
     np.testing.assert_array_equal(probabilities.argmax(axis=1), run.prediction("predicted")[0])
     np.testing.assert_allclose(probabilities.max(axis=1), run.prediction("probability")[0], rtol=1e-6)
     with pytest.raises(FramewakeError, match="backbone that it was trained on"):
-        class_probabilities(run.record, run.weights(), features[:, :5])
+        class_probabilities(run, vectors[:, :5])
 
 
 def test_each_subset_has_its_own_head_and_the_mean_is_reported(tmp_path):
@@ -121,17 +121,17 @@ def test_each_subset_has_its_own_head_and_the_mean_is_reported(tmp_path):
     assert score(result, "accuracy").value == pytest.approx((parts[0].value + parts[1].value) / 2)
     assert np.nanmean(score(result, "accuracy").replicates) == pytest.approx(score(result, "accuracy").value, abs=1)
 
-    run = saved(tmp_path / "run", SEQ, result)
-    second = np.array([each.subset == "R3" for each in data.manifest.split("test")])
-    probabilities = class_probabilities(run.record, run.weights(), clean(data, "test")[0][second], subset="R3")
+    run = saved(tmp_path / "run", SEQ, result, data)
+    second = np.array([each.subset == "R3" for each in features(data, "test").items])
+    probabilities = class_probabilities(run, clean(data, "test")[0][second], subset="R3")
     np.testing.assert_allclose(probabilities.max(axis=1), run.prediction("probability")[0, second], rtol=1e-6)
     with pytest.raises(FramewakeError, match="R1, R3"):
-        class_probabilities(run.record, run.weights(), clean(data, "test")[0])
+        class_probabilities(run, clean(data, "test")[0])
 
 
 def test_a_class_with_one_image_is_named_once_and_still_learned(tmp_path, capsys):
     data = image_data(tmp_path, [*images(), item("z0", "z", "train"), item("z1", "z", "test")], noise=0.1)
-    result, _ = train(data, [SEQ, replace(SEQ, settings=SEQ.settings | {"supports": 1})])
+    result, _ = train(data, [SEQ, variants("images", supports=1)["seq"]])
     assert capsys.readouterr().err.count("no alignment term: z.") == 1
     assert score(result, "accuracy").value == 100
 

@@ -2,23 +2,20 @@ import numpy as np
 import pytest
 import torch
 
-from framewake.ops import soft_dtw, soft_dtw_barycenter
 from framewake.methods.seq.batches import TrajectorySampler
-from framewake.methods.seq.grid import HeadGrid, Inputs
+from framewake.methods.seq.feature_matrix import FeatureMatrix
 from framewake.methods.seq.head import Head, Scaler
+from framewake.methods.seq.head_stack import HeadStack, Inputs
 from framewake.methods.seq.loss import seq_loss, smoothness
-from framewake.methods.seq.rows import FeatureRows
-from framewake.methods.seq.training import Training
-from framewake.methods.seq.spec import main_variants
-from support.seq import INFO, params
+from framewake.ops import soft_dtw, soft_dtw_barycenter
+from support.seq import variants
 
 SHARES = np.full(3, 1 / 3)
 TARGETS, ALIGNED = torch.tensor([0, 1, 1, 0])[:, None].expand(4, 3), torch.tensor([True, True, False, True])
 
 
 def training(task, method, **seq):
-    [variant] = [each for each in main_variants(params(task, **seq), INFO) if each.method == method]
-    return Training(**variant.settings)
+    return variants(task, **seq)[method].settings
 
 
 def logits(classes):
@@ -27,7 +24,7 @@ def logits(classes):
 
 
 def toy_batches(settings, device):
-    rows = FeatureRows([np.random.default_rng(0).normal(size=(12 * 11, 6))], 12 * 11, 6)
+    rows = FeatureMatrix([np.random.default_rng(0).normal(size=(12 * 11, 6))], 12 * 11, 6)
     sampler = TrajectorySampler(np.arange(12) % 3, 2, 5, has_clean=True)
     streams = [sampler.batches(settings, seed) for seed in range(settings.seeds)]
     return [Inputs.gather([next(stream) for stream in streams], rows, torch.device(device)) for _ in range(4)]
@@ -83,11 +80,13 @@ def test_a_single_step_is_smooth():
 
 def test_each_point_of_the_grid_steps_as_adamw_does():
     settings = training("images", "seq", learning_rates=[0.03, 0.01], weight_decays=[0, 2])
-    grid, batches = HeadGrid(settings, SHARES, 6, torch.device("cpu")), toy_batches(settings, "cpu")
+    stack, batches = HeadStack(settings, SHARES, 6, torch.device("cpu")), toy_batches(settings, "cpu")
     for inputs in batches:
-        grid.step(inputs, progress=0)
+        stack.step(inputs, progress=0)
     for point, (rate, decay) in enumerate(settings.grid):
-        one = HeadGrid(training("images", "seq", learning_rates=[1], weight_decays=[0]), SHARES, 6, torch.device("cpu"))
+        one = HeadStack(
+            training("images", "seq", learning_rates=[1], weight_decays=[0]), SHARES, 6, torch.device("cpu")
+        )
         groups = [
             {"params": [one.weight], "weight_decay": decay},
             {"params": [one.bias], "weight_decay": 0},
@@ -97,24 +96,24 @@ def test_each_point_of_the_grid_steps_as_adamw_does():
             optimiser.zero_grad()
             one.loss(inputs).sum().backward()
             optimiser.step()
-        for found, expected in zip(grid.layers(), one.layers(), strict=True):
+        for found, expected in zip(stack.layers(), one.layers(), strict=True):
             np.testing.assert_allclose(found[point], expected[0], atol=1e-5)
 
 
 def test_a_step_on_an_accelerator_reads_no_value_on_the_host():
     # Tensors on the meta device have no values, so any attempt to read one raises.
     settings = training("images", "seq", steps=2, barycenter_iterations=1)
-    grid = HeadGrid(settings, SHARES, 6, torch.device("meta"))
-    assert grid.step(toy_batches(settings, "meta")[0], progress=0).is_meta
+    stack = HeadStack(settings, SHARES, 6, torch.device("meta"))
+    assert stack.step(toy_batches(settings, "meta")[0], progress=0).is_meta
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 def test_a_cuda_step_never_waits_for_the_device():
     settings = training("images", "seq")
-    grid, batches = HeadGrid(settings, SHARES, 6, torch.device("cuda")), toy_batches(settings, "cuda")
+    stack, batches = HeadStack(settings, SHARES, 6, torch.device("cuda")), toy_batches(settings, "cuda")
     torch.cuda.set_sync_debug_mode("error")
     try:
-        losses = [grid.step(inputs, progress=0) for inputs in batches]
+        losses = [stack.step(inputs, progress=0) for inputs in batches]
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert losses[-1].isfinite().all()

@@ -1,18 +1,17 @@
-import json
 import subprocess
 import sys
 
 import pytest
 
 from framewake import FramewakeError
-from framewake.params import DatasetParams
+from framewake.methods.registry import dataset_params, experiments, main_variants
+from framewake.methods.seq.spec import EXPERIMENTS
 from framewake.methods.seq.training import Training
-from framewake.methods.seq.spec import EXPERIMENTS, main_variants
-from support.seq import INFO, params
+from support.seq import experiment, params, setup
 
 
 def settings(dataset):
-    return {variant.method: variant.settings for variant in main_variants(dataset, INFO)}
+    return {variant.name: variant.settings for variant in main_variants(setup(dataset))}
 
 
 @pytest.mark.parametrize(
@@ -34,15 +33,14 @@ def test_a_setting_retrains_only_the_rows_that_use_it(task, change, retrained):
 
 @pytest.mark.parametrize("task", ["images", "anomaly"])
 def test_experiments_reuse_the_main_runs(task):
-    dataset = params(task)
-    main = {json.dumps([*pair], sort_keys=True) for pair in settings(dataset).items()}
+    main = settings(params(task))
 
     def reused(name):
-        variants = EXPERIMENTS[name](dataset, INFO)
-        assert all(Training(**variant.settings) for variant in variants)
-        return [v.tags for v in variants if json.dumps([v.method, v.settings], sort_keys=True) in main]
+        variants = experiment(name, task)
+        assert all(Training(**variant.settings.model_dump()) for variant in variants)
+        return [v.tags for v in variants if main.get(v.name) == v.settings]
 
-    assert len(EXPERIMENTS["ablation"](dataset, INFO)) == 7
+    assert len(experiment("ablation", task)) == 7
     assert [list(tags.values()) for tags in reused("ablation")] == [[True, True, True], [False, True, True]]
     assert [tags["setting"] for tags in reused("sweeps")] == [
         "ce_weight",
@@ -55,17 +53,19 @@ def test_experiments_reuse_the_main_runs(task):
 
 
 def test_only_cached_steps_are_used():
-    short = DatasetParams(task="images", augment={"steps": 3})
-    assert [v.tags["value"] for v in EXPERIMENTS["sweeps"](short, INFO) if v.tags["setting"] == "steps"] == [2, 3]
+    short = dataset_params(task="images", augment={"steps": 3})
+    assert [
+        v.tags["value"] for v in experiments()["sweeps"].variants(setup(short)) if v.tags["setting"] == "steps"
+    ] == [2, 3]
     with pytest.raises(FramewakeError, match="caches only 5"):
-        main_variants(params("images", steps=6), INFO)
+        settings(params("images", steps=6))
 
 
 def test_without_schedules_there_is_only_the_baseline():
-    plain = DatasetParams(task="images", augment={"schedules": 0})
+    plain = dataset_params(task="images", augment={"schedules": 0})
     assert list(settings(plain)) == ["baseline"]
-    for dataset in (plain, DatasetParams(task="actions")):
-        assert not any(experiment(dataset, INFO) for experiment in EXPERIMENTS.values())
+    for dataset in (plain, dataset_params(task="actions")):
+        assert not any(each.variants(setup(dataset)) for each in EXPERIMENTS)
 
 
 def test_planning_loads_no_torch():

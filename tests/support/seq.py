@@ -1,16 +1,17 @@
 """Synthetic feature stores for SEQ, and a way to train on them."""
 
+from pathlib import Path
+
 import numpy as np
 
 from framewake.datasets.manifest import Item, Manifest
 from framewake.files import hash_value
-from framewake.params import DatasetParams
-from framewake.recipe import BackboneInfo, media_recipe
-from framewake.methods.seq.train import train_runs
-from framewake.methods.seq.spec import main_variants
+from framewake.methods.base import Setup
+from framewake.methods.registry import dataset_params, experiments, main_variants
+from framewake.methods.training import PendingRun, TrainingData, describe_run, load_model, train_runs
+from framewake.recipe import BackboneInfo
 from framewake.store import FeatureStore, Rows, StoreWriter, row_key
 from framewake.store.runs import Run, save_run
-from framewake.store.training import PendingRun, TrainingData
 
 CHANNELS, SCHEDULES, STEPS, STRIDE = 12, 2, 5, 4
 INFO = BackboneInfo(
@@ -31,7 +32,23 @@ INFO = BackboneInfo(
 
 def params(task, **seq):
     quick = {"seeds": 2, "epochs": 3, "batch_size": 16, "learning_rates": [0.03, 0.01]}
-    return DatasetParams(task=task, augment={"schedules": SCHEDULES, "steps": STEPS}, seq=quick | seq)
+    augment = {"schedules": SCHEDULES, "steps": STEPS}
+    return dataset_params(task=task, augment=augment, clips={"frames": STEPS}, seq=quick | seq)
+
+
+def setup(dataset, items=None):
+    """By default with the items of `images` or `videos`."""
+    items = items or (videos() if dataset.task == "anomaly" else images())
+    return Setup(dataset, INFO, [each for each in items if each.split != "test"])
+
+
+def variants(task, items=None, **seq):
+    """The main table's rows by name."""
+    return {variant.name: variant for variant in main_variants(setup(params(task, **seq), items))}
+
+
+def experiment(name, task, items=None, **seq):
+    return experiments()[name].variants(setup(params(task, **seq), items))
 
 
 def item(name, label, split, **fields):
@@ -63,6 +80,19 @@ def image_data(folder, items, noise=0.5):
     return _data(folder, "images", items, rows)
 
 
+def clip_data(folder, items, noise=0.5):
+    """Clips of fixed classes, whose frames scatter round their class's centre."""
+
+    def rows(each):
+        centre = 3 * _generator(each.label).normal(size=CHANNELS) / CHANNELS**0.5 + 1
+        features = centre + noise * _generator(each.hash).normal(size=(1, STEPS, CHANNELS))
+        frame = np.arange(STEPS, dtype=np.int32)[None]
+        arrays = {"features": features.astype(np.float32), "frame": frame, "time": frame / 25}
+        yield Rows("clips", row_key(each.hash, 0), arrays)
+
+    return _data(folder, "videos", items, rows)
+
+
 def videos(counts=(("train", 4), ("val", 2), ("test", 3)), frames=80, interval=(30, 61)):
     return [
         item(
@@ -92,18 +122,26 @@ def video_data(folder, items, listed=None, noise=0.5):
     return _data(folder, "anomaly", items, rows, listed)
 
 
-def train(data, variants=None, **seq):
-    """Results by method; or, for a list of variants, in its order."""
-    chosen = main_variants(params(data.manifest.task, **seq), INFO) if variants is None else variants
-    pending = [PendingRun(variant, data.store.path.parent / str(n)) for n, variant in enumerate(chosen)]
-    results = {run.checkpoint: result for run, result in train_runs(data, pending)}
-    ordered = [results[run.checkpoint] for run in pending]
-    return ordered if variants else {variant.method: result for variant, result in zip(chosen, ordered, strict=True)}
+def train(data, chosen=None, **seq):
+    """Results by row; or, for a list of variants, in its order."""
+    rows = chosen or list(variants(data.dataset.task, data.manifest.items, **seq).values())
+    pending = [PendingRun(variant, Path(str(n))) for n, variant in enumerate(rows)]  # SEQ writes no checkpoint
+    results = dict(train_runs(data, pending))
+    return [results[run] for run in pending] if chosen else {run.variant.name: results[run] for run in pending}
 
 
-def saved(folder, variant, result):
-    save_run(folder, result, {"dataset": "toy", "method": variant.method, "settings": variant.settings})
+def features(data, split):
+    """The pooled features of a split, in the order in which a task meets them."""
+    return data.features({"features": setup(data.dataset).pooled}).split(split)
+
+
+def saved(folder, variant, result, data):
+    save_run(folder, result, {"dataset": data.name} | describe_run(variant, data.dataset))
     return Run(folder)
+
+
+def loaded(run):
+    return load_model(run, device="cpu", backbone=None)
 
 
 def score(result, metric, part=""):
@@ -116,10 +154,11 @@ def _generator(*words):
 
 
 def _data(folder, task, items, rows, listed=None):
-    recipe = media_recipe(params(task), INFO)
+    recipe = setup(params(task)).pooled.recipe
     with StoreWriter(folder / recipe.store_name, recipe) as writer:
         for each in items:
             for piece in rows(each):
                 writer.add(piece)
     manifest = Manifest(task, ".", tuple(sorted(listed or items, key=lambda each: each.id)))
-    return TrainingData("toy", manifest, FeatureStore(folder / recipe.store_name), SCHEDULES, "synthetic", "cpu")
+    store = FeatureStore(folder / recipe.store_name)
+    return TrainingData("toy", params(task), manifest, lambda need: (need, store), backbone=None)

@@ -12,9 +12,9 @@ from framewake.device import pick_device
 from framewake.errors import FramewakeError
 from framewake.methods.seq.batches import NO_CLASS, Windows, WindowSampler
 from framewake.methods.seq.calibration import calibrated
+from framewake.methods.seq.feature_matrix import FeatureMatrix
 from framewake.methods.seq.fit import DEFAULTS_NOTE, Fitted, TrainingSet, fit, sharing_batches
 from framewake.methods.seq.head import Head, Scaler
-from framewake.methods.seq.rows import FeatureRows
 from framewake.methods.seq.scorers import anomaly_probabilities, deviations, normal_exemplar
 from framewake.methods.seq.training import Training
 from framewake.store import Batch, FeatureSet
@@ -130,10 +130,10 @@ class _Trainer:
             )
         return targets.astype(np.int64)
 
-    def _rows(self, videos: Videos, chunks: Iterator[np.ndarray]) -> FeatureRows:
-        return FeatureRows(chunks, int(videos.lengths.sum()), self._channels)
+    def _rows(self, videos: Videos, chunks: Iterator[np.ndarray]) -> FeatureMatrix:
+        return FeatureMatrix(chunks, int(videos.lengths.sum()), self._channels)
 
-    def _load(self, normalize: bool, feature_scale: float) -> tuple[FeatureRows, Scaler]:
+    def _load(self, normalize: bool, feature_scale: float) -> tuple[FeatureMatrix, Scaler]:
         stored = self._rows(self._train, self._train.features())
         scaler = Scaler.fit(stored.chunks(), normalize=normalize, length=feature_scale)
         return self._rows(self._train, map(scaler, stored.chunks())), scaler

@@ -11,9 +11,9 @@ from scipy.special import logsumexp
 from framewake.console import progress, say
 from framewake.device import pick_device
 from framewake.methods.seq.batches import TrajectorySampler
+from framewake.methods.seq.feature_matrix import CHUNK_ROWS, FeatureMatrix
 from framewake.methods.seq.fit import DEFAULTS_NOTE, TrainingSet, Validate, fit, sharing_batches
 from framewake.methods.seq.head import Head, Scaler
-from framewake.methods.seq.rows import CHUNK_ROWS, FeatureRows
 from framewake.methods.seq.training import Training
 from framewake.store import Batch, FeatureSet
 from framewake.store.runs import Saved
@@ -104,7 +104,7 @@ def _training_set(train: FeatureSet, schedules: int, normalize: bool, feature_sc
 
     size, every = -(-_READ_ROWS // sampler.rows_per_item), range(len(train))
     chunks = (scaler(item_rows(every[start : start + size])) for start in every[::size])
-    rows = FeatureRows(chunks, len(train) * sampler.rows_per_item, shape[-1])
+    rows = FeatureMatrix(chunks, len(train) * sampler.rows_per_item, shape[-1])
     return TrainingSet(rows, scaler, sampler, len(train.classes))
 
 
@@ -115,9 +115,9 @@ def _validator(val: FeatureSet, classes: list[str]) -> Validate | None:
     labels, shape = val.targets(classes), val.shape("features")
 
     @cache
-    def features() -> FeatureRows:
+    def features() -> FeatureMatrix:
         flat = (batch["features"].reshape(len(batch["features"]), -1) for batch in val.batches(["features"]))
-        return FeatureRows(flat, len(val), int(np.prod(shape)))
+        return FeatureMatrix(flat, len(val), int(np.prod(shape)))
 
     def accuracy_and_loss(heads: Head, training: Training) -> tuple[np.ndarray, np.ndarray]:
         """Heads `(H, S)` → accuracy in percent and cross-entropy, `(H,)` each."""

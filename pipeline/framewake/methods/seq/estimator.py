@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from framewake.device import pick_device
 from framewake.methods.seq.batches import TrajectorySampler
+from framewake.methods.seq.feature_matrix import CHUNK_ROWS, FeatureMatrix
 from framewake.methods.seq.fit import TrainingSet, fit
 from framewake.methods.seq.head import Head, Scaler
-from framewake.methods.seq.rows import CHUNK_ROWS, FeatureRows
 from framewake.methods.seq.settings import LEARNING_RATES, SeqSettings
 from framewake.methods.seq.training import Training
 
@@ -73,7 +73,7 @@ class SeqClassifier(ClassifierMixin, BaseEstimator):
         features = trajectories.reshape(-1, self.n_features_in_)
         chunks = np.split(features, range(CHUNK_ROWS, len(features), CHUNK_ROWS))
         scaler = Scaler.fit(chunks, normalize=training.normalize, length=training.feature_scale)
-        rows = FeatureRows(map(scaler, chunks), *features.shape)
+        rows = FeatureMatrix(map(scaler, chunks), *features.shape)
         data = TrainingSet(
             rows, scaler, TrajectorySampler(labels, schedules, steps, has_clean=False), len(self.classes_)
         )

@@ -10,9 +10,9 @@ import torch
 
 from framewake.errors import FramewakeError
 from framewake.methods.seq.batches import Sampler
-from framewake.methods.seq.grid import HeadGrid, Inputs
+from framewake.methods.seq.feature_matrix import FeatureMatrix
 from framewake.methods.seq.head import Head, Scaler
-from framewake.methods.seq.rows import FeatureRows
+from framewake.methods.seq.head_stack import HeadStack, Inputs
 from framewake.methods.seq.training import Training
 from framewake.tasks.model import Fit
 
@@ -26,7 +26,7 @@ Validate = Callable[[Head, Training], tuple[np.ndarray, np.ndarray]]
 class TrainingSet:
     """Scaled features, and how batches are drawn from them."""
 
-    rows: FeatureRows
+    rows: FeatureMatrix
     scaler: Scaler
     sampler: Sampler
     classes: int
@@ -66,17 +66,17 @@ def fit(
     per_epoch = shared.total_steps(data.sampler.epoch_size) // shared.epochs
     streams = [data.sampler.batches(shared, shared.first_seed + seed) for seed in range(shared.seeds)]
     shares = data.sampler.class_shares(data.classes)
-    grids = [HeadGrid(training, shares, data.rows.channels, device) for training in trainings]
+    stacks = [HeadStack(training, shares, data.rows.channels, device) for training in trainings]
     selections = [_Selection(training, validate) for training in trainings]
     for epoch in range(shared.epochs):
-        totals = [torch.zeros((), device=device) for _ in grids]
+        totals = [torch.zeros((), device=device) for _ in stacks]
         for step in range(epoch * per_epoch, (epoch + 1) * per_epoch):
             inputs = Inputs.gather([next(stream) for stream in streams], data.rows, device)
             progress = step / (shared.epochs * per_epoch)
-            totals = [total + grid.step(inputs, progress) for total, grid in zip(totals, grids, strict=True)]
-            advance(len(grids))
-        for selection, grid, total in zip(selections, grids, totals, strict=True):
-            selection.consider(data.scaler.fold(*grid.layers()), total.mean(dim=0).cpu().numpy() / per_epoch)
+            totals = [total + stack.step(inputs, progress) for total, stack in zip(totals, stacks, strict=True)]
+            advance(len(stacks))
+        for selection, stack, total in zip(selections, stacks, totals, strict=True):
+            selection.consider(data.scaler.fold(*stack.layers()), total.mean(dim=0).cpu().numpy() / per_epoch)
     return [selection.result() for selection in selections]
 
 

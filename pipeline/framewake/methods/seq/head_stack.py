@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from framewake.methods.seq.batches import Batch
+from framewake.methods.seq.feature_matrix import FeatureMatrix
 from framewake.methods.seq.loss import seq_loss
-from framewake.methods.seq.rows import FeatureRows
 from framewake.methods.seq.training import Training
 
 _BETAS, _EPSILON = (0.9, 0.999), 1e-8
@@ -27,7 +27,7 @@ class Inputs:
     aligned: Tensor  # (S, 1, B)
 
     @classmethod
-    def gather(cls, batches: Sequence[Batch], rows: FeatureRows, device: torch.device) -> "Inputs":
+    def gather(cls, batches: Sequence[Batch], rows: FeatureMatrix, device: torch.device) -> "Inputs":
         def send(array: np.ndarray) -> Tensor:
             tensor = torch.from_numpy(array)
             return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
@@ -41,7 +41,7 @@ class Inputs:
         )
 
 
-class HeadGrid:
+class HeadStack:
     """Layers for S seeds and H points of the grid, trained by AdamW. The points of one seed start alike."""
 
     def __init__(self, training: Training, shares: np.ndarray, channels: int, device: torch.device) -> None:

@@ -11,7 +11,7 @@ MAX_MEMORY_BYTES = 32 * 2**20
 CHUNK_ROWS = 1024
 
 
-class FeatureRows:
+class FeatureMatrix:
     """`(count, channels)` float32 rows: in memory while they are few, and else in a temporary file.
 
     The file is read, not mapped, because mapped pages count towards a process's memory and a cluster's limit on it.
