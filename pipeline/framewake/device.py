@@ -1,5 +1,8 @@
 """Where tensors live, and in which arithmetic the backbone runs."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import torch
@@ -8,24 +11,50 @@ from framewake.console import warn
 from framewake.errors import FramewakeError
 
 _HALF_TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16}
+# PyTorch has an error type only for its GPU allocator. The CPU's, the driver and cuBLAS raise a RuntimeError.
+_MEMORY_MESSAGES = ("out of memory", "can't allocate memory", "ALLOC_FAILED")
 
 
 def pick_device(setting: str) -> torch.device:
-    """The device for `extract.device`: `auto`, `cpu` or `cuda`."""
-    if setting != "cpu" and torch.cuda.is_available():
+    """The device for `extract.device`: `auto`, `cpu` or `cuda`. A GPU counts only if it runs a kernel."""
+    if setting == "cpu" or (setting == "auto" and not torch.cuda.device_count()):
+        return torch.device("cpu")
+    fault = _cuda_fault()
+    if fault is None:
         return torch.device("cuda")
+    problem = (
+        f"PyTorch {torch.__version__} cannot use a GPU ({fault}). Check `nvidia-smi` and CUDA_VISIBLE_DEVICES, then "
+        "update the driver, or install the CUDA build of PyTorch for this driver and GPU "
+        "(https://pytorch.org/get-started/locally/)."
+    )
     if setting == "cuda":
-        raise FramewakeError(
-            "extract.device is 'cuda', but PyTorch finds no CUDA device. "
-            "Install a CUDA build of PyTorch and check CUDA_VISIBLE_DEVICES, or set extract.device to 'auto'."
-        )
+        raise FramewakeError(f"extract.device is 'cuda', but {problem} Or set extract.device to 'auto'.")
+    _warn_once(f"{problem} Going on with the CPU; `extract.device: cpu` does so without this warning.")
     return torch.device("cpu")
 
 
-def pick_precision(setting: str, device: torch.device) -> str:
-    """`fp32`, `bf16` or `fp16` for `extract.precision`. A type that the hardware would only emulate is never taken."""
+@cache
+def _cuda_fault() -> str | None:
+    """The driver counts GPUs that it is too old for, and PyTorch offers those for which it has no kernels."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.ones(1, device="cuda").add(1).item()
+    except (AssertionError, RuntimeError, torch.cuda.DeferredCudaCallError) as error:
+        return str(error).strip().partition("\n")[0].partition(". ")[0]
+    return None
+
+
+def pick_precision(setting: str, device: torch.device, *, int8: bool | None = None) -> str:
+    """`fp32`, `bf16` or `fp16` for `extract.precision`. A type that the hardware would only emulate is never taken.
+
+    A recipe's `int8` overrides the setting. A GPU's half precision is both faster and finer, and serves in its place.
+    """
     native = _native_precisions(device)
-    if setting == "auto":
+    if int8 and device.type == "cpu":
+        return "int8"
+    if int8:
+        _warn_once(f"int8 speeds up only a CPU, so on this GPU the backbone runs in {native[0]}.")
+    if int8 or setting == "auto":
         return native[0]
     if setting not in native:
         _warn_once(f"This {device.type} device has no native {setting}, so the backbone runs in fp32.")
@@ -33,9 +62,40 @@ def pick_precision(setting: str, device: torch.device) -> str:
     return setting
 
 
-def autocast(device: torch.device, precision: str) -> torch.autocast:
-    """A context in which matrix products run in `precision`. Weights, norms and residual sums stay in fp32."""
-    return torch.autocast(device.type, dtype=_HALF_TYPES.get(precision), enabled=precision in _HALF_TYPES)
+@contextmanager
+def autocast(device: torch.device, precision: str) -> Iterator[None]:
+    """Matrix products run in `precision`. Weights stay in fp32, and what runs in fp32 never runs in TF32."""
+    kinds = (torch.backends.cudnn.conv, torch.backends.cuda.matmul) if device.type == "cuda" else ()  # type: ignore[attr-defined]
+    before = [kind.fp32_precision for kind in kinds]
+    try:
+        for kind in kinds:
+            kind.fp32_precision = "ieee"
+        with torch.autocast(device.type, dtype=_HALF_TYPES.get(precision), enabled=precision in _HALF_TYPES):
+            yield
+    finally:
+        for kind, setting in zip(kinds, before, strict=True):
+            kind.fp32_precision = setting
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    typed = isinstance(error, MemoryError | torch.OutOfMemoryError)
+    return typed or (isinstance(error, RuntimeError) and any(words in str(error) for words in _MEMORY_MESSAGES))
+
+
+@contextmanager
+def reporting_memory(task: str) -> Iterator[None]:
+    """Turn running out of memory into an error that says what to do. `task` is as in "Loading the backbone"."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        on_gpu = isinstance(error, torch.OutOfMemoryError) or "CU" in str(error)
+        remedy = "Free the GPU, set extract.device to 'cpu'" if on_gpu else "Free some, run fewer jobs at once"
+        raise FramewakeError(
+            f"{task} ran out of {'GPU ' * on_gpu}memory. {remedy}, or choose a smaller size or backbone. "
+            "Finished work is kept."
+        ) from error
 
 
 def _native_precisions(device: torch.device) -> tuple[str, ...]:

@@ -6,9 +6,14 @@ from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+import torch
+from huggingface_hub import constants, hf_hub_download
+from safetensors.torch import load_file
 
 from framewake.backbones.describe import local_weights, resolve_spec
+from framewake.backbones.load import load_backbone
 from framewake.errors import FramewakeError
+from framewake.files import hash_file
 from support.models import tiny_dinov2
 from support.pieces import described
 
@@ -38,7 +43,7 @@ def describe_elsewhere(*specs, **environment):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     tiny_dinov2(folder)
-    (folder / "pytorch_model.bin").write_bytes(b"a second copy, which nobody needs")
+    torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
     return folder
 
 
@@ -86,6 +91,48 @@ def test_only_the_needed_files_are_downloaded_and_only_once(hub, folder):
     asked.clear()
     assert describe_elsewhere("hf:lab/tiny", **environment) == expected
     assert not asked
+
+
+@pytest.fixture
+def cache(hub, monkeypatch, tmp_path):
+    """Points this process at the hub on loopback, and at an empty cache."""
+    environment, _ = hub
+    for name in ("NO_PROXY", "no_proxy"):
+        monkeypatch.setenv(name, environment[name])
+    template = environment["HF_ENDPOINT"] + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "ENDPOINT", environment["HF_ENDPOINT"])
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    return tmp_path / "hub"
+
+
+def test_the_identity_does_not_depend_on_the_format_that_was_cached_first(cache, folder, monkeypatch, capsys):
+    for name in ("config.json", "preprocessor_config.json", "pytorch_model.bin"):
+        hf_hub_download("lab/tiny", name)
+    with monkeypatch.context() as offline:
+        offline.setattr(constants, "HF_HUB_OFFLINE", True)
+        assert described("hf:lab/tiny").weights == hash_file(folder / "pytorch_model.bin")
+        assert "cached pytorch_model.bin serves" in capsys.readouterr().err
+    assert described("hf:lab/tiny").weights == hash_file(folder / "model.safetensors")
+
+
+def test_features_of_the_other_format_find_their_weights(cache, hub, folder):
+    info = described("hf:lab/tiny")
+    older = info.model_copy(update={"weights": hash_file(folder / "pytorch_model.bin")})
+    pixels = torch.ones(1, 3, *info.shape)
+    assert torch.equal(*(load_backbone("hf:lab/tiny", pinned).features(pixels) for pinned in (older, info)))
+    hub[1].clear()
+    load_backbone("hf:lab/tiny", older)
+    assert not hub[1]
+
+
+def test_weights_in_the_shared_store_of_xet_are_not_hashed_again(cache, monkeypatch):
+    info = described("hf:lab/tiny")
+    blob = next(cache.glob(f"*/blobs/{info.weights}*"))
+    blob.symlink_to(blob.rename(cache / ("f" * 64)))
+    monkeypatch.setattr("framewake.backbones.sources.hash_file", lambda path: pytest.fail(f"hashed {path}"))
+    assert load_backbone("hf:lab/tiny", info).info == info
 
 
 def test_a_wrong_name_and_an_unreachable_hub_are_told_apart(hub):

@@ -16,7 +16,7 @@ def _swiglu(values: Tensor) -> Tensor:
     return functional.silu(gate) * signal
 
 
-_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "none": lambda values: values,
     "gelu": functional.gelu,
     "gelu_tanh": lambda values: functional.gelu(values, approximate="tanh"),
@@ -64,7 +64,7 @@ class FusedLinear(nn.Module):
         if dtype and not tracked and self.activation in _FUSED:
             return self._fused(values.to(dtype), residual)
         linear = _FrozenProduct.apply if dtype == torch.float32 else functional.linear
-        values = _ACTIVATIONS[self.activation](linear(values, self.weight, self.bias))
+        values = ACTIVATIONS[self.activation](linear(values, self.weight, self.bias))
         return values if residual is None else residual + values
 
     def _fused(self, values: Tensor, residual: Tensor | None) -> Tensor:
@@ -97,7 +97,7 @@ class PlainLinear(nn.Module):
         self.linear.weight, self.linear.bias = nn.Parameter(layer.weight), nn.Parameter(layer.bias)
 
     def forward(self, values: Tensor, residual: Tensor | None = None) -> Tensor:
-        values = _ACTIVATIONS[self.activation](self.linear(values))
+        values = ACTIVATIONS[self.activation](self.linear(values))
         return values if residual is None else residual + values
 
 
@@ -137,7 +137,7 @@ def _onednn_works(dtype: torch.dtype) -> bool:
         with torch.no_grad(), torch.autocast("cpu", enabled=False):
             product = functional.linear(values, weight, residual[0])
             pairs = [
-                (FusedLinear(weight, residual[0], name)._fused(values.to(dtype), None), _ACTIVATIONS[name](product))
+                (FusedLinear(weight, residual[0], name)._fused(values.to(dtype), None), ACTIVATIONS[name](product))
                 for name in _FUSED
             ]
             with_residual = FusedLinear(weight, residual[0])._fused(values.to(dtype), residual.to(dtype))

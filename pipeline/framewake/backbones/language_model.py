@@ -6,7 +6,7 @@ from collections import Counter
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from framewake.device import pick_device
+from framewake.device import pick_device, reporting_memory
 from framewake.errors import FramewakeError
 
 _SAMPLING = {"do_sample": True, "temperature": 0.7, "top_p": 0.9}
@@ -35,7 +35,8 @@ class LanguageModel:
             ) from error
         if report["missing_keys"]:  # transformers would fill them at random
             raise FramewakeError(f"The weights of {name} lack '{min(report['missing_keys'])}'. Download them again.")
-        self._model, self._max_tokens = model.to(device).eval(), max_tokens
+        with reporting_memory(f"Loading {name}"):
+            self._model, self._max_tokens = model.to(device).eval(), max_tokens
         self._asked: Counter[str] = Counter()
 
     def ask(self, prompt: str) -> tuple[str, bool]:

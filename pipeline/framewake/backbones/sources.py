@@ -1,13 +1,16 @@
 """Where a model's files are: in a local folder, or in the Hugging Face cache, which a download fills."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from framewake.backbones.spec import Spec
+from framewake.backbones.spec import RANDOM, Spec
+from framewake.console import warn
 from framewake.errors import FramewakeError
-from framewake.files import hash_value
+from framewake.files import HASH_LENGTH, hash_file, hash_value
 
 # The names that the libraries save weights under, best first.
 WEIGHTS_FILES = {
@@ -15,6 +18,7 @@ WEIGHTS_FILES = {
     "timm": ("model.safetensors", "pytorch_model.bin"),
     "open_clip": ("open_clip_model.safetensors", "open_clip_pytorch_model.bin"),
 }
+_SHA256_DIGITS = 64
 
 
 class Source:
@@ -49,13 +53,56 @@ class Source:
         return _read_object(self.require(*names))
 
     def weights(self, *names: str) -> list[Path]:
-        """The files that hold the weights; none for random ones."""
-        if self._spec.random:
+        """The files that hold the weights; none for random ones. `names` are the formats that may hold them."""
+        spec, names = self._spec, names or WEIGHTS_FILES[self._spec.library]
+        if spec.weights is None:
+            return [] if spec.random else self._shards(self._own_file() or self._best(names))
+        if spec.random and spec.weights == RANDOM:
             return []
-        if self._spec.path and self._spec.path.is_file():
-            return [self._spec.path]
-        path = self.require(*(names or WEIGHTS_FILES[self._spec.library]))
-        if path.suffix != ".json":
+        for path in () if spec.random else self._candidates(names):
+            files = self._shards(path)
+            if any(weights_hash(files, way) == spec.weights for way in (_hash_in_cache, hash_file)):
+                return files
+        raise FramewakeError(
+            f"The weights of {spec.label} are not the ones that the stored features were made with. "
+            "Restore those weights, or encode with the new ones: `framewake run` does so for local weights, and for "
+            "a hub's once you delete data/manifests/<dataset>/inputs.json and .framewake/backbones/."
+        )
+
+    def _own_file(self) -> Path | None:
+        return self._spec.path if self._spec.path and self._spec.path.is_file() else None
+
+    def _best(self, names: Sequence[str]) -> Path:
+        """The first format that the model has, whichever is cached: the file's hash is the model's identity."""
+        try:
+            return next(filter(None, map(self.find, names)), None) or self.require(*names)
+        except FramewakeError:
+            if not (cached := self._cached(names)):
+                raise
+        warn(
+            f"The hub cannot be asked for {names[0]} of {self._spec}, so the cached {cached[0]} serves. "
+            "A workspace that is set up with the other file does not share features with this one."
+        )
+        return self.require(cached[0])
+
+    def _candidates(self, names: Sequence[str]) -> Iterator[Path]:
+        """Each format that the model has. One is downloaded only after all the cached ones were passed over."""
+        if own := self._own_file():
+            yield own
+        else:
+            self.require(*names)
+            yield from filter(None, map(self.find, dict.fromkeys([*self._cached(names), *names])))
+
+    def _cached(self, names: Sequence[str]) -> list[str]:
+        from huggingface_hub import errors, try_to_load_from_cache
+
+        with suppress(errors.HFValidationError):
+            look_up = partial(try_to_load_from_cache, self._repository, revision=self._revision)
+            return [name for name in names if not self._spec.path and isinstance(look_up(name), str)]
+        return []
+
+    def _shards(self, path: Path) -> list[Path]:
+        if path.suffix != ".json" or self._own_file():
             return [path]
         return [self.require(shard) for shard in sorted(set(_read_object(path)["weight_map"].values()))]
 
@@ -92,6 +139,15 @@ class Source:
 
 def weights_hash(files: Sequence[Path], hash_of: Callable[[Path], str]) -> str:
     return hash_of(files[0]) if len(files) == 1 else hash_value([hash_of(file) for file in files])
+
+
+def _hash_in_cache(file: Path) -> str:
+    """The hub's cache links a large file to its SHA-256, which spares every job a pass over the weights.
+
+    Only the first link says so. After a Xet download a second one leads to a name of another kind.
+    """
+    name = file.readlink().name if file.is_symlink() else ""
+    return name[:HASH_LENGTH] if len(name) == _SHA256_DIGITS else ""
 
 
 def _read_object(path: Path) -> dict[str, Any]:

@@ -17,6 +17,7 @@ class Spec:
     name: str  # a hub's or the library's name for the model; empty where `path` brings its own configuration
     path: Path | None  # a model's folder, or a weights file; absolute as parsed
     random: bool
+    weights: str | None = None  # the hash that the weights must have, once the model has been described
 
     def __str__(self) -> str:
         # The dot keeps a relative path a path where the folder is absent, as in a clone.

@@ -9,6 +9,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
+from framewake.device import is_out_of_memory
 from framewake.errors import FramewakeError
 
 # Training scripts save the weights under one of these keys, beside the optimiser's state.
@@ -28,6 +29,8 @@ def _read(file: Path) -> dict[str, Tensor]:
         saved = next((saved[key] for key in _CHECKPOINT_KEYS if isinstance(saved.get(key), dict)), saved)
         return {name: tensor for name, tensor in saved.items() if isinstance(tensor, Tensor)}
     except Exception as error:  # a damaged pickle can raise nearly anything
+        if is_out_of_memory(error):
+            raise
         raise FramewakeError(
             f"Cannot read weights from {file}: it is damaged, or holds code or objects besides tensors, which are "
             "never loaded. Download it again, or save its state dict alone as a .safetensors file."

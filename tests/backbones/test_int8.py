@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+import torch
+
+from framewake.backbones.fused_linear import FusedLinear
+from framewake.backbones.int8 import in_int8
+from framewake.backbones.int8_linear import Int8Linear, _Product, _signed_weights_are_exact
+from support.models import tiny_dinov2, tiny_siglip
+from support.pieces import loaded, random_pixels
+
+
+def test_the_product_is_exact_at_the_extremes_where_16_bit_sums_saturate():
+    generator = np.random.default_rng(0)
+    weight, values = generator.choice([-127, 127, 3], (48, 96)), generator.choice([0, 255, 254], (7, 96))
+    product = _Product(weight.astype(np.float32), signed=_signed_weights_are_exact())
+    np.testing.assert_array_equal(product(torch.tensor(values, dtype=torch.float32)), values @ weight.T)
+
+
+def test_loud_channels_and_loud_tokens_drown_no_others():
+    generator = torch.Generator().manual_seed(0)
+    weight, values = torch.randn(64, 64, generator=generator), torch.randn(200, 64, generator=generator)
+    values[:, 0], weight[:, 0] = 100 * values[:, 0] + 500, weight[:, 0] / 100
+    layer = Int8Linear(FusedLinear(weight, weight[0]), values.mean(dim=0), values.std(dim=0))
+    values[0, 1:] *= 1000
+    expected = values.double() @ weight.double().T + weight[0] + values
+    error = (layer(values, values) - expected).norm(dim=1) / (expected - values).norm(dim=1)
+    assert error.max() < 0.02
+
+
+@pytest.mark.parametrize("build", [tiny_dinov2, tiny_siglip])
+def test_features_stay_close_and_depend_on_no_other_picture(build, tmp_path):
+    backbone, pixels = loaded(build(tmp_path)), random_pixels(32, 4)
+    expected, twin = backbone.features(pixels), in_int8(backbone)
+    features = twin.features(pixels)
+    assert not torch.equal(features, expected) and torch.cosine_similarity(features, expected).min() > 0.99
+    assert torch.equal(backbone.features(pixels), expected), "the backbone itself must stay in fp32"
+    assert torch.equal(twin.features(torch.cat([pixels[:1], 50 * pixels[1:]]))[0], features[0])
+    tokens = [model.blocks(model.stem(pixels), 0) for model in (twin, backbone)]
+    assert torch.cosine_similarity(*tokens, dim=-1).min() > 0.99
