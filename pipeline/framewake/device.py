@@ -13,6 +13,8 @@ from framewake.errors import FramewakeError
 _HALF_TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 # PyTorch has an error type only for its GPU allocator. The CPU's, the driver and cuBLAS raise a RuntimeError.
 _MEMORY_MESSAGES = ("out of memory", "can't allocate memory", "ALLOC_FAILED")
+# A few cores do this many multiply-adds in the 10 ms that launching a step's thousand small kernels takes on a GPU.
+_SMALL_STEP = 10**9
 
 
 def pick_device(setting: str) -> torch.device:
@@ -31,6 +33,11 @@ def pick_device(setting: str) -> torch.device:
         raise FramewakeError(f"extract.device is 'cuda', but {problem} Or set extract.device to 'auto'.")
     _warn_once(f"{problem} Going on with the CPU; `extract.device: cpu` does so without this warning.")
     return torch.device("cpu")
+
+
+def head_device(setting: str, multiply_adds: int) -> torch.device:
+    """The device for a model whose forward pass over one batch takes this many. `auto` keeps a small one on the CPU."""
+    return pick_device("cpu" if setting == "auto" and multiply_adds < _SMALL_STEP else setting)
 
 
 @cache

@@ -1,7 +1,15 @@
 import pytest
 import torch
 
-from framewake.device import _cuda_fault, _warn_once, autocast, pick_device, pick_precision, reporting_memory
+from framewake.device import (
+    _cuda_fault,
+    _warn_once,
+    autocast,
+    head_device,
+    pick_device,
+    pick_precision,
+    reporting_memory,
+)
 from framewake.errors import FramewakeError
 from framewake.plan.workspace import Workspace
 from framewake.steps.gpus import claim_gpu
@@ -44,6 +52,13 @@ def test_cuda_is_taken_where_there_is_one_and_never_replaced_in_silence(gpus, ca
     assert pick_device("auto") == CPU and not capsys.readouterr().err
     with pytest.raises(FramewakeError, match="CUDA build"):
         pick_device("cuda")
+
+
+def test_a_small_head_stays_on_the_cpu_unless_cuda_is_asked_for(gpus):
+    gpus(1)
+    linear, two_blocks = 64 * 20 * 384 * 102, 32 * 257 * 24 * 384**2
+    assert [head_device("auto", linear), head_device("auto", two_blocks)] == [CPU, CUDA]
+    assert [head_device("cuda", linear), head_device("cpu", two_blocks)] == [CUDA, CPU]
 
 
 @pytest.mark.parametrize(("failure", "cause"), [(OLD_DRIVER, "too old"), (NO_KERNELS, "no kernel image")])
