@@ -5,8 +5,9 @@ import pytest
 from PIL import Image
 
 from framewake.report.charts import axis_over, timeline, training_charts
+from framewake.report.error_analysis import class_rows
 from framewake.report.page import write_report
-from framewake.report.error_analysis import class_rows, featured, worst_mistakes
+from framewake.report.table_runs import featured
 from framewake.report.wording import comparisons
 from framewake.store.runs import RunResult, Score
 from support.reports import CLIP, entry, every_task, manifest, mean_score, thumbnail
@@ -108,7 +109,7 @@ def test_image_classes_and_mistakes_count_every_seed(tmp_path):
         ("dog", 2, [25]),
         ("cat", 2, [75]),
     ]
-    assert [(each.id, each.label, each.answer, each.detail) for each in worst_mistakes(run)] == [
+    assert [(each.id, each.label, each.answer, each.detail) for each in run.task.mistakes(run.run)] == [
         ("y", "dog", "taken for unseen", "60% sure; wrong with 2 of 2 seeds"),
         ("x", "cat", "taken for dog", "90% sure; wrong with 1 of 2 seeds"),
         ("z", "dog", "taken for cat", "40% sure; wrong with 1 of 2 seeds"),
@@ -117,16 +118,18 @@ def test_image_classes_and_mistakes_count_every_seed(tmp_path):
 
 def test_clips_are_weighted_by_how_often_they_were_asked(tmp_path):
     arrays = {"id": list("wxyz"), "classes": ["in", "out"], "label": [0, 0, 1, 1], "confused_with": [1, 1, -1, -1]}
-    run = predicting(tmp_path, "actions", asked=[1, 99, 10, 0], right=[0, 10, 10, 0], **arrays)
+    run = predicting(tmp_path, "actions", "frozen", asked=[1, 99, 10, 0], right=[0, 10, 10, 0], **arrays)
     assert [(row.label, row.accuracy) for row in class_rows([run])[1]] == [("in", [10]), ("out", [100])]
-    assert [(each.id, each.answer) for each in worst_mistakes(run)] == [(id, "mostly taken for out") for id in "xw"]
+    assert [(each.id, each.answer) for each in run.task.mistakes(run.run)] == [
+        (id, "mostly taken for out") for id in "xw"
+    ]
 
 
 @pytest.mark.parametrize("truth", [{}, {"truth": [0, 0, 0, 0, 1, 1, 1, 1]}])
 def test_only_videos_that_are_ranked_wrongly_are_mistakes(tmp_path, truth):
     arrays = {"id": ["calm", "busy", "missed", "found"], "label": ["normal", "normal", "fight", "fight"]}
     run = predicting(tmp_path, "anomaly", offsets=[0, 2, 4, 6, 8], score=[1, 1, 6, 2, 3, 3, 9, 9], **arrays, **truth)
-    assert [(each.id, each.detail) for each in worst_mistakes(run)] == [
+    assert [(each.id, each.detail) for each in run.task.mistakes(run.run)] == [
         ("missed", "25% of normal frames score higher"),
         ("busy", "25% of anomalous frames score lower"),
     ]

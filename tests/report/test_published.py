@@ -3,9 +3,10 @@ from importlib.resources import as_file, files
 import pytest
 
 from framewake.backbones.spec import parse_spec
+from framewake.methods.registry import schema
 from framewake.params import load_params
-from framewake.report.table_layouts import main_tables
 from framewake.report.published import BACKBONES, paper_value
+from framewake.report.table_layouts import main_tables
 from framewake.store.runs import Score
 from support.reports import BACKBONE, CLIP, anomaly_result, entry, manifest
 
@@ -74,7 +75,7 @@ def test_only_competitors_with_a_figure_for_the_dataset_are_quoted(tmp_path):
 
 def test_the_paper_preset_validates_and_earns_every_published_figure(tmp_path):
     with as_file(files("framewake") / "presets" / "paper.yaml") as path:
-        params = load_params(path)
+        params = load_params(path, schema()[0])
     assert params.datasets.keys() == BACKBONES.keys()
     assert params.transfer.train_on in params.datasets
     for name, dataset in params.datasets.items():

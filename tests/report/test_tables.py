@@ -50,7 +50,7 @@ def test_every_file_exists_without_entries(tmp_path):
 def test_a_row_holds_the_score_and_half_its_interval(tmp_path):
     data = manifest("images", skipped={"a": "empty", "b": "empty"}, duplicates=(("c", "d"),))
     write_main_tables([entry(tmp_path, data, "seq", [mean_score("accuracy", np.arange(400) < 300)])], tmp_path)
-    (row,) = read(tmp_path / "table1.csv")
+    row, _ = read(tmp_path / "table1.csv")
     assert float(row.pop("ci95")) == pytest.approx(196 * np.sqrt(0.75 * 0.25 / 400), rel=0.1)
     assert list(row.values()) == [
         "pets",
@@ -67,7 +67,8 @@ def test_a_row_holds_the_score_and_half_its_interval(tmp_path):
         "2",
         "1",
     ]
-    assert json.loads((tmp_path / "metrics.json").read_text()) == {"pets": {BACKBONE: {"seq": {"accuracy": 75}}}}
+    scores = {"seq": {"accuracy": 75}, "best": {"accuracy": 75}}
+    assert json.loads((tmp_path / "metrics.json").read_text()) == {"pets": {BACKBONE: scores, "chosen": scores}}
 
 
 def test_the_order_of_the_entries_changes_no_byte(entries, results, tmp_path):
@@ -78,7 +79,7 @@ def test_the_order_of_the_entries_changes_no_byte(entries, results, tmp_path):
 
 def test_headline_scores_are_in_the_table_and_the_others_in_the_details(results):
     table, details = read(results / "table1.csv"), read(results / "details.csv")
-    assert len({(row["dataset"], row["method"], row["metric"]) for row in table}) == len(table) == 4 + 3 * 3 + 5 * 2
+    assert len({(row["dataset"], row["method"], row["metric"]) for row in table}) == len(table) == 5 + 4 * 3 + 6 * 2
     assert find(table, dataset="intruders", method="seq", metric="auc")["supervision"] == "frames"
     assert find(table, dataset="pets", method="seq")["note"] == ""
     empty = find(table, method="zero_shot", metric="1shot")
@@ -98,7 +99,7 @@ def test_pairing_finds_a_gain_that_the_two_intervals_hide(tmp_path):
     outcomes = {"baseline": units < 500, "views": units >= 490, "trajectories": units < 520, "seq": units < 500}
     scored = [entry(tmp_path, IMAGES, method, [mean_score("accuracy", right)]) for method, right in outcomes.items()]
     write_main_tables(scored, tmp_path)
-    rows = read(tmp_path / "differences.csv")
+    rows = [row for row in read(tmp_path / "differences.csv") if row["method"] != "best"]
     assert len(rows) == 6
     gain = find(rows, method="trajectories", against="baseline")
     assert (gain["difference"], gain["verdict"]) == ("2.00", "higher")
@@ -119,14 +120,14 @@ def test_scores_that_cannot_be_paired_get_no_verdict(tmp_path):
         "seq": Score("accuracy", 50, 1, 10),
     }
     write_main_tables([entry(tmp_path, IMAGES, method, [score]) for method, score in scores.items()], tmp_path)
-    assert [(row["low"], row["verdict"]) for row in read(tmp_path / "differences.csv")] == [("", "no interval")] * 3
+    assert [(row["low"], row["verdict"]) for row in read(tmp_path / "differences.csv")] == [("", "no interval")] * 6
 
 
-def test_backbones_share_a_table_but_not_a_difference_or_a_name(tmp_path):
+def test_backbones_share_a_table_but_not_a_name(tmp_path):
     score = [mean_score("accuracy", np.ones(4))]
     two = [entry(tmp_path, IMAGES, "seq", score, backbone=backbone) for backbone in (BACKBONE, CLIP)]
     write_main_tables(two, tmp_path)
-    assert (len(read(tmp_path / "table1.csv")), read(tmp_path / "differences.csv")) == (2, [])
+    assert len(read(tmp_path / "table1.csv")) == 4
     assert f"| pets with {CLIP}: Accuracy |" in (tmp_path / "table1.md").read_text(encoding="utf-8")
     with pytest.raises(FramewakeError, match="both called"):
         write_main_tables([two[0], entry(tmp_path, IMAGES, "seq", score)], tmp_path)

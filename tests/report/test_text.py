@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 from matplotlib.figure import Figure
 
 from framewake.report.figures import save_figure
-from framewake.report.text_table import Column, Table, write_tables
 from framewake.report.text import csv_text, latex_text, write_csv
+from framewake.report.text_table import Column, Table, write_tables
 
 ALPHABET = list("ab1 é_*`~$&#%^\\|[]()<>!{}-=+@\"';:")
 

@@ -4,8 +4,8 @@ import csv
 
 import pytest
 
-from framewake.report.page import write_report
 from framewake.report.error_analysis import class_rows, worst_mistakes
+from framewake.report.page import write_report
 from framewake.report.tables import write_main_tables
 from framewake.report.wording import METHODS
 from support import actions, seq

@@ -32,10 +32,14 @@ def mean_score(metric, right, **fields):
 
 
 def entry(folder, data, method, result, *, dataset="pets", backbone=BACKBONE, tags=None, runs="main", **about):
-    """Save a run. `about` takes `settings`, and the backbone's `size` and `weights`."""
+    """Save a run. `about` takes `settings`, the `model` behind the row's name, and the backbone's `size` and `weights`."""
     path = folder / "runs" / runs / dataset / f"{method}-{uuid4().hex[:8]}"
     record = {
+        "task": data.task,
+        "medium": data.medium,
         "method": method,
+        "model": about.pop("model", method),
+        "data": {"protocol": {"n_way": 5, "shots": [1, 5]}},
         "settings": about.pop("settings", {"epochs": 30}),
         "recipe": {"backbone": {"name": backbone, "size": 224, "weights": "0123abcd"} | about},
         "versions": {"torch": "2.9.1"},

@@ -17,6 +17,7 @@ from framewake.store.runs import Run, Saved, Score
 from framewake.tasks.answers import LABEL_COLUMNS, Answerer, Encoder, Options
 from framewake.tasks.mistakes import Mistake
 from framewake.tasks.model import Context, Fit, Fitted, Model
+from framewake.tasks.results import Results
 
 
 @dataclass
@@ -47,6 +48,7 @@ class Task:
     control = "baseline"  # the row that a gain is measured from, unless a method names another
     version = 1  # raise it when the same model would get other scores, so that old runs are made again
     progress_unit = "epoch"  # of training curves
+    results = Results  # reads a run's saved predictions
 
     # Planning
 

@@ -11,6 +11,7 @@ from framewake.store.runs import Run
 from framewake.tasks.anomaly.answers import FRAME_COLUMNS, INTERVAL_COLUMNS, STILL_COLUMNS, still_answer, video_answer
 from framewake.tasks.anomaly.mistakes import costly_videos
 from framewake.tasks.anomaly.model import Scorer
+from framewake.tasks.anomaly.results import AnomalyResults
 from framewake.tasks.anomaly.videos import Videos
 from framewake.tasks.answers import Answerer, Encoder, Options
 from framewake.tasks.base import Evaluation, Task
@@ -19,6 +20,8 @@ from framewake.tasks.mistakes import Mistake
 
 class Anomaly(Task):
     """A still is scored as a video of one frame."""
+
+    results = AnomalyResults
 
     def sampling(self, dataset: DatasetParams) -> Sampling:
         if self.medium == "image":

@@ -16,12 +16,15 @@ from framewake.tasks.base import Evaluation, Task
 from framewake.tasks.classify.evaluate import evaluate, of_subset, validation_accuracy
 from framewake.tasks.classify.mistakes import confident_mistakes
 from framewake.tasks.classify.model import BySubset
+from framewake.tasks.classify.results import ClassResults
 from framewake.tasks.mistakes import Mistake, accuracy_by_class, saved_arrays
 from framewake.tasks.model import Context, Fit, Fitted, Model
 
 
 class Classify(Task):
     """Each subset of a manifest gets a classifier of its own."""
+
+    results = ClassResults
 
     def sampling(self, dataset: DatasetParams) -> Sampling:
         return Augmented(dataset.augment, crop=dataset.crop) if self.medium == "image" else super().sampling(dataset)

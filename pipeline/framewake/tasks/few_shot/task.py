@@ -10,6 +10,7 @@ from framewake.store.runs import Run
 from framewake.tasks.answers import Answerer, Encoder, Options
 from framewake.tasks.base import Evaluation, Task
 from framewake.tasks.few_shot.mistakes import failing_clips
+from framewake.tasks.few_shot.results import FewShotResults
 from framewake.tasks.mistakes import Mistake, accuracy_by_class, saved_arrays
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 class FewShot(Task):
     control = "frozen"
     progress_unit = "step"
+    results = FewShotResults
 
     def protocol(self, dataset: DatasetParams) -> dict[str, Any]:
         return dataset.tsam.model_dump(mode="json", include=set(EpisodeSettings.model_fields))

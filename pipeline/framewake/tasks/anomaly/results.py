@@ -1,0 +1,55 @@
+"""An anomaly scorer's saved predictions, which are the mean of its seeds' scores."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from framewake.datasets import NORMAL
+from framewake.store.runs import Score
+from framewake.tasks.mistakes import saved_arrays
+from framewake.tasks.results import Results, Row
+
+
+class AnomalyResults(Results):
+    def rows(self) -> Iterator[Row]:
+        """A video has the score of its highest frame, and that frame's number, from 1."""
+        if not (arrays := saved_arrays(self.run, "id", "label", "offsets", "score")):
+            return
+        (ids, labels, offsets, score), threshold = arrays, self.run.prediction("threshold")
+        for path, label, frames in zip(ids, labels, np.split(score, offsets[1:-1]), strict=True):
+            alarm = None if threshold is None else int(frames.max() >= threshold)
+            row: Row = {"path": path, "label": label, "score": float(frames.max()), "alarm": alarm}
+            yield row | ({"peak_frame": int(frames.argmax()) + 1} if self.manifest.medium == "video" else {})
+
+    def chance(self, metric: str) -> float | None:
+        if metric != "ap":
+            return 50.0
+        return 100 * float(units[1].mean()) if (units := self._units()) else None
+
+    def without(self, ids: Collection[str]) -> list[Score]:
+        from sklearn.metrics import average_precision_score, roc_auc_score
+
+        if not (units := self._units(ids)):
+            return []
+        score, truth, files = units
+        metrics = {"auc": roc_auc_score, "ap": average_precision_score}
+        if truth.all() or not truth.any():
+            return [
+                Score(name, None, 1, files, note="the files that are left lack normal or anomalous ones")
+                for name in metrics
+            ]
+        note = "of the seeds' mean score" if self.run.record["scores"][0]["seeds"] > 1 else ""
+        return [Score(name, 100 * float(metric(truth, score)), 1, files, note=note) for name, metric in metrics.items()]
+
+    def _units(self, left_out: Collection[str] = ()) -> tuple[np.ndarray, np.ndarray, int] | None:
+        """The score and truth of each frame, or of each file where frames have no truth, and the number of files."""
+        if not (arrays := saved_arrays(self.run, "id", "label", "offsets", "score")):
+            return None
+        ids, labels, offsets, score = arrays
+        kept = np.array([path not in left_out for path in ids])
+        if (truth := self.run.prediction("truth")) is not None:
+            frames = kept.repeat(np.diff(offsets))
+            return score[frames], truth[frames].astype(bool), int(kept.sum())
+        by_file = self.run.prediction("item_score")
+        by_file = np.maximum.reduceat(score, offsets[:-1]) if by_file is None else by_file
+        return by_file[kept], labels[kept] != NORMAL, int(kept.sum())

@@ -1,0 +1,46 @@
+"""A classifier's saved predictions."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from framewake.intervals import ratio_replicates
+from framewake.store.runs import Score
+from framewake.tasks.mistakes import saved_arrays
+from framewake.tasks.results import Results, Row
+
+
+class ClassResults(Results):
+    def rows(self) -> Iterator[Row]:
+        """The answers of seed 0, which `predict` gives."""
+        if arrays := saved_arrays(self.run, "id", "classes", "label", "predicted", "probability"):
+            ids, classes, label, predicted, probability = arrays
+            for path, truth, answer, sure in zip(
+                ids, classes[label], classes[predicted[0]], probability[0], strict=True
+            ):
+                answered = {"predicted": answer, "probability": float(sure), "correct": int(answer == truth)}
+                yield {"path": path, "label": truth, **answered}
+
+    def confusions(self) -> list[tuple[str, str, str]]:
+        return [(str(r["path"]), str(r["label"]), str(r["predicted"])) for r in self.rows() if not r["correct"]]
+
+    def chance(self, metric: str) -> float | None:
+        return 100 / len(self.manifest.classes("train"))
+
+    def commonest(self, metric: str) -> float | None:
+        sizes = Counter(item.label for item in self.manifest.items if item.split == "test")
+        return 100 * max(sizes.values()) / sizes.total() if sizes else None
+
+    def without(self, ids: Collection[str]) -> list[Score]:
+        if not (arrays := saved_arrays(self.run, "id", "label", "predicted")):
+            return []
+        tested, label, predicted = arrays
+        if not (kept := np.array([path not in ids for path in tested])).any():
+            return [Score("accuracy", None, len(predicted), 0, note="no test file is left")]
+        subset_of = {item.id: item.subset for item in self.manifest.items}
+        subsets, right = np.array([subset_of[path] for path in tested[kept]]), (predicted == label)[:, kept]
+        members = subsets == np.unique(subsets)[:, None]  # the score is the mean of the subsets'
+        value = np.mean([right[:, member].mean() for member in members])
+        replicates = ratio_replicates(right & members[:, None], members[:, None]).mean(axis=0)
+        return [Score("accuracy", 100 * float(value), len(right), right.shape[1], 100 * replicates)]

@@ -1,0 +1,44 @@
+"""A few-shot model's saved predictions: seed 0 on the episodes with the fewest shots."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from framewake.store.runs import Score
+from framewake.tasks.mistakes import saved_arrays
+from framewake.tasks.results import Results, Row
+
+
+class FewShotResults(Results):
+    def rows(self) -> Iterator[Row]:
+        if arrays := saved_arrays(self.run, "classes", "id", "label", "asked", "right", "confused_with"):
+            classes, *by_clip = arrays
+            for path, label, asked, right, other in zip(*by_clip, strict=True):
+                counts = {"episodes": int(asked), "correct": int(right)}
+                yield {
+                    "path": path,
+                    "label": classes[label],
+                    **counts,
+                    "taken_for": classes[other] if other >= 0 else "",
+                }
+
+    def confusions(self) -> list[tuple[str, str, str]]:
+        """Of the clips that are wrong in most of their episodes."""
+        if not (arrays := saved_arrays(self.run, "classes", "id", "label", "asked", "right", "confused_with")):
+            return []
+        classes, ids, label, asked, right, other = arrays
+        return [
+            (str(ids[n]), str(classes[label[n]]), str(classes[other[n]])) for n in np.flatnonzero(2 * right < asked)
+        ]
+
+    def chance(self, metric: str) -> float | None:
+        return 100 / float(self.run.record["data"]["protocol"]["n_way"])
+
+    def without(self, ids: Collection[str]) -> list[Score]:
+        if not (arrays := saved_arrays(self.run, "id", "asked", "right")):
+            return []
+        tested, asked, right = arrays
+        kept = np.array([path not in ids for path in tested])
+        metric, queries = f"{min(self.run.record['data']['protocol']['shots'])}shot", int(asked[kept].sum())
+        value = 100 * int(right[kept].sum()) / queries if queries else None
+        return [Score(metric, value, 1, queries, note="over the other queries of seed 0; the support clips are kept")]
