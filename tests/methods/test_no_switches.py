@@ -1,0 +1,51 @@
+"""No code compares a value with a task's or a method's name, except where that task or method lives."""
+
+import ast
+from pathlib import Path
+from typing import get_args
+
+import framewake
+from framewake.methods.registry import all_methods
+from framewake.params import Task
+
+PACKAGE = Path(framewake.__file__).parent
+OLD_FILES = "store/version1.py"
+
+
+def switches(source, subjects):
+    """The texts that an expression which mentions one of `subjects` is compared with, matched to or looked up among."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Compare):
+            parts = [node]
+        elif isinstance(node, ast.Match):
+            parts = [node.subject, *(case.pattern for case in node.cases)]
+        elif isinstance(node, ast.Subscript) and isinstance(node.value, ast.Dict):
+            parts = [node.slice, *filter(None, node.value.keys)]
+        else:
+            continue
+        if any(subject in ast.unparse(part).lower() for part in parts for subject in subjects):
+            inner = [each for part in parts for each in ast.walk(part)]
+            keys = {id(each.slice) for each in inner if isinstance(each, ast.Subscript)}
+            yield from (each.value for each in inner if isinstance(each, ast.Constant) and id(each) not in keys)
+
+
+def found(subjects):
+    files = {file.relative_to(PACKAGE).as_posix(): file.read_text() for file in PACKAGE.rglob("*.py")}
+    return {(name, text) for name, source in files.items() for text in switches(source, subjects) if name != OLD_FILES}
+
+
+def test_the_search_finds_each_kind_of_switch():
+    source = "a = d.task == 'a'\nb = r['task'] in ('b',)\nc = {'c': 1}[task]\nmatch task:\n  case 'd': pass\nx == 'e'"
+    assert set(switches(source, ["task"])) == set("abcd")
+
+
+def test_only_tasks_and_datasets_branch_on_a_task():
+    named = {(file, text) for file, text in found(["task"]) if text in get_args(Task)}
+    assert {(file, text) for file, text in named if not file.startswith(("tasks/", "datasets/"))} == set()
+
+
+def test_only_a_method_s_own_folder_branches_on_it():
+    homes = {(f"methods/{type(method).__module__.split('.')[2]}", method.name) for method in all_methods()}
+    homes |= {(f"methods/{method.model.replace(':', '.').split('.')[2]}", method.name) for method in all_methods()}
+    named = {(file, text) for file, text in found(["method", "name", "model"]) if text in {name for _, name in homes}}
+    assert {(f, text) for f, text in named if ("/".join(f.split("/")[:2]).removesuffix(".py"), text) not in homes} == set()
