@@ -66,6 +66,18 @@ def is_protected(path: Path) -> bool:
     return not path.stat().st_mode & stat.S_IWUSR
 
 
+def link_or_copy(source: Path, target: Path) -> bool:
+    """Hard-link, or copy where that cannot be done, as between two disks. Says whether it linked."""
+    try:
+        with replacing(target, durable=False) as partial:
+            os.link(source.resolve(), partial)  # DVC may have left a symbolic link to its cache
+    except OSError:
+        with replacing(target) as partial:
+            shutil.copyfile(source, partial)
+        return False
+    return True
+
+
 def write_json(path: Path, value: Any, *, durable: bool = True) -> None:
     write_text(path, json.dumps(value, sort_keys=True) + "\n", durable=durable)
 
@@ -104,6 +116,12 @@ def hash_file(path: Path | str) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:HASH_LENGTH]
 
 
+def file_stamp(file: Path | str | int) -> str:
+    """It changes when the file does. ctime catches the copies and edits that preserve mtime."""
+    found = os.stat(file)
+    return f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}:{found.st_ino}"
+
+
 class HashCache:
     """Content hashes that are read again only when a file's size, times or inode change.
 
@@ -116,9 +134,7 @@ class HashCache:
         self._changed = False
 
     def __call__(self, path: Path | str, *, reread: bool = False) -> str:
-        name, found = os.fspath(path), os.stat(path)
-        # ctime catches the copies and edits that preserve mtime.
-        stamp = f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}:{found.st_ino}"
+        name, stamp = os.fspath(path), file_stamp(path)
         if reread or self._known.get(name, [""])[0] != stamp:
             self._known[name] = [stamp, hash_file(name)]
             self._changed = True

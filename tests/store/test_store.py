@@ -1,8 +1,12 @@
+import itertools
 import json
+import os
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,16 +18,22 @@ from hypothesis import strategies as st
 from framewake import FramewakeError, open_store
 from framewake.files import hash_file
 from framewake.store import Rows, StoreWriter, as_stored, row_key
-from framewake.store.ledger import Ledger
+from framewake.store.editor import StoreEditor
+from framewake.store.ledger import Coverage, Ledger
 from framewake.store.quantise import dequantise, quantise
-from framewake.store.schema import tables
-from framewake.store.shelf import Shelf
+from framewake.store.reuse import copy_rows, find_reusable
+from framewake.store.schema import FORMAT_VERSION, tables
+from framewake.store.shard_reader import ShardReader
 from support.stores import FRAMES, TOKENS, TRAJECTORIES, clip_rows, image_rows, noise, video_rows, write_store
 
 
 @pytest.fixture
 def clips(tmp_path):
     return write_store(tmp_path / "s.zarr", TOKENS, map(clip_rows, range(40)), items=40)
+
+
+def stored_as(storage):
+    return replace(TOKENS, output=replace(TOKENS.output, storage=storage))
 
 
 def keys(numbers):
@@ -36,7 +46,7 @@ def snapshot(folder):
 
 @pytest.mark.parametrize("storage", ["int8", "fp16"])
 def test_clips_come_back_in_the_order_asked_for(tmp_path, storage):
-    recipe = TOKENS.model_copy(update={"storage": storage})
+    recipe = stored_as(storage)
     store = open_store(write_store(tmp_path / "s.zarr", recipe, map(clip_rows, range(40))))
     order = [39, 2, 33, 2, 0]
     for name in ("tokens", "outputs", "features", "frame", "time"):
@@ -103,7 +113,7 @@ def test_damage_names_the_shard_and_costs_only_its_rows(clips, damage, file):
     damage(clips / file)
     with pytest.raises(FramewakeError, match=file):
         open_store(clips).read("tokens", keys(range(40)))
-    assert len(Shelf(clips, TOKENS).repair(hash_file)) == 1
+    assert len(StoreEditor(clips, TOKENS).repair(hash_file)) == 1
     assert open_store(clips).ids == [f"{n:03}" for n in range(32)]
 
 
@@ -117,14 +127,127 @@ def test_a_changed_ledger_entry_never_serves_another_row(clips):
 def test_shards_return_after_a_checkout_removes_them(clips):
     before = open_store(clips).read("tokens", keys(range(40)))
     shutil.rmtree(clips)
-    Shelf(clips, TOKENS).repair(hash_file)
+    StoreEditor(clips, TOKENS).repair(hash_file)
     np.testing.assert_array_equal(open_store(clips).read("tokens", keys(range(40))), before)
-    assert Shelf(clips, TOKENS).metadata_faults(Ledger(clips, TOKENS)) == []
+    assert StoreEditor(clips, TOKENS).metadata_faults(Ledger(clips, TOKENS)) == []
+
+
+def add_images(path, numbers, precision="fp32"):
+    with StoreWriter(path, TRAJECTORIES, precision) as writer:
+        for n in numbers:
+            for rows in image_rows(n, 1):
+                writer.add(rows)
+    return path
+
+
+def clean_rows(store, numbers):
+    expected = [noise(n, 6) for n in numbers]
+    np.testing.assert_array_equal(store.read("clean", [f"h{n}" for n in numbers]), expected)
+
+
+def test_thirty_small_additions_make_the_store_that_one_large_one_makes(tmp_path):
+    for start in range(0, 150, 5):
+        often = add_images(tmp_path / "often/s.zarr", range(start, start + 5))
+    once = add_images(tmp_path / "once/s.zarr", range(150))
+    assert [(f.relative_to(often), c) for f, c in sorted(snapshot(often).items())] == [
+        (f.relative_to(once), c) for f, c in sorted(snapshot(once).items())
+    ]
+    assert len(list(tmp_path.glob("often/.framewake/s.zarr/*/zarr.json"))) == 3  # and no earlier shard is kept
+    np.testing.assert_array_equal(zarr.open_array(often / "clean")[:], [noise(n, 6) for n in range(150)])
+
+
+def test_another_store_s_full_shards_are_linked_and_the_rest_is_copied(tmp_path):
+    videos = [video_rows(0, 600), video_rows(1, 50), video_rows(2, 30)]
+    other = write_store(tmp_path / "other/s.zarr", FRAMES, videos)
+    path = write_store(tmp_path / "own/s.zarr", FRAMES, [video_rows(0, 600, 0, 100)], items=3)
+    stored = Coverage(Ledger(path, FRAMES).sound().values())
+    found = list(find_reusable(Ledger(other, FRAMES), {("frames", "h0"), ("frames", "h2")}, stored, hash_file, "auto"))
+    copy_rows(found, path, FRAMES, tmp_path / "backup")
+    store = open_store(path)
+    assert store.ids == ["000", "002"]
+    for name in store.ids:
+        np.testing.assert_equal(store[name], videos[int(name)].arrays)
+    assert (path / "features/c.2.0").samefile(other / "features/c.1.0")
+
+
+def test_rows_of_two_precisions_share_no_shard(tmp_path):
+    for n, precision in enumerate(["fp32", "bf16", "fp32", "bf16"]):
+        path = add_images(tmp_path / "s.zarr", [n], precision)
+    found = [(s.precision, [span.key for span in s.spans]) for s in Ledger(path, TRAJECTORIES).sound().values()]
+    assert found[:2] == [("fp32", ["h0", "h2"]), ("bf16", ["h1", "h3"])]
+
+
+def test_a_store_that_is_open_can_be_read_while_it_grows(clips):
+    store = open_store(clips)
+    before = {name: store.read(name, keys([39])) for name in ("tokens", "features")}
+    write_store(clips, TOKENS, map(clip_rows, range(40, 45)))
+    for name, values in before.items():
+        np.testing.assert_array_equal(store.read(name, keys([39])), values)
+
+
+def test_a_checkout_of_a_shard_s_earlier_state_loses_no_row(tmp_path):
+    path = add_images(tmp_path / "s.zarr", range(5))
+    shutil.copytree(path, tmp_path / "committed")
+    later = snapshot(add_images(path, range(5, 9)))
+    shutil.rmtree(path)
+    shutil.copytree(tmp_path / "committed", path)
+    assert StoreEditor(path, TRAJECTORIES).repair(hash_file) == []
+    assert snapshot(path) == later
+
+
+def test_the_file_of_a_shard_s_earlier_state_is_never_served(tmp_path):
+    path = add_images(tmp_path / "s.zarr", range(5))
+    earlier = (path / "clean/c.0.0").read_bytes()
+    (add_images(path, range(5, 9)) / "clean/c.0.0").write_bytes(earlier)
+    with pytest.raises(FramewakeError, match="fails its checksum"):
+        open_store(path).read("clean", ["h8"])
+
+
+@pytest.mark.parametrize("failing", range(1, 7))
+def test_a_crash_while_a_shard_grows_loses_none_of_its_earlier_rows(tmp_path, monkeypatch, failing):
+    path, rename, calls = add_images(tmp_path / "s.zarr", range(5)), Path.replace, itertools.count(1)
+
+    def crash(partial, target):
+        if path in target.parents and next(calls) >= failing:
+            raise SystemExit
+        return rename(partial, target)
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Path, "replace", crash)
+        add_images(path, range(5, 9))
+    StoreEditor(path, TRAJECTORIES).repair(hash_file)
+    clean_rows(open_store(path), range(5))
+
+
+def test_an_open_shard_is_saved_from_time_to_time(tmp_path, monkeypatch):
+    monkeypatch.setattr("framewake.store.writer.SAVE_SECONDS", 0)
+    with StoreWriter(tmp_path / "s.zarr", TRAJECTORIES) as writer:
+        for n in range(3):
+            writer.add(next(image_rows(n, 0)))
+            clean_rows(open_store(tmp_path / "s.zarr"), range(n + 1))
+    assert len(Ledger(tmp_path / "s.zarr", TRAJECTORIES).shards) == 1
+
+
+def test_a_group_can_use_all_that_a_writer_makes(tmp_path):
+    usual = os.umask(0o002)
+    try:
+        add_images(tmp_path / "shared/s.zarr", range(2))
+    finally:
+        os.umask(usual)
+    assert [path for path in (tmp_path / "shared").rglob("*") if path.stat().st_mode & 0o060 != 0o060] == []
+
+
+def test_any_rows_read_as_plain_zarr_reads_them(clips):
+    group, order = zarr.open_group(clips, mode="r"), np.random.default_rng(0).integers(40, size=99)
+    reader, table = ShardReader(clips, Ledger(clips, TOKENS).sound()), tables(TOKENS)["clips"]
+    for array in table.arrays:
+        np.testing.assert_array_equal(reader.read(table, array, order), group[array.name][:][order], strict=True)
+        assert reader.read(table, array, order[:0]).shape == (0, *array.shape)
 
 
 def test_a_newer_store_is_refused_and_untouched(clips):
     header = json.loads((clips / "zarr.json").read_text())
-    header["attributes"]["format_version"] += 1
+    header["attributes"]["format_version"] = FORMAT_VERSION + 1
     (clips / "zarr.json").write_text(json.dumps(header))
     before = snapshot(clips)
     for use in (open_store, lambda path: write_store(path, TOKENS, [clip_rows(50)])):
@@ -152,7 +275,7 @@ def test_fp16_overflow_is_an_error():
     rows = clip_rows(0)
     rows.arrays["tokens"][0, 0, 0, 0] = 7e4
     with pytest.raises(FramewakeError, match="too large"):
-        as_stored(TOKENS.model_copy(update={"storage": "fp16"}), rows)
+        as_stored(stored_as("fp16"), rows)
 
 
 @given(st.integers(0, 999), st.floats(0, 300), st.floats(-300, 300))
@@ -165,9 +288,7 @@ def test_int8_error_is_small_in_every_channel_whatever_its_scale(seed, spread, o
 
 
 def test_the_size_estimate_is_close(tmp_path):
-    recipe = TOKENS.model_copy(
-        update={"backbone": TOKENS.backbone.model_copy(update={"token_shapes": ((50, 96),) * 3})}
-    )
+    recipe = replace(TOKENS, backbone=TOKENS.backbone.model_copy(update={"token_shapes": ((50, 96),) * 3}))
     rows = [clip_rows(n) for n in range(40)]
     for piece in rows:
         piece.arrays.update(tokens=noise(0, 1, 2, 50, 96), outputs=noise(1, 1, 2, 50, 96))

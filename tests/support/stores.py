@@ -7,7 +7,7 @@ from framewake.methods.registry import dataset_params, main_variants
 from framewake.params import AugmentSettings
 from framewake.recipe import AdapterTokens, Augmented, BackboneInfo, Clips, Recipe, Strided, Texts
 from framewake.store import Rows, StoreWriter, row_key
-from framewake.store.shelf import Shelf
+from framewake.store.editor import StoreEditor
 
 INFO = BackboneInfo(
     name="test",
@@ -68,5 +68,5 @@ def write_store(path, recipe, rows, items=0):
         for piece in rows:
             writer.add(piece)
     if items:
-        Shelf(path, recipe).record("ids", {f"{n:03}": f"h{n}" for n in range(items)})
+        StoreEditor(path, recipe).record("ids", {f"{n:03}": f"h{n}" for n in range(items)})
     return path

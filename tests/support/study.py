@@ -71,9 +71,9 @@ class Study:
                 write_image(self.root / "media/pics" / name / f"{n}.png", seed=100 * label + n)
 
     def add_pictures(self):
+        """The entry is not `add`'s, so that what `add` recommends can change."""
         self.write_pictures()
-        self.run("framewake", "add", "pics", "media/pics", "--task", "images", "--backbone", "hf:./model")
-        self.set(**QUICK)
+        self.set(datasets={"pics": {"task": "images", "path": "media/pics", "backbone": "hf:model"}}, **QUICK)
 
     def start(self, *command, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.PIPE}

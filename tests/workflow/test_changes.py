@@ -20,7 +20,7 @@ def test_the_first_run_does_what_the_plan_said(finished_original):
     rows = finished_original.rows()
     fixed = ["dataset", "task", "backbone", "method", "metric", "value", "ci95", "seeds", "n_test", "paper"]
     assert list(rows[0])[:10] == fixed
-    assert sorted(row["method"] for row in rows) == METHODS
+    assert sorted(row["method"] for row in rows) == sorted([*METHODS, "best"])
     assert {(row["n_test"], row["seeds"], row["paper"]) for row in rows} == {("6", "2", "")}
 
 

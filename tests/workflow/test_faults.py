@@ -91,7 +91,7 @@ def test_a_damaged_shard_is_named_and_encoded_again(finished, damage, engine):
 def test_a_newer_store_is_refused_and_untouched(finished):
     (store,) = finished.stores()
     header = store / "zarr.json"
-    header.write_text(header.read_text().replace('"format_version": 1', '"format_version": 2'))
+    header.write_text(header.read_text().replace('"format_version": 1', '"format_version": 99'))
     before = {file: file.read_bytes() for file in store.rglob("*") if file.is_file()}
     for command in (*ENGINES.values(), ("framewake", "inspect"), ("framewake", "gc", "--yes")):
         assert "Upgrade framewake" in finished.run(*command, status=255 if command[0] == "dvc" else 1).text

@@ -6,6 +6,7 @@ from collections import namedtuple
 import pytest
 
 from framewake import FramewakeError
+from framewake.methods.registry import schema
 from framewake.params import load_params
 from framewake.plan.status import Plan
 from framewake.plan.workspace import Workspace
@@ -67,9 +68,9 @@ def test_params_saved_on_windows_read_the_same(tmp_path):
     text = "seq:\n  gamma: 1e-3\ndatasets:\n  no:\n    task: images\n    path: 'C:\\é'\n    seq: {epochs: 3}\n"
     (tmp_path / "clean.yaml").write_text(text, encoding="utf-8")
     (tmp_path / "windows.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
-    params = load_params(tmp_path / "windows.yaml")
-    assert params == load_params(tmp_path / "clean.yaml")
+    params = load_params(tmp_path / "windows.yaml", schema()[0])
+    assert params == load_params(tmp_path / "clean.yaml", schema()[0])
     assert (params.datasets["no"].seq.gamma, params.datasets["no"].seq.epochs) == (0.001, 3)
     (tmp_path / "wide.yaml").write_text(text, encoding="utf-16")
     with pytest.raises(FramewakeError, match="UTF-8"):
-        load_params(tmp_path / "wide.yaml")
+        load_params(tmp_path / "wide.yaml", schema()[0])

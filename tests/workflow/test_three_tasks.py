@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from framewake import load_predictor, open_store
-from framewake.plan.graph import EXPERIMENT_STEPS
-from framewake.plan.workspace import Workspace
 from framewake.api.predictor import Predictor
 from framewake.api.trained import chosen_run
+from framewake.plan.graph import EXPERIMENT_STEPS
+from framewake.plan.workspace import Workspace
 from support.media import write_video
 from support.study import CLASSES, Study
 

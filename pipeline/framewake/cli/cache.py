@@ -81,8 +81,9 @@ def gc(
     if not yes:
         print(f"Delete these, and free {size(sum(sizes.values()))}? [y/N] ", end="", flush=True)
     if yes or sys.stdin.readline().strip().lower() in ("y", "yes"):
-        delete(workspace, list(sizes))
-        print("Deleted. `dvc gc --workspace` frees DVC's own copies.")
+        for path in delete(workspace, list(sizes)):
+            print(f"Kept {workspace.relative(path)}, which is in use again.")
+        print("Deleted what is not in use. `dvc gc --workspace` frees DVC's own copies.")
     else:
         print("Nothing was deleted.")
 

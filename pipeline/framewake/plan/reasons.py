@@ -6,7 +6,7 @@ from typing import Any
 from framewake import __version__
 from framewake.datasets import Manifest
 from framewake.datasets.listing import examples
-from framewake.files import read_json
+from framewake.files import read_derived
 from framewake.plan.resolve import ResolvedDataset
 from framewake.plan.runs import DatasetBackbone, WantedRun
 from framewake.plan.stores import MissingRows
@@ -50,6 +50,8 @@ def manifest_reasons(old: Manifest | None, new: Manifest) -> list[str]:
 def store_reasons(workspace: Workspace, resolved: ResolvedDataset, lack: MissingRows) -> list[str]:
     if lack.faults:
         return lack.faults
+    if lack.reused and not (lack.jobs or lack.texts):
+        return [f"{lack.store.path.name} takes its rows from {', '.join(lack.sources)}"]
     if not (lack.jobs or lack.texts):
         return [f"the index of {lack.store.path.name} needs writing"]
     if not lack.store.path.exists():
@@ -67,7 +69,7 @@ def store_reasons(workspace: Workspace, resolved: ResolvedDataset, lack: Missing
 def _recipe_changes(workspace: Workspace, resolved: ResolvedDataset, lack: MissingRows) -> list[str]:
     """Compare the recipe with the nearest one that the last run used."""
     recipe, folder = lack.store.recipe, workspace.features(resolved.name)
-    used = read_json(folder / "index.json", {"stores": []})["stores"]
+    used = read_derived(folder / "index.json", {"stores": []})["stores"]
     earlier = [read_attributes(folder / name).get("recipe") for name in used if name.startswith(recipe.kind)]
     new = recipe.to_json()
     section = "clips" if isinstance(recipe.sampling, Clips) else "video"
@@ -82,8 +84,8 @@ def _recipe_changes(workspace: Workspace, resolved: ResolvedDataset, lack: Missi
 def run_reason(pair: DatasetBackbone, run: WantedRun) -> str:
     """Compare a run that is not yet trained with the one of its method behind the last table."""
     method, folder = run.variant.name, run.folder.parent
-    last = read_json(folder / "index.json", {"runs": {}})["runs"].get(pair.info.name, {}).get(method)
-    record = read_json(folder / last / RECORD) if last else None
+    last = read_derived(folder / "index.json", {"runs": {}})["runs"].get(pair.info.name, {}).get(method)
+    record = read_derived(folder / last / RECORD) if last else None
     if record is None:
         return f"{method} is not yet trained"
     if record["framewake"] != __version__:

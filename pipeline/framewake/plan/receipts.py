@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from framewake import __version__
-from framewake.files import hash_file, hash_value, read_json, write_json
+from framewake.files import hash_file, hash_value, read_derived, write_json
 from framewake.plan.graph import EXPERIMENT_STEPS, Step
 from framewake.plan.runs import TRANSFER, DatasetBackbone, transfers
 from framewake.plan.workspace import MAIN, PARAMS, Workspace
@@ -30,7 +30,7 @@ class Receipt:
         self._workspace, self._step, self._pairs = workspace, step, pairs
 
     def is_current(self) -> bool:
-        return bool(read_json(self._workspace.root / self._step.receipt) == self._state())
+        return bool(read_derived(self._workspace.root / self._step.receipt) == self._state())
 
     def save(self) -> None:
         write_json(self._workspace.root / self._step.receipt, self._state())

@@ -1,9 +1,12 @@
 """What a dataset's entry in params.yaml refers to today: its files, backbones and class descriptions."""
 
+import filecmp
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 from framewake.backbones.describe import describe, local_weights
 from framewake.console import say
@@ -14,7 +17,16 @@ from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffix
 from framewake.datasets.layouts.manifest_csv import read_manifest_csv
 from framewake.datasets.scan import scan
 from framewake.errors import FramewakeError, UnreadableFileError, suggest
-from framewake.files import HashCache, hash_value, read_json, write_json
+from framewake.files import (
+    HashCache,
+    file_stamp,
+    hash_value,
+    read_derived,
+    read_json,
+    replacing,
+    write_cache,
+    write_json,
+)
 from framewake.methods.base import Setup, Variant
 from framewake.methods.registry import main_variants
 from framewake.params import DatasetParams
@@ -65,24 +77,52 @@ class ResolvedDataset:
             "fingerprint": self.dataset.fingerprint,
         }
 
-    def save(self, workspace: Workspace) -> None:
-        self.manifest.save(workspace.manifests(self.name) / MANIFEST)
-        write_json(workspace.manifests(self.name) / _INPUTS, self._inputs())
+    def save(self, workspace: Workspace, *, as_import: bool = False) -> None:
+        folder = workspace.manifests(self.name)
+        self.manifest.save(folder / MANIFEST)
+        write_json(folder / _INPUTS, self._inputs())
+        for file in (MANIFEST, _INPUTS) if as_import else ():
+            with replacing(workspace.imported(self.name) / file) as copy:
+                shutil.copyfile(folder / file, copy)
 
     def is_saved(self, workspace: Workspace) -> bool:
-        saved = read_json(workspace.manifests(self.name) / _INPUTS)
+        saved = read_derived(workspace.manifests(self.name) / _INPUTS)
         return saved == self._inputs() and saved_manifest(workspace, self.name) == self.manifest
 
 
 def saved_manifest(workspace: Workspace, name: str) -> Manifest | None:
+    """A command asks several times, and a million items take seconds to read: so the last one read is kept."""
     file = workspace.manifests(name) / MANIFEST
-    return Manifest.load(file) if file.is_file() else None
+    return _loaded_manifest(file, file_stamp(file)) if file.is_file() else None
+
+
+@lru_cache(maxsize=1)
+def _loaded_manifest(file: Path, _stamp: str) -> Manifest:
+    return Manifest.load(file)
+
+
+def last_import(workspace: Workspace, name: str) -> Manifest | None:
+    """As with media, what was imported here counts. Where nothing was, as in a clone, the saved manifest serves."""
+    own, saved = workspace.imported(name) / MANIFEST, workspace.manifests(name) / MANIFEST
+    if own.is_file() and not (saved.is_file() and filecmp.cmp(own, saved, shallow=False)):
+        return Manifest.load(own)
+    return saved_manifest(workspace, name)
+
+
+def _saved_inputs(workspace: Workspace, name: str) -> dict[str, Any]:
+    """Damaged, they are worked out again from the media and the model. Without those, the damage is an error."""
+    path, file = workspace.dataset(name).path or "", workspace.manifests(name) / _INPUTS
+    if path == IMPORTED and (own := read_derived(workspace.imported(name) / _INPUTS)):
+        return dict(own)
+    if path != IMPORTED and (path.startswith(DEMO_PREFIX) or _source(workspace, path).exists()):
+        return dict(read_derived(file, {}))
+    return dict(read_json(file, {}, remedy="Restore it with `dvc checkout --force`, or import the features again."))
 
 
 def saved_dataset(workspace: Workspace, name: str, *, exact: bool = True) -> ResolvedDataset:
     """What the scan step saved. Unless `exact`, only the path and the backbones must be the same today."""
     dataset = workspace.dataset(name)
-    manifest, inputs = saved_manifest(workspace, name), read_json(workspace.manifests(name) / _INPUTS)
+    manifest, inputs = saved_manifest(workspace, name), read_derived(workspace.manifests(name) / _INPUTS)
     if not (
         manifest
         and inputs
@@ -99,7 +139,7 @@ def saved_dataset(workspace: Workspace, name: str, *, exact: bool = True) -> Res
 def resolve_dataset(workspace: Workspace, name: str, manifest: Manifest | None = None) -> ResolvedDataset:
     """Look at the models and, with no `manifest`, at the files. Refuse now whatever would fail after encoding."""
     dataset = workspace.dataset(name)
-    saved = read_json(workspace.manifests(name) / _INPUTS, {"backbones": {}, "stamps": {}})
+    saved: dict[str, Any] = {"backbones": {}, "stamps": {}} | _saved_inputs(workspace, name)
     manifest = manifest or current_manifest(workspace, name)
     if dataset.path != IMPORTED:
         check_skipped(name, manifest, workspace.params.extract.max_skipped)
@@ -136,13 +176,12 @@ def without_skipped(manifest: Manifest, reasons: dict[str, str]) -> Manifest:
 def current_manifest(workspace: Workspace, name: str) -> Manifest:
     """Scan the media. Where they are absent, as in a clone that pulled the features, the saved manifest serves."""
     dataset = workspace.dataset(name)
-    same_path = read_json(workspace.manifests(name) / _INPUTS, {}).get("path") == dataset.path
-    previous, path = saved_manifest(workspace, name), dataset.path or ""
-    if path == IMPORTED:
-        if previous is None:
+    if (path := dataset.path or "") == IMPORTED:
+        if not (imported := last_import(workspace, name)):
             raise FramewakeError(f"The imported features of '{name}' are absent. Use `dvc pull` or `framewake import`.")
-        return previous
-    source = _source(workspace, path)
+        return imported
+    same_path = _saved_inputs(workspace, name).get("path") == path
+    previous, source = saved_manifest(workspace, name), _source(workspace, path)
     if previous and same_path and previous.task == dataset.task and not _has_media(workspace, previous, source):
         say(f"{name}: the media are not at {path}, so the files, labels and splits of the last scan serve.")
         return previous
@@ -178,7 +217,7 @@ def _demo(workspace: Workspace, path: str) -> Path:
     folder = workspace.root / "data" / "demo" / name
     marker = folder.with_suffix(".json")
     with workspace.lock("demo"):
-        if not (folder.is_dir() and marker.is_file()):
+        if not (folder.is_dir() and read_derived(marker)):
             from framewake.media.demo import DEMOS, write_demo
 
             if name not in DEMOS:
@@ -192,7 +231,7 @@ def _count_frames(workspace: Workspace, hashes: HashCache, paths: list[Path]) ->
     from framewake.media.pool import count_frames
 
     cache = workspace.state / FRAME_COUNTS
-    known = read_json(cache, {})
+    known = read_derived(cache, {})
     keys = [hashes(path) if path.is_file() else None for path in paths]
     unknown = [path for path, key in zip(paths, keys, strict=True) if key not in known]
     counted = count_frames(unknown, workers=available_cores(), timeout=workspace.params.extract.decode_timeout)
@@ -203,7 +242,7 @@ def _count_frames(workspace: Workspace, hashes: HashCache, paths: list[Path]) ->
             fresh[key] = answer.reason if isinstance(answer, UnreadableFileError) else answer
             yield UnreadableFileError(path, answer) if isinstance(answer, str) else answer
     finally:
-        write_json(cache, known | {key: answer for key, answer in fresh.items() if key})
+        write_cache(cache, known | {key: answer for key, answer in fresh.items() if key})
 
 
 def _input_size(dataset: DatasetParams) -> object:
@@ -231,7 +270,7 @@ def _backbone(
         if pinned and stamp == pinned_stamp:
             return BackboneInfo(**pinned), stamp
         cache = workspace.state / "backbones" / f"{hash_value([spec, stamp])}.json"
-        if not cache.is_file():
+        if not (described := read_derived(cache)):
             info = describe(spec, dataset.size, hashes, workspace.root, dataset.width)
-            write_json(cache, info.model_dump(mode="json", exclude_none=True))
-    return BackboneInfo(**read_json(cache)), stamp
+            write_cache(cache, described := info.model_dump(mode="json", exclude_none=True))
+    return BackboneInfo(**described), stamp

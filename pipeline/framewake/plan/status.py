@@ -4,7 +4,7 @@ import shutil
 from typing import Any
 
 from framewake.errors import FramewakeError, suggest
-from framewake.files import read_json
+from framewake.files import read_derived
 from framewake.plan.graph import EXPERIMENT_STEPS, MAIN_STEPS, STEPS
 from framewake.plan.reasons import manifest_reasons, run_reason, store_reasons
 from framewake.plan.receipts import Receipt
@@ -35,7 +35,7 @@ class Plan:
         self.missing: dict[str, list[MissingRows]] = {}
         self.pairs: list[DatasetBackbone] = []
         self._reasons: dict[tuple[str, str], list[str]] = {}
-        if read_json(workspace.root / STEPS["scan"].index) != self.scan_index:
+        if read_derived(workspace.root / STEPS["scan"].index) != self.scan_index:
             self._note(
                 "scan", "", ["the list of datasets changed"] if workspace.manifests("").exists() else ["first run"]
             )
@@ -97,14 +97,16 @@ class Plan:
         for lack in filter(None, lacks):
             check_media(resolved, lack)
             self._note("extract", name, store_reasons(workspace, resolved, lack))
-        if not any(lacks) and read_json(workspace.features(name) / "index.json") != store_index(workspace, resolved):
+        if not any(lacks) and read_derived(workspace.features(name) / "index.json") != store_index(workspace, resolved):
             self._note("extract", name, ["the settings ask for stores that are complete already"])
 
         pairs = with_backbones(workspace, resolved)
         self.pairs += pairs
         untrained = [run_reason(pair, run) for pair in pairs for run in pair.runs() if not is_run(run.folder)]
         self._note("train", name, untrained)
-        if not untrained and read_json(workspace.root / STEPS["train"].index.format(dataset=name)) != run_index(pairs):
+        if not untrained and read_derived(workspace.root / STEPS["train"].index.format(dataset=name)) != run_index(
+            pairs
+        ):
             self._note("train", name, ["the settings ask for runs that are trained already"])
         elif not untrained and any(lack.jobs for lack in lacks):
             self._note("train", name, ["extraction may skip files"])

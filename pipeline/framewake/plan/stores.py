@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from framewake.datasets import SPLITS
+from framewake.datasets import SPLITS, Item
 from framewake.errors import FramewakeError
 from framewake.plan.resolve import ResolvedDataset
 from framewake.plan.workspace import Workspace
 from framewake.recipe import Need, Recipe
 from framewake.store import Job, text_key
-from framewake.store.jobs import job_for, job_rows
+from framewake.store.jobs import job_for, job_keys, job_rows, stored_test
 from framewake.store.ledger import Coverage, Ledger, read_attributes, read_header
+from framewake.store.reuse import ReusedRows, find_reusable
 from framewake.store.schema import tables
-from framewake.store.shelf import Shelf
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,9 @@ class WantedStore:
     ids: dict[str, str]  # id -> content hash
     views: int  # of each training item
 
+    def views_of(self, item: Item) -> int:
+        return self.views if item.split == "train" else 0
+
 
 @dataclass
 class MissingRows:
@@ -37,14 +40,20 @@ class MissingRows:
     texts: list[str] = field(default_factory=list)
     rows: Counter[str] = field(default_factory=Counter)  # by table
     faults: list[str] = field(default_factory=list)
-    outdated: bool = False  # its ids or metadata need writing, or shards wait on the shelf
+    reused: list[ReusedRows] = field(default_factory=list)  # what other datasets hold, and no job need encode
+    outdated: bool = False  # its ids or metadata need writing, or shards wait in the backup
+
+    @property
+    def sources(self) -> list[str]:
+        """The datasets whose rows are reused."""
+        return sorted({reused.store.parent.name for reused in self.reused})
 
     @property
     def bytes(self) -> int:
         return sum(table.size(self.rows[name]) for name, table in tables(self.store.recipe).items())
 
     def __bool__(self) -> bool:
-        return bool(self.jobs or self.texts or self.faults or self.outdated)
+        return bool(self.jobs or self.texts or self.faults or self.reused or self.outdated)
 
 
 def frames_to_encode(lacks: Iterable[MissingRows]) -> int:
@@ -98,39 +107,62 @@ def missing_rows(
     is_mine: Callable[[str], bool] = lambda content: True,
 ) -> MissingRows:
     """Compare a store with the manifest. A shard is read again only if its file has changed since the last look."""
-    ledger, shelf = Ledger(store.path, store.recipe), Shelf(store.path, store.recipe, workspace.shelf(store.path))
-    with workspace.hashes(f"shards-{resolved.name}") as hashes:
-        faults, returnable = ledger.faults(hashes), shelf.returnable(ledger, hashes)
-    sound = [shard for place, shard in ledger.shards.items() if shard and place not in faults]
-    coverage = Coverage(sound + returnable)
+    ledger, editor = Ledger(store.path, store.recipe), workspace.editor(store.path, store.recipe)
+    with workspace.shard_hashes(store.path) as hashes:
+        faults = ledger.faults(hashes)
+        sound = [shard for place, shard in ledger.sound().items() if place not in faults]
+        restorable = editor.backup.restorable(sound, hashes)
     lack = MissingRows(store, faults=list(faults.values()))
     lack.outdated = bool(
-        returnable
-        or read_header(store.path) != shelf.header()
-        or read_attributes(store.path / "ids") != store.ids
-        or shelf.metadata_faults(ledger)
+        restorable
+        or read_header(store.path) != editor.header()
+        or not editor.has_ids(store.ids)
+        or editor.metadata_faults(ledger)
     )
-    if store.recipe.is_text:
-        lack.texts = [text for text, key in sorted(store.ids.items()) if not coverage.is_complete("texts", key)]
-        lack.rows["texts"] = len(lack.texts)
-    else:
-        _add_jobs(lack, coverage, resolved, workspace.root / resolved.manifest.root, is_mine)
+    coverage, root = Coverage(sound + restorable), workspace.root / resolved.manifest.root
+    _list_work(lack, coverage, resolved, root, is_mine)
+    if lack.jobs or lack.texts:
+        lack.reused = _reusable(workspace, lack, coverage)
+    if lack.reused:
+        _list_work(lack, coverage, resolved, root, is_mine)
     return lack
 
 
-def _add_jobs(
+def _list_work(
     lack: MissingRows, coverage: Coverage, resolved: ResolvedDataset, root: Path, is_mine: Callable[[str], bool]
 ) -> None:
     store, skipped = lack.store, read_attributes(lack.store.path / "skipped")
-    items = [item for item in resolved.manifest.items if item.id in store.ids]
-    trained = {item.hash for item in items if item.split == "train"}
-    by_content = {item.hash: item for item in items if item.hash not in skipped and is_mine(item.hash)}
+    lack.jobs, lack.rows = [], Counter()
+    if store.recipe.is_text:
+        lack.texts = [text for text, key in sorted(store.ids.items()) if not coverage.is_complete("texts", key)]
+        lack.rows["texts"] = len(lack.texts)
+        return
+    is_stored = stored_test(store.recipe, coverage)
+    wanted: dict[str, Item] = {}  # by content; a training item, which has views, stands for its copies
+    for item in resolved.manifest.items:
+        is_lacking = item.id in store.ids and not is_stored(item.hash, store.views_of(item))
+        if is_lacking and (item.split == "train" or item.hash not in wanted):
+            wanted[item.hash] = item
     # In the order that training reads, so that a batch of rows comes from few shards.
-    for content, item in sorted(by_content.items(), key=lambda found: (SPLITS.index(found[1].split), found[0])):
-        views = store.views if content in trained else 0
-        if job := job_for(store.recipe, content, root / item.id, views=views, length=item.frames, stored=coverage):
-            lack.jobs.append(job)
-            lack.rows.update(job_rows(store.recipe, job))
+    for item in sorted(wanted.values(), key=lambda item: (SPLITS.index(item.split), item.hash)):
+        if item.hash not in skipped and is_mine(item.hash):
+            path, views = root / item.id, store.views_of(item)
+            if job := job_for(store.recipe, item.hash, path, views=views, length=item.frames, stored=coverage):
+                lack.jobs.append(job)
+                lack.rows.update(job_rows(store.recipe, job))
+
+
+def _reusable(workspace: Workspace, lack: MissingRows, coverage: Coverage) -> list[ReusedRows]:
+    """Look in the stores of this recipe that other datasets have, or had under an earlier name."""
+    store, found = lack.store, list[ReusedRows]()
+    others = [path for path in sorted(workspace.features("").glob(f"*/{store.path.name}")) if path != store.path]
+    wanted = {place for job in lack.jobs for place in job_keys(store.recipe, job)} if others else set()
+    wanted |= {("texts", store.ids[text]) for text in lack.texts}
+    for path in others:
+        with workspace.shard_hashes(path) as hashes:
+            precision = "auto" if store.recipe.is_text else workspace.params.extract.precision
+            found += find_reusable(Ledger(path, store.recipe), wanted, coverage, hashes, precision)
+    return found
 
 
 def check_media(resolved: ResolvedDataset, lack: MissingRows) -> None:

@@ -1,20 +1,19 @@
 """A folder with a params.yaml, and where things lie in it."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from framewake.console import say
 from framewake.errors import FramewakeError, suggest
-from framewake.files import HashCache
+from framewake.files import HashCache, write_text
+from framewake.locks import locked
 from framewake.methods.registry import schema
 from framewake.params import DatasetParams, Params, load_params
 from framewake.params.file import with_dataset
+from framewake.recipe import Recipe
+from framewake.store.editor import StoreEditor
 
 PARAMS = "params.yaml"
 MAIN = "main"  # the runs of the main table; each experiment has its own beside them
@@ -28,6 +27,7 @@ class Workspace:
     def __init__(self, root: Path) -> None:
         self.root = root.absolute()
         self.state = self.root / ".framewake"  # this machine's caches and locks; nothing in it is versioned
+        self.backups = self.state / "shelf"  # the name that release 0.1.0 gave it
         self.results = self.root / "results"
 
     @classmethod
@@ -50,6 +50,12 @@ class Workspace:
         """The settings and the text of params.yaml once a dataset has these keys. Nothing is written."""
         return with_dataset(self.root / PARAMS, name, entry, schema()[0])
 
+    def save_dataset(self, name: str, entry: dict[str, Any]) -> None:
+        """Give a dataset these keys in params.yaml as it is now: another command may have changed it meanwhile."""
+        with locked(self.state / "locks" / "params"):
+            self.params, text = self.with_dataset(name, entry)
+            write_text(self.root / PARAMS, text)
+
     @property
     def active(self) -> list[str]:
         """The datasets that have a path. The others are skipped."""
@@ -70,14 +76,25 @@ class Workspace:
     def manifests(self, dataset: str) -> Path:
         return self.root / "data" / "manifests" / dataset
 
+    def imported(self, dataset: str) -> Path:
+        """An import's own copy of its manifest. Like media, it lies outside DVC's outputs, which a checkout resets."""
+        return self.root / "data" / "imported" / dataset
+
     def features(self, dataset: str) -> Path:
         return self.root / "features" / dataset
 
     def runs(self, group: str, dataset: str) -> Path:
         return self.root / "runs" / group / dataset
 
-    def shelf(self, store: Path) -> Path:
-        return self.state / "shelf" / store.parent.name / store.name
+    def backup(self, store: Path) -> Path:
+        """Where a store's shards have their second link."""
+        return self.backups / store.parent.name / store.name
+
+    def editor(self, store: Path, recipe: Recipe) -> StoreEditor:
+        return StoreEditor(store, recipe, self.backup(store))
+
+    def shard_hashes(self, store: Path) -> HashCache:
+        return self.hashes(f"shards-{store.parent.name}")
 
     def hashes(self, name: str) -> HashCache:
         return HashCache(self.state / "hashes" / f"{name}.json")
@@ -85,16 +102,6 @@ class Workspace:
     def relative(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.root)).as_posix()
 
-    @contextmanager
-    def lock(self, name: str = "workspace") -> Iterator[None]:
-        """Wait for a lock. The operating system frees it however its holder ends."""
-        lock = FileLock(self.state / "locks" / name)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            say(f"Another run is at work in {self.root}. Waiting for it to finish.")
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
+    def lock(self, name: str = "workspace") -> AbstractContextManager[bool]:
+        waiting = f"Another run is at work in {self.root}. Waiting for it to finish."
+        return locked(self.state / "locks" / name, waiting=waiting)

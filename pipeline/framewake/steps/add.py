@@ -9,12 +9,11 @@ from framewake.backbones.spec import parse_spec
 from framewake.console import say
 from framewake.datasets.medium import FIXED_MEDIA, detect_medium
 from framewake.errors import FramewakeError
-from framewake.files import write_text
 from framewake.params import Medium, Task
 from framewake.params.dataset import DEFAULT_BACKBONE
 from framewake.plan.resolve import DEMO_PREFIX, IMPORTED, resolve_dataset, source_of
 from framewake.plan.stores import frames_to_encode, missing_rows, wanted_stores
-from framewake.plan.workspace import PARAMS, Workspace
+from framewake.plan.workspace import Workspace
 from framewake.steps.recommend import recommended_keys
 from framewake.steps.scan import introduce
 
@@ -53,14 +52,14 @@ def add_dataset(
     outdated = ["layout"] * has_moved + ["medium", "methods", "crop", "width"] * is_new if known else []
     entry = dict.fromkeys(outdated) | {key: value for key, value in given.items() if value is not None}
 
-    workspace.params, text = workspace.with_dataset(name, entry)
+    workspace.params, _ = workspace.with_dataset(name, entry)
     resolved = resolve_dataset(workspace, name)
     if is_new:
-        recommended = recommended_keys(workspace, resolved, entry)
-        workspace.params, text = workspace.with_dataset(name, entry | recommended)
+        entry |= recommended_keys(workspace, resolved, entry)
+        workspace.params, _ = workspace.with_dataset(name, entry)
         resolved = resolve_dataset(workspace, name, resolved.manifest)
     lacks = [missing_rows(workspace, resolved, store) for store in wanted_stores(workspace, resolved)]
-    write_text(workspace.root / PARAMS, text)
+    workspace.save_dataset(name, entry)
 
     introduce(resolved)
     frames, megabytes = frames_to_encode(lacks), sum(lack.bytes for lack in lacks) / 1e6

@@ -11,12 +11,10 @@ from framewake.errors import FramewakeError
 from framewake.files import refuse_occupied, write_text
 from framewake.plan.resolve import saved_manifest
 from framewake.plan.workspace import Workspace
+from framewake.steps.exchange_labels import LABELS, RECIPE, write_labels
 from framewake.steps.inspect import describe_store, find_stores
 from framewake.store import FeatureStore
 from framewake.store.exchange import HDF5_SUFFIXES, MAIN_ARRAYS, Record, write_hdf5, write_npy
-
-LABELS = "manifest.csv"
-_COLUMNS = ("path", "label", "split", "group", "scenario", "anomaly_start", "anomaly_end")
 
 
 def export_features(name: str, target: Path) -> None:
@@ -39,8 +37,8 @@ def export_features(name: str, target: Path) -> None:
         write_hdf5(target, records(), {"recipe": json.dumps(store.recipe.to_json())})
     else:
         write_npy(target, records())
-        write_text(target / "recipe.json", json.dumps(store.recipe.to_json(), indent=2))
-        _write_labels(target / LABELS, list(items.values()))
+        write_text(target / RECIPE, json.dumps(store.recipe.to_json(), indent=2))
+        write_labels(target / LABELS, items.values())
     say(f"Exported {len(store):,} items to {target}")
 
 
@@ -58,14 +56,3 @@ def _one_store(name: str) -> Path:
 
 def _about(item: Item) -> dict[str, Any]:
     return {key: value for key, value in vars(item).items() if value and key not in ("id", "hash")}
-
-
-def _write_labels(path: Path, items: list[Item]) -> None:
-    from framewake.report.text import write_csv
-
-    rows = [
-        vars(item) | {"path": item.id, "anomaly_start": start, "anomaly_end": end}
-        for item in items
-        for start, end in item.intervals or [(None, None)]
-    ]
-    write_csv(path, _COLUMNS, rows)

@@ -1,6 +1,5 @@
 """Stage 1: encode what a dataset's stores lack."""
 
-import shutil
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -16,16 +15,14 @@ from framewake.plan.stores import (
     backbone_stores,
     check_media,
     frames_to_encode,
-    missing_rows,
     store_index,
     wanted_stores,
 )
 from framewake.plan.workspace import Workspace
 from framewake.steps.gpus import claim_gpu
+from framewake.steps.prepare import prepare_store
 from framewake.store import Skipped, StoreWriter
 from framewake.store.ledger import read_attributes
-from framewake.store.shelf import Shelf
-from framewake.store.writer import STAGING_PREFIX
 
 
 def extract(workspace: Workspace, name: str) -> None:
@@ -34,8 +31,7 @@ def extract(workspace: Workspace, name: str) -> None:
         resolved = saved_dataset(workspace, name)
         stores = wanted_stores(workspace, resolved)
         for store in stores:
-            for abandoned in workspace.shelf(store.path).glob(f"{STAGING_PREFIX}*"):
-                shutil.rmtree(abandoned)
+            workspace.editor(store.path, store.recipe).backup.clear_staging()
         _complete(workspace, resolved, lambda content: True, with_texts=True)
         for store in stores:
             _check_skipped(workspace, resolved, store)
@@ -49,23 +45,13 @@ def extract_part(workspace: Workspace, name: str, part: int) -> None:
     _complete(workspace, resolved, lambda content: int(content, 16) % parts == part, with_texts=part == 0)
 
 
-def open_for_writing(workspace: Workspace, store: WantedStore) -> None:
-    """Create or repair a store, and give it the manifest's ids."""
-    shelf = Shelf(store.path, store.recipe, workspace.shelf(store.path))
-    with workspace.hashes(f"shards-{store.path.parent.name}") as hashes:
-        for fault in shelf.repair(hashes):
-            warn(f"The shard {fault}. Its rows are encoded again.")
-    shelf.record("ids", store.ids)
-
-
 def _complete(
     workspace: Workspace, resolved: ResolvedDataset, is_mine: Callable[[str], bool], *, with_texts: bool
 ) -> None:
     for spec in resolved.backbones:
         lacks = []
         for store in backbone_stores(workspace, resolved, spec):
-            open_for_writing(workspace, store)
-            lacks.append(missing_rows(workspace, resolved, store, is_mine))
+            lacks.append(prepare_store(workspace, resolved, store, is_mine))
             check_media(resolved, lacks[-1])
         if media := [lack for lack in lacks if lack.jobs]:
             _encode_media(workspace, resolved, media)
@@ -89,7 +75,7 @@ def _encode_media(workspace: Workspace, resolved: ResolvedDataset, lacks: list[M
     with ExitStack() as held:
         held.enter_context(claim_gpu(workspace))
         writers = {
-            recipe: held.enter_context(StoreWriter(store.path, recipe, precision, shelf=workspace.shelf(store.path)))
+            recipe: held.enter_context(StoreWriter(store.path, recipe, precision, backup=workspace.backup(store.path)))
             for recipe, store in stores.items()
         }
         advance = held.enter_context(progress(f"Encoding {resolved.name}", frames_to_encode(lacks), "frames"))
@@ -115,7 +101,7 @@ def _encode_texts(workspace: Workspace, resolved: ResolvedDataset, lack: Missing
 
     store, cut = lack.store, []
     tower = load_text_tower(resolve_spec(store.spec, workspace.root), store.recipe.backbone)
-    with StoreWriter(store.path, store.recipe, shelf=workspace.shelf(store.path)) as writer:
+    with StoreWriter(store.path, store.recipe, backup=workspace.backup(store.path)) as writer:
         for rows in encode_texts(tower, lack.texts):
             writer.add(rows)
             cut += [int(tokens) for tokens in rows.arrays["cut_tokens"] if tokens]

@@ -8,7 +8,7 @@ from framewake.plan.graph import EXPERIMENT_STEPS
 from framewake.plan.receipts import run_folders
 from framewake.plan.resolve import FRAME_COUNTS, MANIFEST, resolve_dataset, saved_manifest
 from framewake.plan.runs import with_backbones
-from framewake.plan.stores import wanted_stores
+from framewake.plan.stores import missing_rows, wanted_stores
 from framewake.plan.workspace import Workspace
 from framewake.store.ledger import read_header
 
@@ -17,19 +17,20 @@ def unreferenced(workspace: Workspace) -> list[Path]:
     """Stores and runs that the current settings do not use. A dataset that is listed with no path keeps its own."""
     datasets = [resolve_dataset(workspace, name) for name in workspace.active]
     pairs = [pair for resolved in datasets for pair in with_backbones(workspace, resolved)]
-    stores = [store.path for resolved in datasets for store in wanted_stores(workspace, resolved)]
+    lacks = [missing_rows(workspace, each, store) for each in datasets for store in wanted_stores(workspace, each)]
+    # A renamed dataset's old store is in use until its rows have been taken.
+    stores = {lack.store.path for lack in lacks} | {reused.store for lack in lacks for reused in lack.reused}
     groups = ("table", *(step.name for step in EXPERIMENT_STEPS))
     used = {
         *stores,
-        *map(workspace.shelf, stores),
+        *map(workspace.backup, stores),
         *(run for name in groups for run in run_folders(workspace, name, pairs)),
     }
     paused = workspace.params.datasets.keys() - set(workspace.active)
     stored = sorted(workspace.features("").glob("*/*.zarr"))
     for store in stored:
         read_header(store)  # refuses a newer format, whose keys this version cannot work out
-    shelved = {workspace.shelf(store) for store in stored}
-    orphans = [shelf for shelf in sorted(workspace.state.glob("shelf/*/*.zarr")) if shelf not in shelved]
+    orphans = sorted(set(workspace.backups.glob("*/*.zarr")) - set(map(workspace.backup, stored)))
     runs = [folder for folder in sorted(workspace.root.glob("runs/*/*/*-*")) if _is_ours(folder)]
     return [path for path in (*stored, *orphans, *runs) if path not in used and path.parent.name not in paused]
 
@@ -38,12 +39,15 @@ def _is_ours(run: Path) -> bool:
     return (run / "run.json").is_file() or (run / "checkpoint").is_dir()
 
 
-def delete(workspace: Workspace, paths: list[Path]) -> None:
+def delete(workspace: Workspace, paths: list[Path]) -> list[Path]:
+    """Gives those that it kept: while the user made up their mind, params.yaml may have come to refer to them."""
     with workspace.lock():
-        for path in paths:
+        still = set(unreferenced(Workspace(workspace.root)))
+        for path in still.intersection(paths):
             shutil.rmtree(path)
             if path.suffix == ".zarr":
-                shutil.rmtree(workspace.shelf(path), ignore_errors=True)
+                shutil.rmtree(workspace.backup(path), ignore_errors=True)
+    return [path for path in paths if path.exists()]
 
 
 def forget_skipped(workspace: Workspace) -> None:

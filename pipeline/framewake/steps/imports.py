@@ -1,128 +1,134 @@
 """Making a dataset of features that another tool encoded, so that SEQ heads can train on them."""
 
 import hashlib
-from collections.abc import Iterator
-from dataclasses import asdict, replace
-from pathlib import Path, PurePosixPath
-from typing import Any
+import pickle
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 import numpy as np
 
-from framewake.console import say
-from framewake.datasets import Item, Manifest
+from framewake.console import progress, say
+from framewake.datasets import NORMAL, Item, Manifest
 from framewake.datasets.checks import check_manifest
+from framewake.datasets.collector import collector_paused
 from framewake.datasets.draw import draw_splits
-from framewake.datasets.layouts.choose import read_listing
 from framewake.datasets.listing import Entry, examples
-from framewake.datasets.names import split_named
 from framewake.errors import FramewakeError
-from framewake.files import HASH_LENGTH, write_text
-from framewake.params import AugmentSettings, DatasetParams, Task, VideoSettings
-from framewake.plan.resolve import IMPORTED, ResolvedDataset, saved_manifest
-from framewake.plan.stores import backbone_stores, missing_rows
-from framewake.plan.workspace import PARAMS, Workspace
+from framewake.files import HASH_LENGTH
+from framewake.params import AugmentSettings, Task, VideoSettings
+from framewake.plan.resolve import IMPORTED, ResolvedDataset, last_import
+from framewake.plan.stores import backbone_stores
+from framewake.plan.workspace import Workspace
 from framewake.recipe import BackboneInfo
-from framewake.steps.export import LABELS
-from framewake.steps.extract import open_for_writing
+from framewake.steps.exchange_labels import LABELS, LabelFinder, own_entry, read_labels
+from framewake.steps.prepare import prepare_store
 from framewake.steps.scan import introduce
-from framewake.store import Rows, StoreWriter, row_key
-from framewake.store.exchange import Record, npy_name, read_records
+from framewake.store import Job, Rows, StoreWriter, row_key
+from framewake.store.exchange import Record, open_source
+
+_ITEM_FIELDS = attrgetter(*(each.name for each in fields(Item)))
 
 
+@dataclass
+class _Found:
+    """What a source holds. Nothing is stored until all of it has passed, so its arrays wait in a scratch file."""
+
+    scratch: IO[bytes]
+    entries: list[Entry] = field(default_factory=list)
+    offsets: dict[str, int] = field(default_factory=dict)  # by content
+    widths: set[int] = field(default_factory=set)
+    trajectories: dict[str, tuple[int, ...]] = field(default_factory=dict)  # id -> schedules and steps
+
+    def add(self, entry: Entry, arrays: dict[str, np.ndarray]) -> None:
+        self.entries.append(entry)
+        self.widths.add(next(iter(arrays.values())).shape[-1])
+        if "trajectories" in arrays:
+            self.trajectories[entry.id] = arrays["trajectories"].shape[:2]
+        self.offsets[entry.hash] = self.scratch.tell()
+        pickle.dump(arrays, self.scratch)
+
+    def arrays(self, content: str) -> dict[str, np.ndarray]:
+        self.scratch.seek(self.offsets[content])
+        return dict(pickle.load(self.scratch))
+
+
+@collector_paused()
 def import_features(
     workspace: Workspace, name: str, source: Path, task: Task, *, labels: Path | None, stride: int
 ) -> None:
-    """`source` is read twice: once to check and label everything, and once to write."""
     known = workspace.params.datasets.get(name)
     if known and known.path not in (None, IMPORTED):
         raise FramewakeError(f"'{name}' is a dataset of media already. Import under another name.")
-    labels = labels or (source / LABELS if (source / LABELS).is_file() else None)
-    listed = (
-        _Listed(read_listing(DatasetParams(task=task), labels.absolute(), workspace.root, "")[1].entries)
-        if labels
-        else None
-    )
-
-    entries: dict[str, Entry] = {}
-    widths, trajectory_shapes = set(), {}
-    for record in read_records(source):
-        if entry := listed.match(record) if listed else _own_entry(record):
-            arrays = _arrays(record, task, stride)
-            entries[record.id] = _completed(entry, record, arrays, stride)
-            widths.add(next(iter(arrays.values())).shape[-1])
-            trajectory_shapes[entry.id] = arrays["trajectories"].shape[:2] if "trajectories" in arrays else (0, 1)
-    if not entries:
-        raise FramewakeError(
-            f"No features in {source} have a label. Give a manifest CSV that names them with --labels."
-        )
-    if len(widths) > 1:
-        raise FramewakeError(f"The features in {source} differ in length: {sorted(widths)}. Import one model's alone.")
-
-    schedules, steps = max(trajectory_shapes.values())
     settings: dict[str, Any] = {"task": task, "path": IMPORTED, "backbone": IMPORTED}
-    # The whole section is written out, so that no later setting at the top of params.yaml changes the store's key.
-    augment = AugmentSettings(schedules=schedules, steps=steps)
-    settings |= {"augment": augment.model_dump()} if task == "images" else {"video": VideoSettings().model_dump()}
-    workspace.params, text = workspace.with_dataset(name, settings)
-    dataset = workspace.dataset(name)
-    drawn, notes = draw_splits(list(entries.values()), dataset, saved_manifest(workspace, name))
-    items = tuple(Item(**asdict(entry)) for entry in sorted(entries.values(), key=lambda entry: entry.id))
-    if odd := [item.id for item in items if item.split == "train" and trajectory_shapes[item.id] != (schedules, steps)]:
-        raise FramewakeError(f"{examples(odd)} must have {schedules} trajectories of {steps} steps, as the others do.")
-    absent = dict.fromkeys(listed.unmatched if listed else (), "it has no features to import")
-    notes = [f"Imported the features of {len(items):,} items; {len(absent):,} listed items have none.", *notes]
-    manifest = Manifest(task, f"data/{IMPORTED}", items, IMPORTED, notes=tuple(notes), skipped=absent, drawn=drawn)
-    check_manifest(name, manifest, dataset)
-
-    resolved = ResolvedDataset(name, dataset, manifest, {IMPORTED: _backbone(widths.pop())}, {IMPORTED: [IMPORTED]}, {})
-    store = backbone_stores(workspace, resolved, IMPORTED)[0]
-    with workspace.lock():
-        open_for_writing(workspace, store)
-        lacking = {job.hash for job in missing_rows(workspace, resolved, store).jobs}
-        with StoreWriter(store.path, store.recipe, IMPORTED, shelf=workspace.shelf(store.path)) as writer:
-            for record in read_records(source):
-                if record.id in entries and (content := entries[record.id].hash) in lacking:
-                    for rows in _rows(content, _arrays(record, task, stride)):
-                        writer.add(rows)
-        resolved.save(workspace)
-        write_text(workspace.root / PARAMS, text)
+    workspace.with_dataset(name, settings)  # refuses a bad name before the long read
+    labels = labels or (source / LABELS if (source / LABELS).is_file() else None)
+    finder = LabelFinder(read_labels(labels, task, workspace.root)) if labels else None
+    with TemporaryFile(dir=workspace.root) as scratch:
+        found = _read(source, finder or own_entry, task, stride, _Found(scratch))
+        schedules, steps = max(found.trajectories.values(), default=(0, 1))
+        # The whole section is written out, so that no later setting at the top of params.yaml changes the store's key.
+        augment = AugmentSettings(schedules=schedules, steps=steps)
+        settings |= {"augment": augment.model_dump()} if task == "images" else {"video": VideoSettings().model_dump()}
+        with workspace.lock():
+            workspace.params, _ = workspace.with_dataset(name, settings)
+            resolved = _resolved(workspace, name, found, finder.unmatched if finder else [])
+            _store(workspace, resolved, found)
+            resolved.save(workspace, as_import=True)
+            workspace.save_dataset(name, settings)
     introduce(resolved)
     say(f"Added '{name}'. Next: framewake run")
 
 
-class _Listed:
-    """Finds a record's label by its path, or else by its name alone: `Assault_2_i3d.npy` is `Assault/Assault_2.mp4`."""
-
-    def __init__(self, entries: list[Entry]) -> None:
-        self.unmatched = {entry.id for entry in entries}
-        self._by_name: dict[str, list[Entry]] = {}
-        for entry in entries:
-            path = PurePosixPath(entry.id)
-            for name in {npy_name(entry.id).removesuffix(".npy"), str(path.with_suffix("")), path.name, path.stem}:
-                self._by_name.setdefault(name, []).append(entry)
-
-    def match(self, record: Record) -> Entry | None:
-        base = PurePosixPath(record.id).name
-        for name in (npy_name(record.id).removesuffix(".npy"), base, base.removesuffix("_i3d")):
-            if found := self._by_name.get(name):
-                if len(found) > 1 or found[0].id not in self.unmatched:
-                    raise FramewakeError(
-                        f"The name '{name}' fits several files or several features. "
-                        "Lay the features out in the folders that the labels name."
-                    )
-                self.unmatched.remove(found[0].id)
-                return found[0]
-        return None
+def _read(source: Path, entry_of: Callable[[Record], Entry | None], task: Task, stride: int, found: _Found) -> _Found:
+    with open_source(source) as (names, read), progress("Reading", len(names), "items") as advance:
+        for record in map(read, names):
+            if entry := entry_of(record):
+                arrays = _arrays(record, task, stride)
+                _complete(entry, record, arrays, stride)
+                found.add(entry, arrays)
+            advance(1)
+    if not found.entries:
+        raise FramewakeError(
+            f"No features in {source} have a label. Give a manifest CSV that names them with --labels."
+        )
+    if len(found.widths) > 1:
+        raise FramewakeError(
+            f"The features in {source} differ in length: {sorted(found.widths)}. Import one model's alone."
+        )
+    return found
 
 
-def _own_entry(record: Record) -> Entry | None:
-    """From the attributes of an HDF5 file."""
-    if "label" not in record.about:
-        return None
-    text = {key: str(record.about.get(key, "")) for key in ("label", "group", "scenario", "subset")}
-    intervals = tuple((int(start), int(end)) for start, end in record.about.get("intervals", ()))
-    split = split_named(str(record.about.get("split", "")))
-    return Entry(record.id, text["label"], split, text["group"], text["scenario"], text["subset"], intervals)
+def _resolved(workspace: Workspace, name: str, found: _Found, unmatched: list[str]) -> ResolvedDataset:
+    dataset = workspace.dataset(name)
+    drawn, notes = draw_splits(found.entries, dataset, last_import(workspace, name))
+    items = tuple(Item(*_ITEM_FIELDS(entry)) for entry in sorted(found.entries, key=attrgetter("id")))
+    shape = max(found.trajectories.values(), default=())
+    if odd := [item.id for item in items if item.split == "train" and found.trajectories.get(item.id, ()) != shape]:
+        raise FramewakeError(f"{examples(odd)} must have {shape[0]} trajectories of {shape[1]} steps, as others do.")
+    absent = dict.fromkeys(unmatched, "it has no features to import")
+    notes = [f"Imported the features of {len(items):,} items; {len(absent):,} listed items have none.", *notes]
+    root = f"data/{IMPORTED}"
+    manifest = Manifest(dataset.task, root, items, IMPORTED, notes=tuple(notes), skipped=absent, drawn=drawn)
+    check_manifest(name, manifest, dataset)
+    backbones = {IMPORTED: _backbone(min(found.widths))}
+    return ResolvedDataset(name, dataset, manifest, backbones, {IMPORTED: [IMPORTED]}, {})
+
+
+def _store(workspace: Workspace, resolved: ResolvedDataset, found: _Found) -> None:
+    store = backbone_stores(workspace, resolved, IMPORTED)[0]
+    jobs = prepare_store(workspace, resolved, store).jobs
+    with (
+        StoreWriter(store.path, store.recipe, IMPORTED, backup=workspace.backup(store.path)) as writer,
+        progress("Storing", len(jobs), "items") as advance,
+    ):
+        for job in jobs:
+            for rows in _rows(job, found.arrays(job.hash)):
+                writer.add(rows)
+            advance(1)
 
 
 def _arrays(record: Record, task: Task, stride: int) -> dict[str, np.ndarray]:
@@ -152,10 +158,11 @@ def _arrays(record: Record, task: Task, stride: int) -> dict[str, np.ndarray]:
     return {"features": features, "frame": frame, "time": time}
 
 
-def _completed(entry: Entry, record: Record, arrays: dict[str, np.ndarray], stride: int) -> Entry:
-    content = hashlib.sha256(b"".join(values.tobytes() for values in arrays.values())).hexdigest()[:HASH_LENGTH]
+def _complete(entry: Entry, record: Record, arrays: dict[str, np.ndarray], stride: int) -> None:
+    """Give the entry its hash and, for a video, its length."""
+    entry.hash = hashlib.sha256(b"".join(values.tobytes() for values in arrays.values())).hexdigest()[:HASH_LENGTH]
     if "frame" not in arrays:
-        return replace(entry, hash=content)
+        return
     # Other tools drop the frames after the last whole segment, so an interval may end a little later.
     step = int(np.diff(arrays["frame"]).max(initial=stride))
     covered = int(arrays["frame"][-1]) + step if "frame" in record.arrays else stride * len(arrays["frame"])
@@ -165,18 +172,18 @@ def _completed(entry: Entry, record: Record, arrays: dict[str, np.ndarray], stri
             f"An interval of '{entry.id}' ends after the {frames} frames that its features cover. "
             "Give the number of frames behind each feature with --stride (16 for I3D)."
         )
-    intervals = tuple((start, min(end, frames)) for start, end in sorted(entry.intervals) if start <= frames)
-    label = entry.label.lower() if entry.label.lower() == "normal" else entry.label
-    return replace(entry, hash=content, frames=frames, intervals=intervals, label=label)
+    entry.frames = frames
+    entry.intervals = tuple((start, min(end, frames)) for start, end in sorted(entry.intervals) if start <= frames)
+    entry.label = NORMAL if entry.label.lower() == NORMAL else entry.label
 
 
-def _rows(content: str, arrays: dict[str, np.ndarray]) -> Iterator[Rows]:
+def _rows(job: Job, arrays: dict[str, np.ndarray]) -> Iterator[Rows]:
     if "frame" in arrays:
-        yield Rows("frames", content, arrays)
-        return
-    yield Rows("clean", content, {"clean": arrays["clean"][None]})
-    for schedule, trajectory in enumerate(arrays.get("trajectories", ())):
-        yield Rows("trajectories", row_key(content, schedule), {"trajectories": trajectory[None]})
+        yield Rows("frames", job.hash, arrays)
+    if job.clean:
+        yield Rows("clean", job.hash, {"clean": arrays["clean"][None]})
+    for view in job.views:
+        yield Rows("trajectories", row_key(job.hash, view), {"trajectories": arrays["trajectories"][view, None]})
 
 
 def _backbone(channels: int) -> BackboneInfo:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from framewake.errors import FramewakeError, suggest
-from framewake.files import read_json
+from framewake.files import read_derived
 from framewake.plan.workspace import Workspace
 from framewake.store import FeatureStore
 from framewake.store.ledger import Ledger, read_attributes, read_header
-from framewake.store.runs import Run
+from framewake.store.runs import Run, is_run
 
 
 def find_stores(name: str | None) -> list[Path]:
@@ -66,7 +66,7 @@ def describe_store(path: Path) -> dict[str, Any]:
         "complete": stored == len(ids) - len(skipped) and not faults,
         "faults": faults,
         "skipped": skipped,
-        "current": path.name in read_json(path.parent / "index.json", {"stores": []})["stores"],
+        "current": path.name in read_derived(path.parent / "index.json", {"stores": []})["stores"],
         "used_by": _runs_on(path, store.recipe.key),
     }
 
@@ -74,4 +74,5 @@ def describe_store(path: Path) -> dict[str, Any]:
 def _runs_on(store: Path, key: str) -> list[str]:
     root = store.parent.parent.parent
     records = sorted(root.glob(f"runs/*/{store.parent.name}/*/run.json"))
-    return [file.parent.relative_to(root).as_posix() for file in records if key in Run(file.parent).record["stores"]]
+    runs = filter(is_run, (file.parent for file in records))
+    return [run.relative_to(root).as_posix() for run in runs if key in Run(run).record["stores"]]

@@ -15,9 +15,9 @@ from framewake.plan.resolve import IMPORTED, ResolvedDataset, saved_dataset
 from framewake.plan.stores import WantedStore, wanted_stores
 from framewake.plan.workspace import PARAMS, Workspace
 from framewake.store import FeatureStore, Rows
+from framewake.store.editor import StoreEditor
 from framewake.store.jobs import job_for
 from framewake.store.ledger import Ledger
-from framewake.store.shelf import Shelf
 
 LIVE_COSINE = 0.999  # bf16 and int8 both stay above it
 _LIVE_ITEMS, _LIVE_FRAMES = 4, 16
@@ -35,9 +35,9 @@ def checksum_faults(path: Path) -> list[str]:
     except FramewakeError as error:
         return [str(error)]
     ledger, workspace = Ledger(path, recipe), _workspace_of(path)
-    faults = Shelf(path, recipe).metadata_faults(ledger)
+    faults = StoreEditor(path, recipe).metadata_faults(ledger)
     with (
-        workspace.hashes(f"shards-{path.parent.name}") if workspace else nullcontext(HashCache()) as hashes,
+        workspace.shard_hashes(path) if workspace else nullcontext(HashCache()) as hashes,
         progress(f"Verifying {path.name}", len(ledger.shards), "shards") as advance,
     ):
         for place in ledger.shards:

@@ -1,9 +1,11 @@
 """Features as HDF5 and npy, for other tools."""
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from framewake.files import replacing
 
 HDF5_SUFFIXES = (".h5", ".hdf5")
 MAIN_ARRAYS = ("features", "clean")
+_EXTRA_ARRAYS = ("trajectories", "frame", "time")
+_UNREAD_ARRAYS = ("tokens", "outputs", "blocks")
 
 
 @dataclass(frozen=True)
@@ -27,11 +31,18 @@ class Record:
         return next(self.arrays[name] for name in MAIN_ARRAYS if name in self.arrays)
 
 
+class Source(NamedTuple):
+    """Features to import: each item's path within them, and what reads one item."""
+
+    names: list[str]
+    read: Callable[[str], Record]
+
+
 def write_hdf5(path: Path, records: Iterable[Record], about: dict[str, Any]) -> None:
     """One group for each item, at its id."""
     import h5py
 
-    with replacing(path) as partial, h5py.File(partial, "w") as file:
+    with replacing(path) as partial, h5py.File(partial, "w", locking=False) as file:
         file.attrs.update(about)
         for record in records:
             group = file.require_group(record.id)
@@ -49,46 +60,70 @@ def npy_name(item_id: str, array: str = MAIN_ARRAYS[0]) -> str:
 def write_npy(folder: Path, records: Iterable[Record]) -> None:
     for record in records:
         for name, values in record.arrays.items():
-            with replacing(folder / npy_name(record.id, name)) as partial:
+            with replacing(folder / npy_name(record.id, name), durable=False) as partial:
                 np.save(partial, values)
 
 
-def read_records(source: Path) -> Iterator[Record]:
-    """From an HDF5 file with a dataset or a group for each item, or from a folder of npy files."""
-    if source.is_dir():
-        return _npy_records(source)
-    if not source.is_file() or source.suffix.lower() not in HDF5_SUFFIXES:
-        raise FramewakeError(f"{source} is not a folder of .npy files, or an .h5 file. Give one of these.")
-    return _hdf5_records(source)
+def open_source(path: Path) -> AbstractContextManager[Source]:
+    """An HDF5 file with a dataset or a group for each item, or a folder of npy files."""
+    if path.is_dir():
+        return _npy_source(path)
+    if not path.is_file() or path.suffix.lower() not in HDF5_SUFFIXES:
+        raise FramewakeError(f"{path} is not a folder of .npy files, or an .h5 file. Give one of these.")
+    return _hdf5_source(path)
 
 
-def _npy_records(folder: Path) -> Iterator[Record]:
-    extras = ("trajectories", "frame", "time")  # as `write_npy` names them
-    files = [file for file in sorted(folder.rglob("*.npy")) if not file.name.startswith(".")]
-    for file in (file for file in files if Path(file.stem).suffix[1:] not in extras):
-        beside = {"features": file} | {name: file.with_suffix(f".{name}.npy") for name in extras}
+@contextmanager
+def _npy_source(folder: Path) -> Iterator[Source]:
+    files: set[str] = set()
+    for parent, _, names in os.walk(folder):
+        start = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+        files.update(start + name[:-4] for name in names if name.endswith(".npy") and not name.startswith("."))
+
+    def is_item(name: str) -> bool:
+        main, _, array = name.rpartition(".")
+        return not (array in (*_EXTRA_ARRAYS, *_UNREAD_ARRAYS) and main in files)
+
+    def load(name: str) -> np.ndarray:
         try:
-            arrays = {name: np.load(path, mmap_mode="r") for name, path in beside.items() if path.is_file()}
+            return np.asarray(np.load(f"{folder}/{name}.npy"))
         except (ValueError, EOFError) as error:
-            raise FramewakeError(f"{file} is not a plain array ({error}). Save it again with numpy.save.") from error
-        yield Record(file.relative_to(folder).as_posix().removesuffix(".npy"), arrays)
+            problem = f"{folder}/{name}.npy is not a plain array ({error})"
+            raise FramewakeError(f"{problem}. Save it again with numpy.save.") from error
+
+    def read(name: str) -> Record:
+        extras = {array: load(f"{name}.{array}") for array in _EXTRA_ARRAYS if f"{name}.{array}" in files}
+        return Record(name, {"features": load(name)} | extras)
+
+    yield Source(sorted(filter(is_item, files)), read)
 
 
-def _hdf5_records(path: Path) -> Iterator[Record]:
+@contextmanager
+def _hdf5_source(path: Path) -> Iterator[Source]:
     import h5py
 
-    def walk(group: Any) -> Iterator[Record]:
-        for member in group.values():
-            about = dict(member.attrs)
-            name = str(about.pop("id", member.name[1:]))
-            if isinstance(member, h5py.Dataset):
-                yield Record(name, {"features": np.asarray(member)}, about)
-            elif any(isinstance(member.get(array), h5py.Dataset) for array in MAIN_ARRAYS):
-                yield Record(name, {array: np.asarray(values) for array, values in member.items()}, about)
-            else:
-                yield from walk(member)
+    def read(name: str) -> Record:
+        member = file[name]
+        about = dict(member.attrs)
+        if isinstance(member, h5py.Dataset):
+            arrays = {"features": np.asarray(member[()])}
+        else:
+            arrays = {array: np.asarray(member[array]) for array in member if array not in _UNREAD_ARRAYS}
+        return Record(str(about.pop("id", name)), arrays, about)
 
-    if not h5py.is_hdf5(path):
-        raise FramewakeError(f"{path} is not an HDF5 file. Check that it was copied whole.")
-    with h5py.File(path, "r") as file:
-        yield from walk(file)
+    def names(group: Any, start: str) -> Iterator[str]:
+        for name in group:
+            if group.get(name, getclass=True) is h5py.Dataset:
+                yield start + name
+            elif isinstance(member := group.get(name), h5py.Group):
+                is_item = any(member.get(array, getclass=True) is h5py.Dataset for array in MAIN_ARRAYS)
+                yield from [start + name] if is_item else names(member, f"{start}{name}/")
+
+    try:
+        file = h5py.File(path, "r", locking=False)
+    except OSError as error:
+        if error.errno:
+            raise
+        raise FramewakeError(f"{path} is not a whole HDF5 file. Check that it was copied to its end.") from error
+    with file:
+        yield Source(list(names(file, "")), read)

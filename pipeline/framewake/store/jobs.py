@@ -1,6 +1,7 @@
 """The work that one file needs, whether it is for a store, a check or a prediction."""
 
 from collections import Counter
+from collections.abc import Callable
 from math import ceil
 from pathlib import Path
 
@@ -30,6 +31,25 @@ def job_for(
         clean = not stored.is_complete(main, content)
         missing = absent("trajectories", views) if isinstance(recipe.sampling, Augmented) else ()
     return Job(content, path, clean, missing) if clean or missing else None
+
+
+def stored_test(recipe: Recipe, stored: Coverage) -> Callable[[str, int], bool]:
+    """Whether `job_for` would give None for a content and its views. It is quick enough for a million files."""
+    main, has = next(iter(tables(recipe))), stored.is_complete
+    if isinstance(recipe.sampling, Clips):
+        return lambda content, views: all(has(main, row_key(content, view)) for view in range(max(views, 1)))
+    if isinstance(recipe.sampling, Augmented):
+        return lambda content, views: (
+            has(main, content) and (not views or all(has("trajectories", row_key(content, n)) for n in range(views)))
+        )
+    return lambda content, views: has(main, content)
+
+
+def job_keys(recipe: Recipe, job: Job) -> list[tuple[str, str]]:
+    """The tables and keys that a job adds to."""
+    main = next(iter(tables(recipe)))
+    views = [("trajectories" if main == "clean" else main, row_key(job.hash, view)) for view in job.views]
+    return [(main, job.hash), *views] if job.clean or recipe.has_frame_rows else views
 
 
 def job_rows(recipe: Recipe, job: Job) -> Counter[str]:

@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from framewake.errors import FramewakeError
-from framewake.files import hash_value, read_json, write_json
+from framewake.files import hash_value, read_derived, write_json
 from framewake.recipe import Recipe
 from framewake.store.schema import FORMAT_VERSION, Table, tables
 
 REPAIR = "Run `framewake verify`, then `framewake run`: it encodes only the lost rows again."
+
+Hasher = Callable[[Path], str]
 
 
 class Span(NamedTuple):
@@ -40,13 +42,18 @@ class Shard:
     def digest(self) -> str:
         return hash_value([self.table, self.precision, self.spans, self.files])
 
-    @property
+    @cached_property
     def rows(self) -> int:
         return sum(span.length for span in self.spans)
 
-    def save(self, folder: Path) -> None:
+    def extends(self, other: "Shard") -> bool:
+        """Whether it starts with all of the other's rows, and so can take that one's slot."""
+        same_kind = (self.table, self.precision) == (other.table, other.precision)
+        return same_kind and self.spans[: len(other.spans)] == other.spans
+
+    def save(self, folder: Path, *, durable: bool) -> None:
         fields = {"table": self.table, "precision": self.precision, "spans": self.spans, "files": self.files}
-        write_attributes(folder, fields | {"digest": self.digest})
+        write_attributes(folder, fields | {"digest": self.digest}, durable=durable)
 
     @classmethod
     def load(cls, folder: Path) -> "Shard | None":
@@ -54,22 +61,21 @@ class Shard:
         try:
             entry = read_attributes(folder)
             files = {name: (size, content) for name, (size, content) in entry["files"].items()}
-            shard = cls(entry["table"], entry["precision"], tuple(Span(*span) for span in entry["spans"]), files)
+            shard = cls(entry["table"], entry["precision"], tuple(map(Span._make, entry["spans"])), files)
             return shard if shard.digest == entry["digest"] else None
         except (ValueError, KeyError, TypeError):
             return None
 
 
 def read_attributes(group: Path) -> dict[str, Any]:
-    """A Zarr group's attributes; none where the group is absent."""
-    try:
-        return dict(read_json(group / "zarr.json", {"attributes": {}})["attributes"])
-    except (ValueError, KeyError, TypeError):
-        return {}  # damaged metadata counts as absent, and the next run writes it again
+    """A Zarr group's attributes. Damaged metadata counts as absent, and the next run writes it again."""
+    metadata = read_derived(group / "zarr.json")
+    attributes = metadata.get("attributes") if isinstance(metadata, dict) else None
+    return attributes if isinstance(attributes, dict) else {}
 
 
-def write_attributes(group: Path, attributes: dict[str, Any]) -> None:
-    write_json(group / "zarr.json", {"zarr_format": 3, "node_type": "group", "attributes": attributes})
+def write_attributes(group: Path, attributes: dict[str, Any], *, durable: bool = False) -> None:
+    write_json(group / "zarr.json", {"zarr_format": 3, "node_type": "group", "attributes": attributes}, durable=durable)
 
 
 def read_header(path: Path) -> dict[str, Any]:
@@ -91,7 +97,7 @@ def used_slots(path: Path, table: str) -> list[int]:
     return sorted(int(entry.parent.suffix[1:]) for entry in (path / "ledger").glob(f"{table}.*[0-9]/zarr.json"))
 
 
-def file_fault(file: Path, expected: tuple[int, str], hasher: Callable[[Path], str] | None) -> str | None:
+def file_fault(file: Path, expected: tuple[int, str], hasher: Hasher | None) -> str | None:
     """What is wrong with a shard's file. With no `hasher`, only its size is checked."""
     if not file.is_file():
         return f"{file} is missing"
@@ -112,7 +118,11 @@ class Ledger:
             for slot in used_slots(path, name)
         }
 
-    def fault(self, table: str, slot: int, hasher: Callable[[Path], str] | None = None) -> str | None:
+    def sound(self) -> dict[tuple[str, int], Shard]:
+        """The shards whose entries can be read, by table and slot."""
+        return {place: shard for place, shard in self.shards.items() if shard}
+
+    def fault(self, table: str, slot: int, hasher: Hasher | None = None) -> str | None:
         shard = self.shards[table, slot]
         if shard is None:
             return f"{entry_folder(self.path, table, slot) / 'zarr.json'} is damaged"
@@ -122,7 +132,7 @@ class Ledger:
         )
         return next(filter(None, faults), None)
 
-    def faults(self, hasher: Callable[[Path], str] | None = None) -> dict[tuple[str, int], str]:
+    def faults(self, hasher: Hasher | None = None) -> dict[tuple[str, int], str]:
         return {place: fault for place in self.shards if (fault := self.fault(*place, hasher))}
 
     def extent(self, table: Table) -> int:
@@ -135,16 +145,37 @@ class Coverage:
     """Which positions of which keys some shards hold."""
 
     def __init__(self, shards: Iterable[Shard]) -> None:
+        # Nearly every key is one span, and for a million of those a set is all that is affordable.
+        self._whole: dict[str, set[str]] = defaultdict(set)
         self._spans: dict[tuple[str, str], list[Span]] = defaultdict(list)
         for shard in shards:
-            for span in shard.spans:
+            self.add(shard)
+
+    def add(self, shard: Shard, spans: Iterable[Span] | None = None) -> None:
+        """Count a shard's rows, or only `spans` of them."""
+        whole = self._whole[shard.table]
+        for span in shard.spans if spans is None else spans:
+            if span.last and not span.first:
+                whole.add(span.key)
+            else:
                 self._spans[shard.table, span.key].append(span)
 
     def positions(self, table: str, key: str) -> frozenset[int]:
+        """The stored positions of a key that is not complete."""
         spans = self._spans.get((table, key), ())
         return frozenset(position for span in spans for position in range(span.first, span.first + span.length))
 
+    def holds(self, shard: Shard) -> bool:
+        return all(self.holds_span(shard.table, span) for span in shard.spans)
+
+    def holds_span(self, table: str, span: Span) -> bool:
+        if self.is_complete(table, span.key):
+            return True
+        return self.positions(table, span.key).issuperset(range(span.first, span.first + span.length))
+
     def is_complete(self, table: str, key: str) -> bool:
+        if key in self._whole[table]:
+            return True
         reached = 0
         for span in sorted(self._spans.get((table, key), ())):
             if span.first > reached:

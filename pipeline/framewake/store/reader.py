@@ -1,6 +1,5 @@
 """Reading a store."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from framewake.errors import FramewakeError
-from framewake.files import hash_file
+from framewake.files import read_json
 from framewake.recipe import Recipe
-from framewake.store.ledger import REPAIR, Coverage, Ledger, read_attributes, read_header
+from framewake.store.ledger import REPAIR, Ledger, read_header
 from framewake.store.quantise import companions, from_stored
-from framewake.store.rows import row_key
-from framewake.store.schema import ONE_ROW_TABLES, VIEW_TABLES, Array, Table
+from framewake.store.row_index import RowIndex
+from framewake.store.schema import ONE_ROW_TABLES, Array, Table
+from framewake.store.shard_reader import ShardReader
 
 if TYPE_CHECKING:
     import xarray
@@ -36,7 +36,7 @@ class FeatureStore:
         if self.recipe.key != header.get("key"):
             raise FramewakeError(f"{self.path / 'zarr.json'} is damaged: its recipe does not give its key. {REPAIR}")
         self._ledger = Ledger(self.path, self.recipe)
-        self._zarr: dict[str, Any] = {}
+        self._reader = ShardReader(self.path, self._ledger.sound())
 
     def __repr__(self) -> str:
         return f"<FeatureStore {self.path}: {self.recipe.kind} of {len(self)} items, by {self.recipe.backbone.name}>"
@@ -79,7 +79,12 @@ class FeatureStore:
     def read(self, array: str, keys: Sequence[str]) -> np.ndarray:
         """One row for each key: `(len(keys), ...)`. Tokens come as float32."""
         table = self._arrays[array][0].name
-        return self._read_rows(array, np.array([self._rows_of(table, key)[0] for key in keys], dtype=np.int64))
+        first = self._index[table].first
+        try:
+            rows = np.array([first[key] for key in keys], dtype=np.int64)
+        except KeyError as error:
+            raise self._absent(error.args[0]) from None
+        return self._read_rows(array, rows)
 
     def length(self, key: str) -> int:
         """The number of stored frames of a video."""
@@ -97,88 +102,33 @@ class FeatureStore:
         return {name: place for name, place in every.items() if name not in helpers}
 
     @cached_property
-    def _rows(self) -> dict[tuple[str, str], np.ndarray]:
-        """(table, key) → the row of each of its positions, for complete keys."""
-        pieces = defaultdict(list)
-        for (table, slot), shard in self._ledger.shards.items():
+    def _index(self) -> dict[str, RowIndex]:
+        for place, shard in self._ledger.shards.items():
             if shard is None:
-                raise FramewakeError(f"{self._ledger.fault(table, slot)}. {REPAIR}")
-            row = slot * self._ledger.tables[table].shard_rows
-            for span in shard.spans:
-                pieces[table, span.key].append((span, row))
-                row += span.length
-        coverage = Coverage(filter(None, self._ledger.shards.values()))
-        rows = {}
-        for place, spans in pieces.items():
-            if coverage.is_complete(*place):
-                rows[place] = np.empty(max(span.first + span.length for span, _ in spans), dtype=np.int64)
-                for span, row in reversed(spans):  # where two writers stored a position, the lower slot serves
-                    rows[place][span.first : span.first + span.length] = range(row, row + span.length)
-        return rows
-
-    @cached_property
-    def _views(self) -> dict[str, list[int]]:
-        views = defaultdict(list)
-        for _, key in self._rows:
-            content, _, view = key.partition("/")
-            views[content].extend([int(view)] if view else [])
-        return dict(views)
+                raise FramewakeError(f"{self._ledger.fault(*place)}. {REPAIR}")
+        return {name: RowIndex(table, self._ledger.sound()) for name, table in self._ledger.tables.items()}
 
     @cached_property
     def _hashes(self) -> dict[str, str]:
-        main = next(iter(self._ledger.tables))
-        named = sorted(read_attributes(self.path / "ids").items())
-        return {item_id: content for item_id, content in named if len(self._item_rows(main, content))}
+        main, file = next(iter(self._index.values())), self.path / "ids" / "zarr.json"
+        named = read_json(file, {"attributes": {}}, remedy="`framewake run` writes it again.")["attributes"]
+        return {item_id: named[item_id] for item_id in sorted(named) if main.has_item(named[item_id])}
 
     def _item_rows(self, table: str, content: str) -> np.ndarray:
-        """An item's rows by position or view; -1 marks a view that is absent."""
-        if table not in VIEW_TABLES:
-            return self._rows.get((table, content), np.empty(0, dtype=np.int64))
-        views = range(max(self._views.get(content, ()), default=-1) + 1)
-        return np.array([self._rows.get((table, row_key(content, view)), [-1])[0] for view in views], dtype=np.int64)
+        return self._index[table].item_rows(content)
 
     def _rows_of(self, table: str, key: str) -> np.ndarray:
-        if (table, key) not in self._rows:
-            raise FramewakeError(f"{self.path} has no complete row for {key}. Use `framewake run` to encode it.")
-        return self._rows[table, key]
+        if key not in self._index[table].first:
+            raise self._absent(key)
+        return self._index[table].rows(key)
+
+    def _absent(self, key: str) -> FramewakeError:
+        return FramewakeError(f"{self.path} has no complete row for {key}. Use `framewake run` to encode it.")
 
     def _read_rows(self, name: str, rows: np.ndarray) -> np.ndarray:
         table = self._arrays[name][0]
-        slots = np.unique(rows // table.shard_rows).tolist()
-        # Zarr reads a missing file as its fill value, so sizes are checked first. crc32c catches the rest.
-        self._refuse_damage(table, slots)
-        try:
-            return from_stored([self._read_stored(table, part, rows) for part in companions(self.recipe, name)])
-        except ValueError:
-            self._refuse_damage(table, slots, hash_file)
-            raise
-
-    def _read_stored(self, table: Table, name: str, rows: np.ndarray) -> np.ndarray:
-        array = next(array for array in table.arrays if array.name == name)
-        stored = self._open(table, array)
-        if not array.chunk_per_row:
-            return np.asarray(stored.oindex[rows])
-        # Within a shard, Zarr turns a list of rows into the coordinates of every value, which is 20 times as slow.
-        values = np.empty((len(rows), *array.shape), array.dtype)
-        for place, row in enumerate(rows.tolist()):
-            values[place] = stored[row]
-        return values
-
-    def _refuse_damage(self, table: Table, slots: list[int], hasher: Any = None) -> None:
-        for slot in slots:
-            if fault := self._ledger.fault(table.name, slot, hasher):
-                raise FramewakeError(f"The shard {fault}. {REPAIR}")
-
-    def _open(self, table: Table, array: Array) -> Any:
-        name = array.name
-        if name not in self._zarr:
-            import zarr
-            from zarr.storage import LocalStore, StorePath
-
-            # The checksummed recipe and ledger give the metadata, so damage to an array's zarr.json changes no value.
-            place = StorePath(LocalStore(self.path / name, read_only=True))
-            self._zarr[name] = zarr.Array.from_dict(place, table.metadata(array, self._ledger.extent(table)))
-        return self._zarr[name]
+        arrays = {array.name: array for array in table.arrays}
+        return from_stored([self._reader.read(table, arrays[part], rows) for part in companions(self.recipe, name)])
 
 
 def open_store(path: Path | str) -> FeatureStore:

@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from framewake import __version__
-from framewake.errors import FramewakeError
-from framewake.files import read_json, replacing, write_json
+from framewake.errors import DamagedFileError, FramewakeError
+from framewake.files import hash_file, read_derived, read_json, replacing, write_json
 from framewake.intervals import percentile_interval
 from framewake.recipe import Need
+from framewake.store.ledger import file_fault
 from framewake.store.version1 import upgraded_model, upgraded_record
 
 FORMAT_VERSION = 2
 RECORD, WEIGHTS, PREDICTIONS = "run.json", "weights.safetensors", "predictions.h5"
+_REMEDY = "In a workspace, delete its folder and use `framewake run`. Elsewhere, copy the run again."
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def save_run(folder: Path, result: RunResult, about: dict[str, Any]) -> None:
     with replacing(folder / WEIGHTS) as partial:
         weights = {name: np.array(value, order="C") for name, value in result.weights.items()}
         partial.write_bytes(save(weights, metadata={"format_version": str(FORMAT_VERSION)}))
-    with replacing(folder / PREDICTIONS) as partial, h5py.File(partial, "w") as file:
+    with replacing(folder / PREDICTIONS) as partial, h5py.File(partial, "w", locking=False) as file:
         file.attrs["format_version"] = FORMAT_VERSION
         replicates = {f"replicates/{n}": s.replicates for n, s in enumerate(result.scores) if s.replicates is not None}
         for name, value in (result.predictions | replicates).items():
@@ -78,6 +80,7 @@ def save_run(folder: Path, result: RunResult, about: dict[str, Any]) -> None:
         "curves": result.curves,
         "outputs": result.outputs,
         "left_out": result.left_out,
+        "files": {name: [(folder / name).stat().st_size, hash_file(folder / name)] for name in (WEIGHTS, PREDICTIONS)},
     }
     shutil.rmtree(folder / "checkpoint", ignore_errors=True)
     write_json(folder / RECORD, about | record)
@@ -91,7 +94,11 @@ def _score_record(score: Score) -> dict[str, Any]:
 
 
 def is_run(folder: Path) -> bool:
-    return all((folder / name).is_file() for name in (RECORD, WEIGHTS, PREDICTIONS))
+    """Whether a folder holds a whole run. One with a file cut short does not, and so is trained again."""
+    record = read_derived(folder / RECORD)
+    if not (isinstance(record, dict) and record and all((folder / name).is_file() for name in (WEIGHTS, PREDICTIONS))):
+        return False
+    return not any(file_fault(folder / name, expected, None) for name, expected in record.get("files", {}).items())
 
 
 @dataclass(frozen=True)
@@ -102,7 +109,7 @@ class Run:
 
     @cached_property
     def record(self) -> dict[str, Any]:
-        record: dict[str, Any] | None = read_json(self.folder / RECORD)
+        record: dict[str, Any] | None = read_json(self.folder / RECORD, remedy=_REMEDY)
         if record is None:
             raise FramewakeError(f"{self.folder} holds no {RECORD}, so it is not a run. Use `framewake run` to train.")
         if record["format_version"] > FORMAT_VERSION:
@@ -119,15 +126,19 @@ class Run:
         return Saved(*upgraded_model(weights, chosen)) if self.record["format_version"] == 1 else Saved(weights, chosen)
 
     def weights(self) -> dict[str, np.ndarray]:
+        from safetensors import SafetensorError
         from safetensors.numpy import load_file
 
-        return load_file(self.folder / WEIGHTS)
+        try:
+            return load_file(self._checked(WEIGHTS))
+        except SafetensorError:
+            raise DamagedFileError(self.folder / WEIGHTS, _REMEDY) from None
 
     def prediction(self, name: str) -> np.ndarray | None:
         """One array of the predictions file, or None where the run saved none of that name."""
         import h5py
 
-        with h5py.File(self.folder / PREDICTIONS, "r") as file:
+        with h5py.File(self._predictions, "r", locking=False) as file:
             if name not in file:
                 return None
             array = file[name]
@@ -135,3 +146,14 @@ class Run:
 
     def replicates(self, score_index: int) -> np.ndarray | None:
         return self.prediction(f"replicates/{score_index}")
+
+    @cached_property
+    def _predictions(self) -> Path:
+        return self._checked(PREDICTIONS)
+
+    def _checked(self, name: str) -> Path:
+        """Format version 1 records no hashes."""
+        expected = self.record.get("files", {}).get(name)
+        if expected and file_fault(self.folder / name, expected, hash_file):
+            raise DamagedFileError(self.folder / name, _REMEDY)
+        return self.folder / name
