@@ -10,6 +10,8 @@ from torch.nn import functional
 from framewake.recipe import Recipe, Texts
 
 _SMALLEST_CROP = 0.75  # of the largest that fits
+_MOTION_ZOOM = 2  # the most that a motion crop enlarges a frame
+_MOTION_CELL, _MOTION_NOISE, _MOTION_TAIL = 4, 12, 0.02  # pixels; grey levels; the share of motion cut at each side
 
 Shape = tuple[int, int]  # height, width
 
@@ -20,18 +22,49 @@ def decoded_size(recipe: Recipe) -> tuple[int, Shape | None]:
     assert not isinstance(recipe.sampling, Texts)
     if recipe.sampling.crop == "whole":
         return max(info.shape), info.shape
+    if recipe.sampling.crop == "motion":
+        return _MOTION_ZOOM * max(info.shape), None
     return round(info.resize * max(info.shape) / info.size), None
 
 
 def framed(pixels: np.ndarray, recipe: Recipe) -> Tensor:
     """(n, H, W, 3) uint8 of the `decoded_size` to the backbone's input, (n, 3, height, width) uint8."""
     info = recipe.backbone
+    if getattr(recipe.sampling, "crop", None) == "motion":
+        return functional.interpolate(moving_part(pixels, info.shape), info.shape, mode="bicubic", antialias=True)
     if pixels.shape[1:3] == info.shape or info.width is None:
         return centre_crop(pixels, info.shape)
     # How far an oblong fits depends on the picture's proportions, which the decoder was not told.
     scale = _largest_scale(pixels.shape[1:3], info.shape) * info.size / info.resize
     crop = centre_crop(pixels, (round(info.size * scale), round(info.width * scale)))
     return functional.interpolate(crop, info.shape, mode=info.interpolation, antialias=True)
+
+
+def view_source(pixels: np.ndarray, recipe: Recipe) -> Tensor:
+    """What a clip's extra views are cut from, (F, 3, h, w) uint8."""
+    follows_motion = getattr(recipe.sampling, "crop", None) == "motion"
+    return moving_part(pixels, recipe.backbone.shape) if follows_motion else channels_first(pixels)
+
+
+def moving_part(pixels: np.ndarray, shape: Shape) -> Tensor:
+    """(F, H, W, 3) uint8 to the (F, 3, h, w) that holds a clip's motion, in the proportions of `shape` where it can.
+
+    One box serves all frames, so that a patch keeps its place. A still clip, or a moving camera, gives the whole frame.
+    """
+    frames = channels_first(pixels)
+    cells = functional.avg_pool2d(frames.float(), _MOTION_CELL, ceil_mode=True)
+    change = (cells - cells.median(dim=0).values).abs().amax(dim=1)
+    if not (moving := (change > _MOTION_NOISE).sum(dim=0)).any():
+        return frames
+    spans = []
+    for profile in (moving.sum(dim=1), moving.sum(dim=0)):
+        shares = (profile.cumsum(0) / profile.sum()).numpy()
+        spans.append(_MOTION_CELL * (np.searchsorted(shares, (_MOTION_TAIL, 1 - _MOTION_TAIL)) + np.array([-1, 2])))
+    scale = max(1.0, *((stop - start) / side for (start, stop), side in zip(spans, shape, strict=True)))
+    for axis, (span, side) in enumerate(zip(spans, shape, strict=True), start=2):
+        length = min(round(scale * side), frames.shape[axis])
+        frames = frames.narrow(axis, int(np.clip((span.sum() - length) // 2, 0, frames.shape[axis] - length)), length)
+    return frames
 
 
 def channels_first(pixels: np.ndarray) -> Tensor:

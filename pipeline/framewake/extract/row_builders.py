@@ -12,7 +12,7 @@ import torch
 
 from framewake.errors import UnreadableFileError
 from framewake.extract.batching import Encoded, Work
-from framewake.extract.crops import channels_first, framed, seeded_crop
+from framewake.extract.crops import framed, seeded_crop, view_source
 from framewake.extract.runner import Arrays, Piece, Runner
 from framewake.extract.schedules import CLEAN, AugmentStep, schedule
 from framewake.media.requests import Frames
@@ -138,7 +138,7 @@ def clip_works(decoded: Iterator[Decoded], runner: Runner) -> Iterator[Work]:
         recipe, content = next((recipe, job.hash) for recipe, job in jobs.items())
         assert isinstance(recipe.sampling, Clips)
         views = sorted({view for job in jobs.values() for view in job.views})
-        whole = runner.upload(channels_first(frames.pixels)) if any(views) else None
+        whole = runner.upload(view_source(frames.pixels, recipe)) if any(views) else None
         for view in views:
             recipes = [each for each, job in jobs.items() if view in job.views]
             outputs = frozenset(each.output for each in recipes)
