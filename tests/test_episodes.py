@@ -3,8 +3,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from framewake.tasks.few_shot.episodes import draw_episodes
 from framewake.errors import FramewakeError
+from framewake.tasks.few_shot.episodes import draw_episodes
 
 
 def draw(labels, n_way=2, n_shot=1, n_episodes=50, seed=0):

@@ -1,13 +1,15 @@
 import shutil
+from pkgutil import resolve_name
 
 import h5py
 import numpy as np
 import pytest
 
-from framewake.methods.tsam.figures import FIGURES, transfer_figure
-from framewake.store.runs import PREDICTIONS, Run
 from framewake.methods.tsam.spec import EXPERIMENTS
+from framewake.store.runs import PREDICTIONS, Run
 from support.actions import score_of
+
+FIGURES = {experiment.name: experiment.draw for experiment in EXPERIMENTS}
 
 
 def bar_lengths(figure):
@@ -16,39 +18,41 @@ def bar_lengths(figure):
 
 
 def test_every_experiment_has_a_figure():
-    assert set(FIGURES) == set(EXPERIMENTS)
+    assert all(callable(resolve_name(experiment.figure)) for experiment in EXPERIMENTS)
 
 
-def test_bars_show_the_scores(dino_data, dino_runs):
+def test_bars_show_the_scores(dino_runs):
     runs = [(dino_runs[method], {}) for method in ("frozen", "tsam")]
     metrics = {"components": ["1shot", "2shot"], "reversal": ["1shot", "1shot_reversed_queries", "1shot_reversed_both"]}
     for name, shown in metrics.items():
         expected = [score_of(run, metric) for metric in shown for run, _ in runs]
-        assert bar_lengths(FIGURES[name](runs, dino_data.manifest)) == pytest.approx(expected)
+        assert bar_lengths(FIGURES[name](runs)) == pytest.approx(expected)
 
 
 def test_transfer_leaves_a_gap_for_an_absent_method(dino_runs):
     frozen, tsam = dino_runs["frozen"], dino_runs["tsam"]
-    figure = transfer_figure([(frozen, {"trained_on": "a"}), (tsam, {"trained_on": "a"}), (tsam, {"trained_on": "b"})])
+    figure = FIGURES["transfer"](
+        [(frozen, {"trained_on": "a"}), (tsam, {"trained_on": "a"}), (tsam, {"trained_on": "b"})]
+    )
     np.testing.assert_allclose(bar_lengths(figure), [score_of(frozen), np.nan, score_of(tsam), score_of(tsam)])
 
 
-def test_the_adapter_curve_follows_the_tags(dino_data, dino_runs):
+def test_the_adapter_curve_follows_the_tags(dino_runs):
     runs = [(dino_runs["frozen"], {"adapters": 0}), (dino_runs["tsam"], {"adapters": 2})]
-    line = FIGURES["adapters"](runs, dino_data.manifest).axes[0].lines[0]
+    line = FIGURES["adapters"](runs).axes[0].lines[0]
     assert line.get_xydata().tolist() == [[tags["adapters"], score_of(run)] for run, tags in runs]
 
 
-def test_an_ordered_plan_lies_on_the_diagonal(dino_data, dino_runs):
-    figure = FIGURES["transport"]([(dino_runs["ordered_only"], {})], dino_data.manifest)
+def test_an_ordered_plan_lies_on_the_diagonal(dino_runs):
+    figure = FIGURES["transport"]([(dino_runs["ordered_only"], {})])
     assert figure.axes[0].images[0].get_array().argmax(1).tolist() == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize("name", ["tsne", "transport"])
-def test_class_names_are_never_mathtext(dino_data, dino_runs, tmp_path, name):
+def test_class_names_are_never_mathtext(dino_runs, tmp_path, name):
     shutil.copytree(dino_runs["tsam"].folder, tmp_path / "run")
     with h5py.File(tmp_path / "run" / PREDICTIONS, "r+") as file:
         file["classes"][:] = [rf"_{n} $\nonsense$" for n in range(4)]
-    figure = FIGURES[name]([(Run(tmp_path / "run"), {})], dino_data.manifest)
+    figure = FIGURES[name]([(Run(tmp_path / "run"), {})])
     figure.draw_without_rendering()
     assert all(len(legend.get_texts()) == 4 for legend in figure.legends)

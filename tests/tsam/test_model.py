@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 from itertools import product
 
@@ -9,22 +10,22 @@ from scipy.special import kl_div
 from torch import nn
 
 from framewake.backbones.base import Backbone
-from framewake.backbones.load import load_backbone
-from framewake.tasks.few_shot.episodes import draw_episodes
-from framewake.recipe import Recipe
-from framewake.tasks.few_shot.clips import Clips, on_device
 from framewake.methods.tsam.design import Choice, Design
 from framewake.methods.tsam.fit import make_optimizer, train_step, training_batch
 from framewake.methods.tsam.matching import clip_distances, transport
 from framewake.methods.tsam.network import Network, fuse, unit
-from framewake.methods.tsam.scoring import Encoded, episode_logits
-from support.actions import design_of
+from framewake.methods.tsam.scoring import episode_logits
+from framewake.recipe import AdapterTokens, Clips, Recipe
+from framewake.tasks.few_shot.clips import on_device
+from framewake.tasks.few_shot.episodes import draw_episodes
+from framewake.tasks.few_shot.model import Embedded
+from support.actions import clips_of, design_of, needs_of
 
 
 def adapted(data, method, device="cpu", **settings):
-    recipe = data.store.recipe
+    recipe = needs_of(data)["features"].recipe
     design = design_of(data, method, **settings)
-    return Network.adapted(design, recipe, lambda: load_backbone(data.backbone, recipe.backbone).to(device)).to(device)
+    return Network.adapted(design, recipe, lambda: deepcopy(data.backbone()).to(device)).to(device)
 
 
 def disturbed(model):
@@ -38,7 +39,7 @@ def disturbed(model):
 
 def some_clips(data):
     return on_device(
-        Clips(data, "test").read(("tokens", "outputs", "features"), range(3), [0] * 3), torch.device("cpu")
+        clips_of(data, "test").read(("tokens", "outputs", "features"), range(3), [0] * 3), torch.device("cpu")
     )
 
 
@@ -52,7 +53,7 @@ def random_frames(*shape, seed=0):
 )
 def test_step_zero_equals_the_frozen_model(data, method, settings):
     model, clips = adapted(data, method, **settings), some_clips(data)
-    torch.testing.assert_close(model.prepare(model(clips), Choice()), unit(clips["features"]), atol=2e-3, rtol=0)
+    torch.testing.assert_close(model.prepare(model.embed(clips), Choice()), unit(clips["features"]), atol=2e-3, rtol=0)
 
 
 @pytest.mark.parametrize(("method", "perceiver"), list(product(("tsam", "tsam_side"), ("sequential", "simple"))))
@@ -61,30 +62,30 @@ def test_only_the_sequential_scan_is_causal(data, method, perceiver):
     changed = {name: value.clone() for name, value in clips.items()}
     for value in changed.values():
         value[:, 2] = value[:, 2].flip(-1)
-    moved = (model(clips) - model(changed)).abs().amax((0, 2)) > 1e-6
+    moved = (model.embed(clips) - model.embed(changed)).abs().amax((0, 2)) > 1e-6
     assert moved.tolist() == ([False, False, True, True] if perceiver == "sequential" else [True] * 4)
 
 
 @pytest.mark.parametrize("method", ["tsam", "tsam_side"])
 def test_the_shared_pass_equals_encoding_the_reversed_clips(data, method):
     model, clips = disturbed(adapted(data, method)), some_clips(data)
-    expected = torch.cat([model(clips), model({name: value.flip(1) for name, value in clips.items()})])
-    torch.testing.assert_close(model(clips, and_reversed=True), expected)
+    expected = torch.cat([model.embed(clips), model.embed({name: value.flip(1) for name, value in clips.items()})])
+    torch.testing.assert_close(model.embed(clips, and_reversed=True), expected)
 
 
 def test_the_last_adapter_needs_only_the_class_query(dino_data):
     model, clips = disturbed(adapted(dino_data, "tsam")), some_clips(dino_data)
     assert model.encoder.class_token_readout
-    shortcut = model(clips)
+    shortcut = model.embed(clips)
     model.encoder.class_token_readout = False
-    torch.testing.assert_close(model(clips), shortcut)
+    torch.testing.assert_close(model.embed(clips), shortcut)
 
 
 @pytest.mark.parametrize("method", ["tsam", "tsam_side"])
 def test_every_saved_weight_trains(siglip_data, method):
-    model, clips = disturbed(adapted(siglip_data, method)), Clips(siglip_data, "train")
+    model, clips = disturbed(adapted(siglip_data, method)), clips_of(siglip_data, "train")
     batch = on_device(training_batch(clips, model, 0, 1), model.device)
-    train_step(model, make_optimizer(model), batch, clips.text_for(model), Choice())
+    train_step(model, make_optimizer(model), batch, clips.text.to(model.device), Choice())
     assert {name for name, weight in model.named_parameters() if weight.grad.any()} == set(model.weights())
 
 
@@ -95,11 +96,11 @@ def test_adapters_follow_a_block_that_halves_the_grid(dino_data):
         def readout(self, tokens):
             return tokens.mean(1)
 
-    info = dino_data.store.recipe.backbone.model_copy(update={"token_shapes": ((16, 4), (4, 8), (4, 8)), "channels": 8})
-    recipe, tokens = Recipe(kind="tokens", backbone=info, frames=3, cut=0), random_frames(2, 3, 16, 4).float()
+    info = dino_data.backbone().info.model_copy(update={"token_shapes": ((16, 4), (4, 8), (4, 8)), "channels": 8})
+    recipe, tokens = Recipe(info, Clips(3), AdapterTokens(0)), random_frames(2, 3, 16, 4).float()
     model = Network.adapted(Design(encoder="blocks", adapters=2), recipe, Stage)
     expected = Stage().blocks(tokens.flatten(0, 1), 0).mean(1).unflatten(0, (2, 3))
-    torch.testing.assert_close(model({"tokens": tokens}), unit(expected))
+    torch.testing.assert_close(model.embed({"tokens": tokens}), unit(expected))
 
 
 @pytest.mark.parametrize(
@@ -166,8 +167,8 @@ def test_the_loss_is_the_mean_over_every_support_set_and_query():
 
 @pytest.mark.parametrize("n_episodes", [3, 100])  # each episode by itself, and the table of all pairs
 def test_a_query_sees_neither_its_label_nor_the_other_queries(siglip_data, n_episodes):
-    model, clips = disturbed(adapted(siglip_data, "tsam")), Clips(siglip_data, "test")
-    split = Encoded(clips.encode(model)[0], clips.labels, clips.text_for(model))
+    model, clips = disturbed(adapted(siglip_data, "tsam")), clips_of(siglip_data, "test")
+    split = Embedded(clips.encode(model)[0], clips.labels, clips.text.to(model.device))
     episodes = clips.episodes(3, 1, n_episodes, np.random.default_rng(0))
     logits = episode_logits(model, split, episodes, Choice()).fused(0.5)
     # A query's position is its label.
@@ -178,7 +179,7 @@ def test_a_query_sees_neither_its_label_nor_the_other_queries(siglip_data, n_epi
 
 def test_the_table_of_pairs_equals_matching_each_episode():
     labels = np.arange(9) % 3
-    split = Encoded(random_frames(9, 4, 6).float(), labels, random_frames(3, 6, seed=1).float())
+    split = Embedded(random_frames(9, 4, 6).float(), labels, random_frames(3, 6, seed=1).float())
     many = draw_episodes(labels, n_way=3, n_shot=1, n_episodes=50, generator=np.random.default_rng(0))
     few = replace(many, **{name: rows[:2] for name, rows in vars(many).items()})
     by_table, by_episode = (
@@ -191,19 +192,19 @@ def test_the_table_of_pairs_equals_matching_each_episode():
 @pytest.mark.parametrize("method", ["tsam", "tsam_side"])
 def test_a_step_reads_no_value_back_from_the_device(siglip_data, method, matcher):
     """Meta tensors hold no values, so any copy to the host raises."""
-    model, clips = adapted(siglip_data, method, "meta", optimizer="sgd"), Clips(siglip_data, "train")
+    model, clips = adapted(siglip_data, method, "meta", optimizer="sgd"), clips_of(siglip_data, "train")
     model.design = model.design.changed(matcher=matcher)
     batch = {name: torch.from_numpy(value).to("meta") for name, value in training_batch(clips, model, 0, 1).items()}
-    assert train_step(model, make_optimizer(model), batch, clips.text_for(model), Choice(2.0, 2.0)).is_meta
+    assert train_step(model, make_optimizer(model), batch, clips.text.to(model.device), Choice(2.0, 2.0)).is_meta
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("method", ["tsam", "tsam_side"])
 def test_cuda_steps_equal_the_cpus_and_never_wait(siglip_data, method):
-    clips, losses = Clips(siglip_data, "train"), {}
+    clips, losses = clips_of(siglip_data, "train"), {}
     for device in ("cpu", "cuda"):
         model = adapted(siglip_data, method, device)
-        optimizer, text = make_optimizer(model), clips.text_for(model)
+        optimizer, text = make_optimizer(model), clips.text.to(model.device)
         batches = [on_device(training_batch(clips, model, 0, step), model.device) for step in range(3)]
         torch.cuda.set_sync_debug_mode("error")
         try:

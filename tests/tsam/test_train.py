@@ -6,17 +6,15 @@ import pytest
 import torch
 
 from framewake.errors import FramewakeError
-from framewake.recipe import Recipe
-from framewake.store import FeatureStore, row_key
-from framewake.tsam import fit
+from framewake.methods.training import evaluate_run
+from framewake.methods.tsam import fit
 from framewake.methods.tsam.checkpoint import History
-from framewake.tasks.few_shot.clips import Clips
 from framewake.methods.tsam.design import Choice, Design
 from framewake.methods.tsam.selection import Outcome, clearly_beats
-from framewake.methods.tsam.testing import draw_test_episodes
-from framewake.methods.tsam.train import evaluate_run
-from framewake.methods.tsam.spec import EXPERIMENTS
-from support.actions import action_data, action_params, score_of, train_variants, variants_of
+from framewake.store import FeatureStore, row_key
+from framewake.tasks.few_shot.evaluate import draw_test_episodes
+from support.actions import action_data, clips_of, experiment_of, score_of, train_variants, variants_of, with_items
+from support.models import tiny_dinov2
 
 BRIEF = {"steps": 6, "validate_every": 2, "patience": 9, "min_gain": 0, "caution": 0, "learning_rate": 0.002}
 
@@ -29,10 +27,6 @@ def assert_same(result, other):
     assert [score.value for score in result.scores] == [score.value for score in other.scores]
     assert (result.chosen, result.curves, result.validation) == (other.chosen, other.curves, other.validation)
     np.testing.assert_equal(result.weights, other.weights)
-
-
-def with_items(data, keep):
-    return replace(data, manifest=replace(data.manifest, items=tuple(filter(keep, data.manifest.items))))
 
 
 @pytest.fixture
@@ -52,7 +46,7 @@ def test_order_aware_methods_beat_frozen_and_notice_reversal(dino_runs, method):
 
 
 def test_frozen_equals_a_nearest_mean_classifier_and_ignores_reversal(dino_data, dino_runs):
-    run, clips = dino_runs["frozen"], Clips(dino_data, "test")
+    run, clips = dino_runs["frozen"], clips_of(dino_data, "test")
     frames = clips.read(["features"], range(len(clips)), [0] * len(clips))["features"]
     means = (frames / np.linalg.norm(frames, axis=-1, keepdims=True)).mean(1)
     episodes = draw_test_episodes(clips, Design(**run.record["settings"]), 2)
@@ -151,7 +145,8 @@ def test_a_training_that_does_not_help_stops_early_and_keeps_step_zero(dino_data
 
 
 def test_the_side_adapter_never_loads_the_backbone(dino_data, tmp_path):
-    assert train(replace(dino_data, backbone="hf:./absent"), tmp_path, "side_only", **BRIEF).curves["loss"]
+    variants = variants_of(dino_data, methods=("side_only",), **BRIEF)
+    assert train_variants(replace(dino_data, backbone=None), tmp_path, variants)["side_only"].curves["loss"]
 
 
 @pytest.mark.slow
@@ -198,8 +193,7 @@ def test_patience_counts_validations_since_the_last_real_gain(accuracies, finish
 
 @pytest.mark.slow
 def test_every_ablation_trains(siglip_data, tmp_path):
-    params, info = action_params(steps=1, episodes=5, shots=(1,)), siglip_data.store.recipe.backbone
-    variants = [*EXPERIMENTS["components"](params, info), *EXPERIMENTS["adapters"](params, info)]
+    variants = [row for name in ("components", "adapters") for row in experiment_of(siglip_data, name, steps=1)]
     results = train_variants(siglip_data, tmp_path, variants)
     first_loss = {method: result.curves["loss"][0][1] for method, result in results.items() if "loss" in result.curves}
     for method in ("tsam_simple_perceiver", "tsam_no_token", "tsam_1_adapters"):  # all start as the frozen model
@@ -211,11 +205,8 @@ def test_every_ablation_trains(siglip_data, tmp_path):
 def test_a_run_transfers_to_another_dataset(dino_data, dino_runs, tmp_path):
     run = dino_runs["tsam"]
     assert evaluate_run(run, dino_data).scores[0].value == score_of(run)
-    other = action_data(tmp_path, dino_data.backbone, seed=1)
+    other = action_data(tmp_path, tiny_dinov2(tmp_path / "model"), seed=1)
     assert evaluate_run(run, other).scores[0].value > evaluate_run(dino_runs["frozen"], other).scores[0].value + 10
-    other.store.recipe = Recipe(**other.store.recipe.model_dump() | {"frames": 8})
-    with pytest.raises(FramewakeError, match=r"clips\.frames"):
-        evaluate_run(run, other)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

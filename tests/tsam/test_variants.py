@@ -1,18 +1,21 @@
 import pytest
 
 from framewake.errors import FramewakeError
-from framewake.params import TsamSettings
-from framewake.methods.tsam.spec import EXPERIMENTS, main_variants
+from framewake.methods.base import Setup
+from framewake.methods.registry import main_variants
+from framewake.methods.tsam.settings import TsamSettings
+from framewake.methods.tsam.spec import EXPERIMENTS
 from support.actions import action_params
 from support.stores import INFO
 
 
 def settings(info=INFO, **tsam):
-    return {variant.method: variant.settings for variant in main_variants(action_params(**tsam), info)}
+    return {variant.name: variant.settings for variant in main_variants(Setup(action_params(**tsam), info, []))}
 
 
 def test_every_setting_reaches_a_run():
-    assert set(TsamSettings.model_fields) - set().union(*settings().values()) == {"methods"}
+    reached = set().union(*(design.model_fields_set for design in settings().values()))
+    assert set(TsamSettings.model_fields) - reached == {"methods"}
 
 
 @pytest.mark.parametrize(
@@ -37,20 +40,21 @@ def test_text_settings_do_not_matter_without_a_text_tower():
 
 
 def test_methods_choose_the_rows():
-    assert list(settings(methods=("tsam_side", "frozen", "frozen"))) == ["tsam_side", "frozen"]
+    assert list(settings(methods=("tsam_side", "frozen", "frozen"))) == ["frozen", "tsam_side"]
 
 
 def test_adapters_need_cached_blocks():
     with pytest.raises(FramewakeError, match="only the last 2 of the 2 blocks"):
         settings(adapters=3)
-    with pytest.raises(FramewakeError, match="cannot be split into blocks"):
-        settings(INFO.model_copy(update={"token_shapes": ()}))
+    rows = main_variants(Setup(action_params(), INFO.model_copy(update={"token_shapes": ()}), []))
+    left_out = {row.name for row in rows if "cannot be split into blocks" in row.left_out}
+    assert left_out == {"tsam", "tsam_no_text", "tsam_side", "side_only"}
 
 
-@pytest.mark.parametrize("name", EXPERIMENTS)
-def test_experiments_train_nothing_that_the_main_table_has(name):
-    main, variants = settings(), EXPERIMENTS[name](action_params(), INFO)
-    assert len({variant.method for variant in variants}) == len(variants) > 1
+@pytest.mark.parametrize("experiment", EXPERIMENTS, ids=lambda experiment: experiment.name)
+def test_experiments_train_nothing_that_the_main_table_has(experiment):
+    name, main, variants = experiment.name, settings(), experiment.variants(Setup(action_params(), INFO, []))
+    assert len({variant.name for variant in variants}) == len(variants) > 1
     for variant in variants:
-        assert main.get(variant.method) == variant.settings or variant.method not in main
-        assert variant.method in main or (name in ("components", "adapters") and variant.settings not in main.values())
+        assert main.get(variant.name) == variant.settings or variant.name not in main
+        assert variant.name in main or (name in ("components", "adapters") and variant.settings not in main.values())
