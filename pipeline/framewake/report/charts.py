@@ -10,7 +10,6 @@ from framewake.report.table_runs import Measure, TableRun
 from framewake.stretches import true_stretches
 
 MAX_POINTS = 200  # of one line; more would add bytes and no detail
-COLOURS = 9  # the classes c0, c1, ... of the style sheet
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,6 @@ class Axis:
 @dataclass(frozen=True)
 class Line:
     name: str
-    colour: int
     points: str  # for an SVG polyline in a 100 × 100 box
 
 
@@ -69,7 +67,7 @@ def training_charts(group: Sequence[TableRun]) -> list[Chart]:
     charts = []
     for name, lines in curves.items():
         x, y = (axis_over(values.min(), values.max()) for values in np.concatenate(list(lines.values())).T)
-        drawn = [Line(group[n].method, n % COLOURS, _polyline(points, x, y)) for n, points in lines.items()]
+        drawn = [Line(group[n].method, _polyline(points, x, y)) for n, points in lines.items()]
         charts.append(Chart(name.replace("_", " "), x, y, drawn))
     return charts
 

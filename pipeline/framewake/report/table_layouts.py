@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 from framewake.report.differences import REVERSED, reversal_change
 from framewake.report.published import BACKBONES, SEQ_PAPER, TSAM_PAPER, Quote, departure, quoted_notes, quotes
-from framewake.report.table_runs import TableRun, comparable_groups, grouped, measures_of
+from framewake.report.table_runs import WITHOUT_DUPLICATES, TableRun, comparable_groups, grouped, measures_of
 from framewake.report.text_table import Cells, Column, Table
 from framewake.report.wording import listed, number, signed, with_interval
 from framewake.tasks.metrics import metric_title
@@ -15,6 +15,7 @@ PAIRED = "A difference comes with its paired 95% interval, and is within noise w
 _SIDE_BY_SIDE = 4  # image datasets in one table, as in SEQ's Table 1
 # The kind of a part -> its name in a title, and the published table that is broken down likewise.
 _PARTS = {"type": ("anomaly type", "seq_table2"), "scenario": ("scenario", "seq_table3"), "subset": ("subset", None)}
+_TEST_FILES = {"": "all test files", WITHOUT_DUPLICATES: "without"}
 
 
 def main_tables(entries: Sequence[TableRun]) -> list[Table]:
@@ -36,7 +37,7 @@ def main_tables(entries: Sequence[TableRun]) -> list[Table]:
 def detail_tables(group: Sequence[TableRun]) -> list[Table]:
     """The scores of one dataset and backbone that are not in the main table."""
     tables = [*(_part_table(group, kind) for kind in _PARTS), _alarm_table(group), reversal_table(group)]
-    return [table for table in tables if table]
+    return [table for table in (_unduplicated_table(group), *tables) if table]
 
 
 def subject_of(entry: TableRun) -> str:
@@ -155,6 +156,20 @@ def _part_table(group: Sequence[TableRun], kind: str) -> Table | None:
     ]
     notes = (_quote_notes(group, SEQ_PAPER) if published else []) + reasons
     return Table(f"By {noun} (%)", columns, [published, ours], notes, subject_of(group[0]))
+
+
+def _unduplicated_table(group: Sequence[TableRun]) -> Table | None:
+    cleaned = [each for each in measures_of(group) if each.part == WITHOUT_DUPLICATES]
+    if not cleaned:
+        return None
+    cells = [(metric, part) for metric in dict.fromkeys(each.metric for each in cleaned) for part in _TEST_FILES]
+    columns = [Column(_TEST_FILES[part], metric_title(metric)) for metric, part in cells]
+    rows = [[entry.method, *(with_interval(entry.measure(*cell)) for cell in cells)] for entry in group]
+    noted = grouped((each for each in cleaned if each.note), lambda each: each.note)
+    methods = [each.entry.method for each in cleaned]
+    notes = [_note(note, [each.entry.method for each in some], methods) for note, some in noted.items()]
+    title = "Without near-duplicates (%)"
+    return Table(title, [Column("Method", numeric=False), *columns], [rows], notes, subject_of(group[0]))
 
 
 def _alarm_table(group: Sequence[TableRun]) -> Table | None:

@@ -8,14 +8,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from framewake.datasets import Manifest
+from framewake.datasets.listing import counted
 from framewake.methods.base import Method
 from framewake.methods.registry import BEST, find_method
 from framewake.methods.training import preference
-from framewake.store.runs import Run
+from framewake.rounding import one_decimal
+from framewake.store.runs import Run, score_record
 from framewake.tasks import Task, task_named
+from framewake.tasks.results import Results
 
 DEMO_ROOT = "data/demo/"
 SYNTHETIC_DEMOS = ("zooms", "intruders")
+WITHOUT_DUPLICATES = "without_duplicates"  # the part of the test set that has no near-duplicate in another split
 
 Member = TypeVar("Member")
 Key = TypeVar("Key", bound=Hashable)
@@ -32,6 +36,8 @@ class TableRun:
     tags: dict[str, Any] = field(default_factory=dict)  # its columns in an experiment's table
     is_best: bool = False  # it is the row that repeats the chosen run
     remarks: tuple[str, ...] = ()  # on its place among the other rows
+    leaked: frozenset[str] = frozenset()  # the test files that have a near-duplicate in another split
+    position: int = 0  # among its dataset's runs in the order of params.yaml, which settles a tie for `best`
 
     @property
     def task(self) -> Task:
@@ -68,9 +74,30 @@ class TableRun:
         return str(self.run.record["chosen"].get("supervision", ""))
 
     @cached_property
+    def results(self) -> Results:
+        return self.task.results(self.run, self.manifest)
+
+    @cached_property
     def measures(self) -> list["Measure"]:
-        scores = [Measure(self, index, **score) for index, score in enumerate(self.run.record["scores"])]
-        return [replace(s, note="; ".join(filter(None, [*self.remarks, s.note]))) if s.headline else s for s in scores]
+        """The saved scores with all that bears on them in their notes, then those without near-duplicates."""
+        saved = [Measure(self, index, **score) for index, score in enumerate(self.run.record["scores"])]
+        cleaned = {
+            score.metric: Measure(self, None, **score_record(replace(score, part=WITHOUT_DUPLICATES, headline=False)))
+            for score in (self.results.without(self.leaked) if self.leaked else ())
+        }
+        noted = (self._noted(each, cleaned.get(each.metric)) if each.headline else each for each in saved)
+        return [*noted, *cleaned.values()]
+
+    def _noted(self, measure: "Measure", cleaned: "Measure | None") -> "Measure":
+        notes = [*self.remarks, measure.note]
+        if measure.value is not None:
+            untested = len(self.results.untested())
+            notes += [f"no test file for {counted(untested, 'class')}" if untested else "", measure.triviality]
+            if self.leaked:
+                notes.append(f"a near-duplicate in another split for {counted(len(self.leaked), 'test file')}")
+            if self.is_best and cleaned and cleaned.value is not None:
+                notes.append(f"{one_decimal(cleaned.value)} without near-duplicates")
+        return replace(measure, note="; ".join(filter(None, notes)))
 
     def measure(self, metric: str, part: str = "") -> "Measure | None":
         return next((each for each in self.measures if (each.metric, each.part) == (metric, part)), None)
@@ -81,7 +108,7 @@ class Measure:
     """One saved score of an entry; the fields after `index` are those of `store.runs.Score`."""
 
     entry: TableRun
-    index: int
+    index: int | None  # among the run's saved scores
     metric: str
     value: float | None
     ci95: float | None  # half the width of the 95% interval
@@ -93,7 +120,12 @@ class Measure:
 
     @cached_property
     def replicates(self) -> np.ndarray | None:
-        return self.entry.run.replicates(self.index)
+        return None if self.index is None else self.entry.run.replicates(self.index)
+
+    @property
+    def triviality(self) -> str:
+        """A remark, where a model that ignores its input would score about as much."""
+        return "" if self.value is None else self.entry.results.triviality(self.metric, self.value - (self.ci95 or 0))
 
 
 def in_table_order(entries: Iterable[TableRun]) -> list[TableRun]:
@@ -106,14 +138,21 @@ def in_table_order(entries: Iterable[TableRun]) -> list[TableRun]:
             twin = first_with.setdefault(outputs, entry.method) if outputs else entry.method
             rows.append(entry if twin == entry.method else replace(entry, remarks=(f"same as {twin}",)))
         best = featured(group)
-        how = "by default, with no validation score" if best.run.record["validation"] is None else "on validation data"
-        rows.append(replace(best, is_best=True, remarks=(f"same as {best.method}, chosen {how}",)))
+        rows.append(replace(best, is_best=True, remarks=(f"same as {best.method}, chosen {how_chosen(best)}",)))
     return rows
 
 
 def featured(group: Iterable[TableRun]) -> TableRun:
     """The run that predictions use."""
-    return max(group, key=lambda entry: preference(entry.run))
+    return max(group, key=lambda entry: (preference(entry.run), -entry.position))
+
+
+def how_chosen(best: TableRun) -> str:
+    return "by default, with no validation score" if best.run.record["validation"] is None else "on validation data"
+
+
+def by_dataset(entries: Iterable[TableRun]) -> dict[str, list[TableRun]]:
+    return grouped(entries, lambda entry: entry.dataset)
 
 
 def measures_of(entries: Iterable[TableRun]) -> list[Measure]:

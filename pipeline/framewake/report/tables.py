@@ -14,6 +14,7 @@ from framewake.report.table_layouts import main_tables
 from framewake.report.table_runs import (
     Measure,
     TableRun,
+    by_dataset,
     comparable_groups,
     featured,
     grouped,
@@ -22,8 +23,8 @@ from framewake.report.table_runs import (
 )
 from framewake.report.text import write_csv
 from framewake.report.text_table import write_tables
+from framewake.rounding import DECIMALS
 
-DECIMALS = 2
 CHOSEN_BACKBONE = "chosen"
 _RUN = ("dataset", "task", "backbone", "method")
 _SCORE = ("metric", "value", "ci95", "seeds", "n_test")
@@ -49,6 +50,18 @@ def write_main_tables(entries: Sequence[TableRun], folder: Path) -> None:
     write_text(folder / "metrics.json", json.dumps(_metrics(headline), indent=2) + "\n")
     write_tables(main_tables(entries), folder, "table1")
     write_csv(folder / "table1.csv", MAIN_COLUMNS, map(_score_row, headline))
+
+
+def write_predictions(entries: Sequence[TableRun], folder: Path) -> None:
+    """Write <dataset>.csv: what the model that `predict` uses says of each test file."""
+    folder.mkdir(parents=True, exist_ok=True)
+    chosen = {folder / f"{dataset}.csv": featured(group) for dataset, group in by_dataset(entries).items()}
+    for file in set(folder.glob("*.csv")) - set(chosen):
+        file.unlink()
+    for file, entry in chosen.items():
+        rows = sorted(entry.results.rows(), key=lambda row: str(row["path"]))
+        marked = (row | {"near_duplicate": int(row["path"] in entry.leaked)} for row in rows)
+        write_csv(file, [*(rows[0] if rows else ("path", "label")), "near_duplicate"], marked)
 
 
 def write_experiment_tables(name: str, entries: Sequence[TableRun], folder: Path) -> None:

@@ -38,6 +38,11 @@ def csv_text(value: object) -> str:
     return f"'{text}" if _FORMULA_START.match(text) and not _NUMBER.fullmatch(text) else text
 
 
+def csv_cell(value: object) -> str:
+    """Likewise, and a real number gets six decimals."""
+    return f"{value:z.6f}" if isinstance(value, float) else csv_text(value)
+
+
 def markdown_text(text: str) -> str:
     return _MARKDOWN_SPECIALS.sub(r"\\\g<0>", _CONTROLS.sub(" ", text))
 
@@ -60,5 +65,5 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, ob
 def _csv_line(cells: Sequence[object]) -> str:
     # The writer quotes only the line breaks that its own terminator holds, so let it use both.
     line = io.StringIO()
-    csv.writer(line, lineterminator="\r\n").writerow(map(csv_text, cells))
+    csv.writer(line, lineterminator="\r\n").writerow(map(csv_cell, cells))
     return line.getvalue().removesuffix("\r\n") + "\n"

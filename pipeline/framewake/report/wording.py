@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Sequence
 
 from framewake.report.differences import HIGHER, LOWER, WITHIN_NOISE, Difference, difference
-from framewake.report.table_runs import Measure, TableRun, grouped
+from framewake.report.table_runs import Measure, TableRun, featured, grouped
+from framewake.rounding import one_decimal
 from framewake.tasks.metrics import metric_title
 
 EMPTY = "–"
 
 
 def number(value: float | None) -> str:
-    return EMPTY if value is None else f"{value:z.1f}"
+    return EMPTY if value is None else one_decimal(value)
 
 
 def with_interval(measure: Measure | None) -> str:
@@ -23,8 +24,8 @@ def signed(found: Difference | None) -> str:
     """Such as `+1.2 (+0.3 to +2.1)`."""
     if found is None:
         return EMPTY
-    bounds = " ({:+z.1f} to {:+z.1f})".format(*found.interval) if found.interval else ""
-    return f"{found.value:+z.1f}{bounds}"
+    value, *ends = (one_decimal(each, sign="+") for each in (found.value, *(found.interval or ())))
+    return f"{value} ({' to '.join(ends)})" if ends else value
 
 
 def listed(names: Iterable[str]) -> str:
@@ -32,22 +33,20 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def comparisons(entries: Sequence[TableRun]) -> dict[str, list[str]]:
-    """For each headline metric, sentences that set each method that has priority against the rows above it."""
-    sentences: dict[str, list[str]] = {}
-    for position, entry in enumerate(entries):
-        for measure in entry.measures:
-            if entry.declared.priority > 0 and measure.headline:
-                found = (difference(measure, other.measure(measure.metric)) for other in entries[:position])
-                if sentence := _comparison(entry.method, list(filter(None, found))):
-                    sentences.setdefault(metric_title(measure.metric), []).append(sentence)
+def comparisons(group: Sequence[TableRun]) -> dict[str, str]:
+    """For each headline metric, how the method that predictions use stands against the others."""
+    chosen, sentences = featured(group), {}
+    for measure in (each for each in chosen.measures if each.headline):
+        found = (difference(measure, other.measure(measure.metric)) for other in group if other is not chosen)
+        if sentence := _comparison(chosen.method, list(filter(None, found))):
+            sentences[metric_title(measure.metric)] = sentence
     return sentences
 
 
 def _comparison(method: str, differences: list[Difference]) -> str:
     by_verdict = grouped(differences, lambda found: found.verdict)
     clauses = [
-        f"{abs(found.value):.1f} points {side} {found.against.entry.method}"
+        f"{number(abs(found.value))} points {side} {found.against.entry.method}"
         for verdict, side in ((HIGHER, "above"), (LOWER, "below"))
         for found in by_verdict.get(verdict, [])
     ]

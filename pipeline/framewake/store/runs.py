@@ -74,7 +74,7 @@ def save_run(folder: Path, result: RunResult, about: dict[str, Any]) -> None:
     record = {
         "format_version": FORMAT_VERSION,
         "framewake": __version__,
-        "scores": [_score_record(score) for score in result.scores],
+        "scores": [score_record(score) for score in result.scores],
         "validation": result.validation,
         "chosen": result.chosen,
         "curves": result.curves,
@@ -86,7 +86,7 @@ def save_run(folder: Path, result: RunResult, about: dict[str, Any]) -> None:
     write_json(folder / RECORD, about | record)
 
 
-def _score_record(score: Score) -> dict[str, Any]:
+def score_record(score: Score) -> dict[str, Any]:
     interval = None if score.replicates is None else percentile_interval(score.replicates)
     record = {key: value for key, value in vars(score).items() if key != "replicates"}
     value = None if score.value is None else float(score.value)

@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from framewake.datasets import Manifest
+from framewake.rounding import one_decimal
 from framewake.store.runs import Run, Score
 
 Row = dict[str, object]
+_NEAR = 0.02  # of the way from a trivial score to 100
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,18 @@ class Results:
     def commonest(self, metric: str) -> float | None:
         """What always answering the largest test class scores."""
         return None
+
+    def untested(self) -> list[str]:
+        """The classes that the model can answer, and that have no test file."""
+        return []
+
+    def triviality(self, metric: str, lowest: float) -> str:
+        """A remark, where the low end of a score's interval is near what a model gets that ignores its input."""
+        levels = {"chance": self.chance(metric), "the largest class's share": self.commonest(metric)}
+        name = max(levels, key=lambda name: round(levels[name] or 0, 6))
+        if (level := levels[name]) is None or lowest > level + _NEAR * (100 - level):
+            return ""
+        return f"not clearly above {name} ({one_decimal(level)}%)"
 
     def without(self, ids: Collection[str]) -> list[Score]:
         """The main scores on the other test files."""

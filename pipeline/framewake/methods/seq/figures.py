@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from framewake.rounding import one_decimal
+from framewake.methods.colours import colour_of
 from framewake.datasets.manifest import NORMAL
 from framewake.methods.base import Tagged
 from framewake.store.runs import Run
@@ -17,7 +19,6 @@ from framewake.tasks.classify.model import BySubset
 
 _TERMS = {"alignment": "alignment", "cross_entropy": "cross-entropy", "smoothness": "smoothness"}
 _SYMBOLS = {"ce_weight": "α", "smooth_weight": "β", "gamma": "γ", "supports": "N", "steps": "τ"}
-_COLOURS = {"baseline": "tab:blue", "seq": "tab:red"}  # as in the paper
 _WEIGHT_CLASSES, _WEIGHT_CHANNELS = 32, 48
 _ABNORMAL_VIDEOS, _NORMAL_VIDEOS, _CURVE_POINTS = 6, 3, 2000
 _LABEL_LENGTH = 36
@@ -34,7 +35,7 @@ def ablation_figure(runs: Tagged) -> Figure:
     axes.set(ylim=(len(runs) - 0.5, -0.5), xlabel=_axis_title(runs[0][0]))
     # Rows without cross-entropy can lie so far off that the others' gaps are too small to read.
     beside = axes.secondary_yaxis("right")
-    beside.set_yticks(range(len(runs)), [f"{value:.1f}" if np.isfinite(value) else "" for value in values])
+    beside.set_yticks(range(len(runs)), [one_decimal(value) if np.isfinite(value) else "" for value in values])
     beside.tick_params(length=0)
     axes.grid(axis="x", alpha=0.3)
     return _titled(figure, runs, "terms of the loss")
@@ -119,7 +120,7 @@ def _draw_video(axes: Axes, scores: dict[str, np.ndarray], truth: np.ndarray | N
     starts = np.arange(0, length, ceil(length / _CURVE_POINTS))
     for method, values in scores.items():
         heights, edges = np.maximum.reduceat(values, starts), np.append(starts, length) + 0.5
-        axes.stairs(heights, edges, baseline=None, color=_COLOURS[method], linewidth=1.3, label=method)
+        axes.stairs(heights, edges, baseline=None, color=colour_of(method), linewidth=1.3, label=method)
     if truth is not None:
         spans = true_stretches(truth)
         bars = [(start + 0.5, stop - start) for start, stop in spans]

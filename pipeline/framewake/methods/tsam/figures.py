@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from framewake.rounding import one_decimal
 from framewake.methods.base import Tagged
 from framewake.store.runs import Run
 from framewake.tasks.metrics import metric_title
@@ -119,7 +120,7 @@ def _bars(names: Sequence[str], series: Mapping[str, Sequence[Record | None]], t
         axes.barh(places, values, height, xerr=errors, label=label)
         for place, value, error in zip(places, values, errors, strict=True):
             if np.isfinite(value):
-                axes.text(value + error + 1, place, f"{value:.1f}", va="center", fontsize=8)
+                axes.text(value + error + 1, place, one_decimal(value), va="center", fontsize=8)
     axes.set_yticks(range(len(names)), names, parse_math=False)
     axes.set(xlim=(0, 108), xticks=range(0, 101, 20), ylim=(len(names) - 0.5, -0.5), xlabel=_ACCURACY)
     axes.set_title(title, parse_math=False)

@@ -10,7 +10,7 @@ from framewake.tasks.mistakes import WORST, Mistake, saved_arrays, worst
 
 
 def costly_videos(run: Run) -> list[Mistake]:
-    """The videos that cost the most AUC: ranks need no threshold, so they suit every scorer."""
+    """The videos or stills that cost the most AUC: ranks need no threshold, so they suit every scorer."""
     if not (arrays := saved_arrays(run, "id", "label", "offsets", "score")):
         return []
     ids, labels, offsets, score = arrays
@@ -23,14 +23,16 @@ def costly_videos(run: Run) -> list[Mistake]:
     outranking = np.searchsorted(anomalous, score, side="left") / len(anomalous)
     scaled = (score - score.min()) / (np.ptp(score) or 1)
     videos = [slice(start, stop) for start, stop in pairwise(offsets)]
+    are_stills = run.record["medium"] == "image"
+    units, usual = ("pictures", "normal picture") if are_stills else ("frames", "normal frames")
     kinds = (
-        (truth, outranked, "anomaly scored too low", "{:.0%} of normal frames score higher"),
-        (~truth, outranking, "normal frames scored too high", "{:.0%} of anomalous frames score lower"),
+        (truth, outranked, "anomaly scored too low", f"{{:.0%}} of normal {units} score higher"),
+        (~truth, outranking, f"{usual} scored too high", f"{{:.0%}} of anomalous {units} score lower"),
     )
     mistakes = []
     for frames, share, answer, detail in kinds:
         severity = np.array([share[video][frames[video]].sum() / max(frames[video].sum(), 1) for video in videos])
         for n in worst(severity.round(2), WORST // 2):
-            curve = scaled[videos[n]], truth[videos[n]]
+            curve = None if are_stills else (scaled[videos[n]], truth[videos[n]])
             mistakes.append(Mistake(str(ids[n]), str(labels[n]), answer, detail.format(severity[n]), curve))
     return mistakes

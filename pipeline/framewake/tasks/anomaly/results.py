@@ -16,6 +16,7 @@ class AnomalyResults(Results):
         if not (arrays := saved_arrays(self.run, "id", "label", "offsets", "score")):
             return
         (ids, labels, offsets, score), threshold = arrays, self.run.prediction("threshold")
+        threshold = self.run.record["chosen"].get("threshold") if threshold is None else threshold
         for path, label, frames in zip(ids, labels, np.split(score, offsets[1:-1]), strict=True):
             alarm = None if threshold is None else int(frames.max() >= threshold)
             row: Row = {"path": path, "label": label, "score": float(frames.max()), "alarm": alarm}
@@ -23,7 +24,7 @@ class AnomalyResults(Results):
 
     def chance(self, metric: str) -> float | None:
         if metric != "ap":
-            return 50.0
+            return 50.0 if "auc" in metric else None
         return 100 * float(units[1].mean()) if (units := self._units()) else None
 
     def without(self, ids: Collection[str]) -> list[Score]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -26,11 +27,16 @@ class ClassResults(Results):
         return [(str(r["path"]), str(r["label"]), str(r["predicted"])) for r in self.rows() if not r["correct"]]
 
     def chance(self, metric: str) -> float | None:
-        return 100 / len(self.manifest.classes("train"))
+        if metric == "accuracy":
+            return 100 / len(self._trained)
+        return 100 / len(self._tested) if metric == "balanced_accuracy" and self._tested else None
 
     def commonest(self, metric: str) -> float | None:
-        sizes = Counter(item.label for item in self.manifest.items if item.split == "test")
-        return 100 * max(sizes.values()) / sizes.total() if sizes else None
+        sizes = self._tested
+        return 100 * max(sizes.values()) / sizes.total() if sizes and metric == "accuracy" else None
+
+    def untested(self) -> list[str]:
+        return [label for label in self._trained if label not in self._tested]
 
     def without(self, ids: Collection[str]) -> list[Score]:
         if not (arrays := saved_arrays(self.run, "id", "label", "predicted")):
@@ -44,3 +50,11 @@ class ClassResults(Results):
         value = np.mean([right[:, member].mean() for member in members])
         replicates = ratio_replicates(right & members[:, None], members[:, None]).mean(axis=0)
         return [Score("accuracy", 100 * float(value), len(right), right.shape[1], 100 * replicates)]
+
+    @cached_property
+    def _trained(self) -> list[str]:
+        return self.manifest.classes("train")
+
+    @cached_property
+    def _tested(self) -> Counter[str]:
+        return Counter(item.label for item in self.manifest.items if item.split == "test")

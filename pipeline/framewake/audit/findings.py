@@ -1,0 +1,145 @@
+"""One dataset's audit. Each part is worked out when it is first asked for, and then kept."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from framewake.datasets import SPLITS, Item, Manifest
+from framewake.files import read_derived, write_cache
+
+VERSION = 1  # raise it when the same features would give other findings
+MAP_SAMPLE = 300
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Near-duplicates. `item` is in the later split."""
+
+    item: Item
+    other: Item
+    similarity: float
+
+    @property
+    def crosses_splits(self) -> bool:
+        return self.item.split != self.other.split
+
+    @property
+    def crosses_labels(self) -> bool:
+        return self.item.label != self.other.label
+
+
+@dataclass(frozen=True)
+class Doubt:
+    item: Item
+    suggested: str
+    score: float  # the probability that the label is wrong
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.score > 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    name: str
+    backbone: str
+    manifest: Manifest
+    read_vectors: Callable[[], np.ndarray]  # `(n, C)`, in the order of the manifest
+    cache: Path  # a folder of its own
+    key: str  # of the items and their features
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """The most similar first."""
+        items, found = self.manifest.items, self._similar
+        both = (sorted((items[n] for n in pair), key=lambda item: -SPLITS.index(item.split)) for pair in found["pairs"])
+        pairs = [Pair(item, other, alike) for (item, other), alike in zip(both, found["similarity"], strict=True)]
+        return sorted(pairs, key=lambda pair: (-pair.similarity, pair.item.id, pair.other.id))
+
+    @cached_property
+    def leaked(self) -> frozenset[str]:
+        """The test files that have a near-duplicate in the training or validation data."""
+        tested = {item.id for item in self.manifest.items if item.split == "test"}
+        if len(tested) in (0, len(self.manifest.items)):
+            return frozenset()
+        similar = (pair.item.id for pair in self.pairs if pair.crosses_splits)
+        return frozenset(tested & {*similar, *(name for same in self.manifest.duplicates for name in same)})
+
+    @cached_property
+    def outliers(self) -> list[tuple[Item, float]]:
+        """Every item with its distance from its neighbours, as a multiple of the usual one. The farthest first."""
+        return sorted(zip(self.manifest.items, self._similar["isolation"], strict=True), key=lambda found: -found[1])
+
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        """Every item, the most doubtful first. There is none with fewer than two classes."""
+        items, classes = self.manifest.items, self.manifest.classes()
+        if len(classes) < 2:
+            return []
+
+        def compute() -> Mapping[str, np.ndarray]:
+            from framewake.audit.labels import doubts
+
+            number = {label: n for n, label in enumerate(classes)}
+            labels = np.array([number[item.label] for item in items])
+            neighbours = np.array(self._kept("neighbours", self._search)["index"])
+            return dict(zip(("suggested", "odds"), doubts(self._vectors, labels, neighbours), strict=True))
+
+        found = self._kept("labels", compute)
+        odds = np.array(found["odds"])
+        scores = np.exp(-np.logaddexp(0, -odds)).tolist()
+        order = np.argsort(-odds, kind="stable").tolist()
+        return [Doubt(items[n], classes[found["suggested"][n]], scores[n]) for n in order]
+
+    @cached_property
+    def map(self) -> list[tuple[Item, float, float]]:
+        """A sample of the items in random order, each with its place between 0 and 1."""
+        items = self.manifest.items
+        rows = sorted(range(len(items)), key=lambda row: items[row].hash[::-1])[:MAP_SAMPLE]
+
+        def compute() -> Mapping[str, np.ndarray]:
+            from framewake.audit.feature_map import layout
+
+            return {"points": layout(self._vectors[rows]).round(4)}
+
+        return [(items[row], x, y) for row, (x, y) in zip(rows, self._kept("map", compute)["points"], strict=False)]
+
+    @cached_property
+    def _vectors(self) -> np.ndarray:
+        return unit_length(self.read_vectors())
+
+    @cached_property
+    def _similar(self) -> dict[str, Any]:
+        def compute() -> Mapping[str, np.ndarray]:
+            from framewake.audit.duplicates import isolation, near_duplicates
+            from framewake.audit.neighbours import Neighbours
+
+            found = self._kept("neighbours", self._search)
+            neighbours = Neighbours(np.array(found["index"], np.int64), np.array(found["distance"]))
+            pairs, similarity = near_duplicates(self._vectors, neighbours)
+            return {"pairs": pairs, "similarity": similarity.round(4), "isolation": isolation(neighbours).round(4)}
+
+        return self._kept("duplicates", compute)
+
+    def _search(self) -> Mapping[str, np.ndarray]:
+        from framewake.audit.neighbours import nearest
+
+        return vars(nearest(self._vectors))
+
+    def _kept(self, part: str, compute: Callable[[], Mapping[str, np.ndarray]]) -> dict[str, Any]:
+        file = self.cache / f"{part}.json"
+        found: dict[str, Any] = read_derived(file, {})
+        if found.get("key") != self.key:
+            found = {name: values.tolist() for name, values in compute().items()} | {"key": self.key}
+            write_cache(file, found)
+        return found
+
+
+def unit_length(vectors: np.ndarray) -> np.ndarray:
+    """A vector of zeros stays one."""
+    lengths = np.sqrt(np.einsum("...c,...c->...", vectors, vectors))[..., None]
+    return np.asarray(vectors / np.maximum(lengths, 1e-30), np.float32)

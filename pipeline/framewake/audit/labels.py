@@ -1,0 +1,111 @@
+"""How likely each label is to be wrong, from predictions that never saw it.
+
+Two classifiers vote: a shrunk linear discriminant, which is strong with few items a class, and the nearest neighbours,
+which follow a class of any shape. Their weights and the share of wrong labels are fitted to the data, so no number
+here belongs to a backbone.
+"""
+
+import numpy as np
+from scipy.linalg import solve
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+from scipy.special import log_softmax, logsumexp
+from sklearn.covariance import ledoit_wolf_shrinkage, shrunk_covariance
+
+FOLDS = 10
+_RIVALS = 31  # the other classes that are kept for each item, so that memory does not grow with items × classes
+_SAMPLE = 4000  # items that the shrinkage and the weights are estimated on
+_BLOCK = 4096
+_WRONG_SHARE = (0.005, 0.4)
+
+
+def doubts(vectors: np.ndarray, labels: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each item's likeliest class, and the log-odds that its label is wrong.
+
+    `vectors` is `(n, C)`, `labels` `(n,)` numbered from 0, and `neighbours` `(n, k)`.
+    """
+    generator = np.random.default_rng(0)
+    folds = np.empty(len(labels), np.int64)
+    folds[np.lexsort((generator.random(len(labels)), labels))] = np.arange(len(labels)) % FOLDS
+    sample, sizes = generator.permutation(len(labels))[:_SAMPLE], np.bincount(labels)
+    trusted, alone = np.ones(len(labels), bool), sizes[labels] == 1
+    if alone[sample].all():
+        return labels, np.full(len(labels), np.log(_WRONG_SHARE[0]))
+    for _ in range(2):  # the second time without the labels that the first doubted
+        classes, logits = _out_of_fold(vectors, labels, folds, trusted, sample)
+        evidence = np.stack([logits, _votes(classes, labels, neighbours, trusted)], axis=-1)
+        prior, judged = np.log(sizes[classes]).astype(np.float32), sample[~alone[sample]]
+        weights, wrong_share = _fit(evidence[judged], prior[judged], len(sizes))
+        predicted = log_softmax(evidence @ weights.astype(np.float32) + prior, axis=1)
+        odds = np.subtract(*_explanations(predicted, wrong_share, len(sizes)))
+        odds[alone] = np.log(wrong_share)  # nothing speaks for or against the only item of a class
+        trusted = odds < 0
+        trusted |= np.bincount(labels, trusted)[labels] < 2  # a class keeps enough items to be predicted
+    return np.where(alone, labels, classes[np.arange(len(labels)), predicted.argmax(axis=1)]), odds
+
+
+def _out_of_fold(
+    vectors: np.ndarray, labels: np.ndarray, folds: np.ndarray, trusted: np.ndarray, sample: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each item's own class and its strongest rivals, `(n, m)`, and their logits by a discriminant of the other folds."""
+    count = int(labels.max()) + 1
+    whole = _moments(vectors, labels, np.flatnonzero(trusted), count)
+    means = whole[1] / np.maximum(whole[0], 1)[:, None]
+    shrinkage = max(ledoit_wolf_shrinkage(vectors[sample] - means[labels[sample]], assume_centered=True), 0.01)
+    rivals = min(_RIVALS, count - 1)
+    classes, logits = np.empty((len(labels), 1 + rivals), np.int32), np.empty((len(labels), 1 + rivals), np.float32)
+    for fold in np.unique(folds):
+        held = _moments(vectors, labels, np.flatnonzero(trusted & (folds == fold)), count)
+        sizes, sums, scatter = (total - part for total, part in zip(whole, held, strict=True))
+        centre = sums.sum(axis=0) / max(sizes.sum(), 1)
+        means = np.where(sizes[:, None] > 0, sums / np.maximum(sizes, 1)[:, None], centre)
+        within = shrunk_covariance((scatter - sums.T @ means) / max(sizes.sum(), 1), shrinkage)
+        directions = solve(within + 1e-7 * np.eye(len(within)), (means - centre).T, assume_a="sym")
+        offsets = np.einsum("kc,ck->k", means + centre, directions) / 2
+        rows = np.flatnonzero(folds == fold)
+        for some in np.array_split(rows, 1 + len(rows) // _BLOCK):
+            scores = vectors[some] @ directions.astype(np.float32) - offsets.astype(np.float32)
+            others = np.where(np.arange(count) == labels[some, None], np.inf, -scores)
+            classes[some] = np.column_stack([labels[some], np.argpartition(others, rivals - 1)[:, :rivals]])
+            logits[some] = np.take_along_axis(scores, classes[some], axis=1)
+    logits -= logits.max(axis=1, keepdims=True)
+    return classes, logits / (np.median(logits[sample].std(axis=1)) or 1)
+
+
+def _moments(
+    vectors: np.ndarray, labels: np.ndarray, rows: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of these rows: the classes' sizes `(K,)` and sums `(K, C)`, and Σ x xᵀ `(C, C)`. A fold's are subtracted."""
+    sums, scatter = np.zeros((count, vectors.shape[1])), np.zeros((vectors.shape[1],) * 2)
+    for some in np.array_split(rows, 1 + len(rows) // _BLOCK):
+        block = vectors[some].astype(np.float64)
+        sums += csr_array((np.ones(len(some)), (labels[some], np.arange(len(some)))), (count, len(some))) @ block
+        scatter += block.T @ block
+    return np.bincount(labels[rows], minlength=count), sums, scatter
+
+
+def _votes(classes: np.ndarray, labels: np.ndarray, neighbours: np.ndarray, trusted: np.ndarray) -> np.ndarray:
+    """The log of each class's votes. A neighbour's vote falls with its rank."""
+    votes = np.full(classes.shape, 0.1, np.float32)
+    for rank, others in enumerate(neighbours.T, 1):
+        votes += ((classes == labels[others, None]) & (trusted[others] & (others >= 0))[:, None]) / np.float32(rank**0.5)
+    return np.log(votes)
+
+
+def _explanations(predicted: np.ndarray, wrong_share: float, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The log-probability that an item has its label by mistake, and that it has it rightly."""
+    by_mistake = np.log(wrong_share / (count - 1)) + logsumexp(predicted[:, 1:], axis=1)
+    return by_mistake, np.log1p(-wrong_share) + predicted[:, 0]
+
+
+def _fit(evidence: np.ndarray, prior: np.ndarray, count: int) -> tuple[np.ndarray, float]:
+    """The classifiers' weights and the share of wrong labels under which the labels are likeliest."""
+
+    def loss(values: np.ndarray) -> float:
+        predicted = log_softmax(evidence @ values[:2] + prior, axis=1)
+        likelihood = np.logaddexp(*_explanations(predicted, np.exp(values[2]), count)).sum()
+        # The penalty keeps the weights finite where no item is mistaken.
+        return float((0.02 * values[:2] @ values[:2] - likelihood) / len(prior))
+
+    found = minimize(loss, [2, 0.5, np.log(0.03)], bounds=[(0, None), (0, None), tuple(np.log(_WRONG_SHARE))]).x
+    return found[:2], float(np.exp(found[2]))

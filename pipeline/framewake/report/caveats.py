@@ -1,0 +1,36 @@
+"""Warnings for a score that says less than it seems to."""
+
+from framewake.datasets.listing import counted, examples
+from framewake.report.table_runs import WITHOUT_DUPLICATES, TableRun
+from framewake.report.wording import number, with_interval
+from framewake.tasks.metrics import metric_title
+
+
+def caveats(entry: TableRun) -> list[str]:
+    """Each is a few sentences, with its remedy."""
+    scores, found = [each for each in entry.measures if each.headline and each.value is not None], []
+    if not scores:
+        return []
+    if untested := entry.results.untested():
+        found.append(
+            f"The scores say nothing of {counted(len(untested), 'class')} with no test file: {examples(untested)}. "
+            "Add files to the test split."
+        )
+    if weak := next((each for each in scores if each.triviality), None):
+        found.append(
+            f"{metric_title(weak.metric)} of {entry.method} is {with_interval(weak)}, which is {weak.triviality}. "
+            "Check the labels, and whether each class has enough training and test files."
+        )
+    if entry.leaked:
+        first, cleaned = next(
+            ((each, other) for each in scores if (other := entry.measure(each.metric, WITHOUT_DUPLICATES))),
+            (scores[0], None),
+        )
+        rest = "undefined" if cleaned is None or cleaned.value is None else number(cleaned.value)
+        have, them = ("has", "it") if len(entry.leaked) == 1 else ("have", "them")
+        found.append(
+            f"{counted(len(entry.leaked), 'test file')} {have} a near-duplicate in the training or validation data. "
+            f"{metric_title(first.metric)} of {entry.method} is {rest} without {them}, and {number(first.value)} with "
+            f"{them}. `framewake audit {entry.dataset}` lists the pairs."
+        )
+    return found
