@@ -1,7 +1,7 @@
 import pytest
 
 from framewake.datasets.descriptions import class_texts
-from framewake.datasets.labels import several_labels
+from framewake.datasets.labels import near_twins, several_labels
 from framewake.params import DatasetParams
 from support.scanning import scanned, told, write_classes, write_manifest
 
@@ -32,6 +32,12 @@ def test_lists_of_labels_get_a_warning(labels):
 )
 def test_names_of_several_words_get_none(labels):
     assert not list(several_labels(set(labels)))
+
+
+@pytest.mark.parametrize("twin", ["Toy Dog", "toy\xa0dog", "toy  dog", "toy_dog", "toy dog.", "ｔｏｙ dog"])
+def test_one_label_typed_in_two_ways_gets_a_warning(twin):
+    (warning,) = near_twins({"toy dog", twin, "A+", "A-"})
+    assert warning.endswith(f": '{' / '.join(sorted(['toy dog', twin]))}'.")
 
 
 def test_scan_warns_of_several_labels(tmp_path):

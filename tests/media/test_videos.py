@@ -31,7 +31,7 @@ def pieces(request):
 
 
 def length(path):
-    return next(count(path, folder_frames(path), lambda: None))
+    return next(count(path, folder_frames(path), None, lambda: None))
 
 
 def noise(frames):

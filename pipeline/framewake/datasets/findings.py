@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from framewake.datasets.labels import several_labels, uneven_test
+from framewake.datasets.labels import near_twins, several_labels, uneven_test
 from framewake.datasets.listing import Listing, counted, examples
 from framewake.datasets.manifest import NORMAL, SPLITS, Item, Manifest, Split
 from framewake.datasets.masks import find_masks, is_mask_folder
@@ -103,11 +103,10 @@ def warnings_about(
         yield f"The same content has more than one label: {examples(names)}."
     if task != "actions" and (groups := _mixed(items, lambda item: item.group, lambda item: item.split)):
         yield f"These groups are in more than one split: {examples(same[0].group for same in groups)}."
-    if spellings := _mixed(items, lambda item: item.label.casefold(), lambda item: item.label):
-        names = (" / ".join(sorted({item.label for item in same})) for same in spellings)
-        yield f"These labels differ only in case, and count as different classes: {examples(names)}."
+    labels = {item.label for item in items}
+    yield from near_twins(labels)
     if task != "anomaly":
-        yield from several_labels({item.label for item in items})
+        yield from several_labels(labels)
     if task in ("images", "videos"):
         yield from uneven_test(items)
     if task in ("images", "none") and (masks := _likely_masks(items)):

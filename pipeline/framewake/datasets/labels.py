@@ -1,6 +1,7 @@
 """Warnings about labels that are likely not what the user meant, or that make a test figure mislead."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -10,6 +11,15 @@ from framewake.datasets.manifest import Item
 _DOMINANT = 0.8  # of the test split
 _LIST_MARKS = re.compile(r"[|;,]")
 _WORD_MARKS = re.compile(r"[\s|;,+&/\[\]{}'\"]+")
+
+
+def near_twins(labels: set[str]) -> Iterator[str]:
+    """Warn of labels that look like one label, typed in two ways."""
+    alike = defaultdict(list)
+    for label in sorted(labels):
+        alike[re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", label).casefold()).strip(". ")].append(label)
+    if twins := [" / ".join(same) for same in alike.values() if len(same) > 1]:
+        yield f"These labels differ only in case, spacing or a full stop, and are different classes: {examples(twins)}."
 
 
 def several_labels(labels: set[str]) -> Iterator[str]:

@@ -1,33 +1,26 @@
-"""What Pillow decodes: still images, animations and folders of frames."""
+"""Image files, decoded to the values that they hold."""
 
-import re
+import io
 import struct
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from framewake.errors import UnreadableFileError
-from framewake.media import limits
-from framewake.media.faults import decoding, head_of, opened
-from framewake.media.pictures import ASSUMED_RATE, Picture, Turn
+from framewake.media import jpeg, limits
+from framewake.media.faults import head_of, opened
+from framewake.media.formats import required_format
+from framewake.media.levels import DeepValues, inferred_range
+from framewake.media.pictures import Picture, Size, Turn
+from framewake.media.requests import ValueRange
+from framewake.media.transparency import flattened
 
-# Pillow knows more formats, and hands some of them to other programs.
-_SIGNATURES = {
-    "JPEG": rb"\xff\xd8\xff",
-    "PNG": rb"\x89PNG",
-    "GIF": rb"GIF8[79]a",
-    "BMP": rb"BM",
-    "PPM": rb"P[1-6f]\s",
-    "TIFF": rb"II[*+]\x00|MM\x00[*+]",
-    "WEBP": rb"RIFF.{4}WEBP",
-    "AVIF": rb".{4}ftypavi[fs]",
-}
 _EXIF_TURNS = {
     2: Turn.FLIP_LEFT_RIGHT,
     3: Turn.ROTATE_180,
@@ -40,148 +33,142 @@ _EXIF_TURNS = {
 # A JPEG is decoded at a reduced scale only down to this many times the wanted size, so that the antialiased resize
 # still decides the result.
 _DRAFT_MARGIN = 4
+_PNG_DEPTH_BYTE = 24
 
 
-def is_image(path: Path) -> bool:
-    """Whether the content, whatever its name, is an image or an animation."""
-    with opened(path) as file:
-        return _has_signature(head_of(file))
+@dataclass(frozen=True)
+class Raster:
+    """A Picture before its values are scaled and its background is filled."""
+
+    pixels: Image.Image | DeepValues
+    size: Size
+    turn: Turn | None = None
+    extent: tuple[float, float] | None = None
+    seconds: float = 0  # for which an animation shows it
+
+    def picture(self, value_range: ValueRange | None) -> Picture:
+        image = self.pixels
+        if isinstance(image, DeepValues):
+            image = Image.fromarray(image.to_8_bits(value_range or inferred_range([image.spread()])))
+        return Picture(flattened(image), self.size, self.turn, self.extent)
 
 
-def _has_signature(head: bytes) -> bool:
-    return any(re.match(signature, head, re.DOTALL) for signature in _SIGNATURES.values())
+@dataclass(frozen=True)
+class OpenImage:
+    """An open file, of which only the header has been read."""
+
+    length: Callable[[], int]  # its number of pictures
+    raster: Callable[[int], Raster]  # valid until the next is taken
+    plain: bool  # the header shows opaque 8-bit pictures
 
 
-def load_picture(path: Path, short_side: int | None, data: bytes | None = None) -> Picture:
+def load_raster(path: Path, short_side: int | None, data: bytes | None = None) -> Raster:
     """The file's first picture. A large JPEG may come at a reduced scale that is ample for `short_side`."""
-    with _open_image(path, data) as image:
-        size = image.size
-        draft = image.draft(None, (_DRAFT_MARGIN * short_side,) * 2) if short_side else None
-        picture = _picture(path, image)
-        return Picture(picture.image, size, picture.turn, draft[1][2:]) if draft else picture
-
-
-def picture_of(name: Path, image: Image.Image) -> Picture:
-    """A Pillow image that the caller holds."""
-    with decoding(name):
-        return _picture(name, image)
-
-
-@dataclass(frozen=True)
-class FrameFolder:
-    """A video that is a folder of images."""
-
-    path: Path
-    files: Sequence[Path]
-    short_side: int | None
-    alive: Callable[[], None]
-
-    def expected_length(self) -> int:
-        if not self.files:
-            raise UnreadableFileError(self.path, "the folder holds no frames")
-        limits.check_frames(self.path, len(self.files))
-        return len(self.files)
-
-    def frames(self) -> Iterator[tuple[float, Callable[[], Picture]]]:
-        for number, file in enumerate(self.files):
-            yield number / ASSUMED_RATE, partial(self._load, file)
-
-    def _load(self, file: Path) -> Picture:
-        self.alive()
-        try:
-            return load_picture(file, self.short_side)
-        except UnreadableFileError as error:
-            raise UnreadableFileError(self.path, f"frame {file.name}: {error.reason}") from error
-
-
-@dataclass(frozen=True)
-class Animation:
-    """A video that is one image file. A still image has one frame."""
-
-    path: Path
-    alive: Callable[[], None]
-
-    def expected_length(self) -> int:
-        with _open_image(self.path) as image:
-            length = _length(image)
-        limits.check_frames(self.path, length)
-        return length
-
-    def frames(self) -> Iterator[tuple[float, Callable[[], Picture]]]:
-        time = 0.0
-        with _open_image(self.path) as image:
-            for number in range(_length(image)):
-                self.alive()
-                image.seek(number)
-                # Made here and not on demand, so that damage is reported as this file's.
-                picture = _picture(self.path, image)
-                yield time, lambda picture=picture: picture  # type: ignore[misc]
-                time += image.info.get("duration", 0) / 1000 or 1 / ASSUMED_RATE
-
-
-def _length(image: Image.Image) -> int:
-    # The further pictures of a camera's JPEG are previews and depth maps.
-    return 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+    with open_image(path, short_side, data) as image:
+        return image.raster(0)
 
 
 @contextmanager
-def _open_image(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
+def open_image(path: Path, short_side: int | None = None, data: bytes | None = None) -> Iterator[OpenImage]:
     with opened(path, data) as file:
-        try:
-            # Pillow warns of large images and of odd metadata. The first has a limit here; the second is harmless.
-            with warnings.catch_warnings(action="ignore"):
-                image = Image.open(file, formats=list(_SIGNATURES))
-            yield image
-        except UnidentifiedImageError as error:
-            known = ", ".join(_SIGNATURES)
-            reason = (
-                "its header is damaged or truncated"
-                if _has_signature(head_of(file))
-                else f"it is not an image ({known})"
-            )
-            raise UnreadableFileError(path, reason) from error
-        except Image.DecompressionBombError as error:
-            raise UnreadableFileError(path, f"it is over the limit of {limits.MAX_IMAGE_PIXELS:,} pixels") from error
+        head = head_of(file)
+        name = required_format(path, head)
+        if name == "TIFF":
+            from framewake.media.tiff import page_values, special_pages  # slow to import
+
+            with special_pages(path, file) as pages:
+                if pages is not None:
+                    yield OpenImage(pages.__len__, lambda n: _of_page(page_values(path, pages[n]), pages[n]), False)
+                    return
+        image = pillow_open(path, file, name)
+        deep = _deep_reader(image, file, head)
+
+        def raster(number: int) -> Raster:
+            if number:
+                image.seek(number)
+            if deep:
+                return Raster(deep(), image.size, exif_turn(image))
+            return _of_jpeg(path, image, file, short_side) if name == "JPEG" else raster_of(path, image)
+
+        # The further pictures of a camera's JPEG or HEIC are previews and depth maps.
+        length = (lambda: 1) if name in ("JPEG", "HEIF") else lambda: getattr(image, "n_frames", 1)
+        yield OpenImage(length, raster, not (deep or _is_deep(image) or image.has_transparency_data))
 
 
-def _picture(path: Path, image: Image.Image) -> Picture:
+def pillow_open(path: Path, file: BinaryIO, name: str) -> ImageFile.ImageFile:
+    if name == "HEIF":
+        import pi_heif
+
+        pi_heif.register_heif_opener()
+    try:
+        # Pillow warns of large images and of odd metadata. The first has a limit here; the second is harmless.
+        with warnings.catch_warnings(action="ignore"):
+            image = Image.open(file, formats=[name])
+    except UnidentifiedImageError as error:
+        raise UnreadableFileError(path, "its header is damaged or truncated") from error
+    except Image.DecompressionBombError as error:
+        raise UnreadableFileError(path, f"it is over the limit of {limits.MAX_IMAGE_PIXELS:,} pixels") from error
+    limits.check_pixels(path, *image.size, limits.MAX_IMAGE_PIXELS)
+    return image
+
+
+def raster_of(path: Path, image: Image.Image) -> Raster:
+    """Pillow's own decoding."""
     limits.check_pixels(path, *image.size, limits.MAX_IMAGE_PIXELS)
     with warnings.catch_warnings(action="ignore"):
         image.load()  # before the orientation is read: loading a TIFF turns it, and removes the tag
-        return Picture(_to_rgb(image), image.size, _exif_turn(image))
+    pixels = DeepValues(np.atleast_3d(np.asarray(image))) if _is_deep(image) else image
+    return Raster(pixels, image.size, exif_turn(image), seconds=image.info.get("duration", 0) / 1000)
 
 
-def _exif_turn(image: Image.Image) -> Turn | None:
+def exif_turn(image: Image.Image) -> Turn | None:
     try:
-        return _EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        with warnings.catch_warnings(action="ignore"):
+            return _EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     except (SyntaxError, ValueError, struct.error):  # damaged metadata says nothing against the pixels
         return None
 
 
-def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        return Image.fromarray(_to_8_bits(image)).convert("RGB")  # Pillow's own conversion clips at 255
-    if image.has_transparency_data:
-        return _without_alpha(image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
+def _is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith(("I", "F"))
 
 
-def _without_alpha(image: Image.Image) -> Image.Image:
-    """Drop the alpha channel as the model libraries do, unless the picture is in that channel alone."""
-    colours = image.convert("RGB")
-    *ranges, (least_alpha, most_alpha) = (band.getextrema() for band in image.split())
-    if least_alpha == most_alpha or any(low != high for low, high in ranges):
-        return colours
-    dark = np.mean(ranges) < 128
-    return Image.composite(colours, Image.new("RGB", image.size, "white" if dark else "black"), image)
+def _of_page(deep: DeepValues, page: Any) -> Raster:
+    pixels = Image.fromarray(deep.to_8_bits((0, 255))) if deep.white == 255 else deep
+    return Raster(pixels, (page.imagewidth, page.imagelength), _EXIF_TURNS.get(page.tags.valueof("Orientation")))
 
 
-def _to_8_bits(image: Image.Image) -> np.ndarray:
-    values = np.asarray(image)
-    if image.mode.startswith("I;16") or (image.mode, image.format) == ("I", "PPM"):
-        return (values >> 8).astype(np.uint8)
-    # Floats and 32-bit integers declare no white, so take the first usual range that holds them.
-    values = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
-    low, high = float(values.min()), float(values.max())
-    black, white = next(((0, white) for white in (1, 255, 65535) if low >= 0 and high <= white), (low, high))
-    return np.rint((values - black) * (255 / (white - black or 1))).astype(np.uint8)
+def _of_jpeg(path: Path, image: Image.Image, file: BinaryIO | None, short_side: int | None) -> Raster:
+    size = image.size
+    draft = image.draft(None, (_DRAFT_MARGIN * short_side,) * 2) if short_side else None
+    try:
+        raster = raster_of(path, image)
+    except OSError as error:
+        if error.errno or file is None or not (closed := jpeg.with_end_marker(file)):
+            raise
+        return _of_jpeg(path, pillow_open(path, io.BytesIO(closed), "JPEG"), None, short_side)
+    return replace(raster, size=size, extent=draft[1][2:]) if draft else raster
+
+
+def _deep_reader(image: ImageFile.ImageFile, file: BinaryIO, head: bytes) -> Callable[[], DeepValues] | None:
+    """What reads the values that Pillow would cut to 8 bits or rescale, if the file holds such."""
+    if image.format == "PNG" and head[_PNG_DEPTH_BYTE] == 16 and not getattr(image, "is_animated", False):
+        return lambda: _png_values(file)
+    if image.format == "PPM" and image.tile[0].codec_name == "ppm":
+        _, _, offset, (_, white) = image.tile[0]  # type: ignore[misc]
+        if white > 255:
+            return lambda: _ppm_values(file, offset, (image.height, image.width, len(image.getbands())), white)
+    return None
+
+
+def _png_values(file: BinaryIO) -> DeepValues:
+    from imagecodecs import png_decode
+
+    file.seek(0)
+    return DeepValues(np.atleast_3d(png_decode(file.read())))
+
+
+def _ppm_values(file: BinaryIO, offset: int, shape: tuple[int, int, int], white: int) -> DeepValues:
+    file.seek(offset)
+    values = np.frombuffer(file.read(), ">u2", np.prod(shape)).reshape(shape)
+    return DeepValues(values, white if white < 65535 else None)  # programs write 65535 whatever the sensor

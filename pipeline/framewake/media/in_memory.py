@@ -8,11 +8,13 @@ from PIL import Image, ImageFile
 
 from framewake.errors import FramewakeError, UnreadableFileError
 from framewake.media.faults import decoding
-from framewake.media.images import load_picture, picture_of
-from framewake.media.pictures import Picture, Resizer
+from framewake.media.formats import IMAGE_FORMATS
+from framewake.media.images import Raster, load_raster, raster_of
+from framewake.media.pictures import Resizer
 from framewake.media.requests import Frames, ImageRequest
 
 PictureLike = str | os.PathLike[str] | bytes | bytearray | memoryview | Image.Image | np.ndarray
+_FILE_FORMATS = {*IMAGE_FORMATS, "MPO"}
 
 
 def decode_picture(item: PictureLike, request: ImageRequest) -> Frames:
@@ -21,36 +23,37 @@ def decode_picture(item: PictureLike, request: ImageRequest) -> Frames:
     `request.path` only names an item that is not a path, in messages. The item is left as it is. Raises
     UnreadableFileError for bad content, and FramewakeError for what is no picture.
     """
-    pixels = Resizer(request.short_side, request.interpolation, request.squeeze)(_picture(item, request))
+    with decoding(Path(item) if isinstance(item, str | os.PathLike) else request.path):
+        picture = _raster(item, request).picture(request.value_range)
+    pixels = Resizer(request.short_side, request.interpolation, request.squeeze)(picture)
     return Frames(np.stack([pixels]), np.zeros(1, np.int64), np.zeros(1))
 
 
-def _picture(item: PictureLike, request: ImageRequest) -> Picture:
+def _raster(item: PictureLike, request: ImageRequest) -> Raster:
     name = request.path
     if isinstance(item, str | os.PathLike):
-        return load_picture(Path(item), request.short_side)
+        return load_raster(Path(item), request.short_side)
     if isinstance(item, np.ndarray):
         item = _from_array(name, item)
-    elif isinstance(item, ImageFile.ImageFile) and item.tile and item.tell() == 0:
+    elif isinstance(item, ImageFile.ImageFile) and item.format in _FILE_FORMATS and item.tile and not item.tell():
         item = _file_behind(name, item)
     if isinstance(item, bytes | bytearray | memoryview):
-        return load_picture(name, request.short_side, bytes(item))
+        return load_raster(name, request.short_side, bytes(item))
     if not isinstance(item, Image.Image):
         raise FramewakeError(
             f"{name} is a {type(item).__name__}. Give a path, a file's bytes, a Pillow image or a NumPy array."
         )
     if 0 in item.size:
         raise UnreadableFileError(name, "it has no pixels")
-    return picture_of(name, item)
+    return raster_of(name, item)
 
 
 def _file_behind(name: Path, image: ImageFile.ImageFile) -> bytes:
     """Pillow has not decoded this image yet, and would lose the low bits of 16-bit colour."""
     if image.fp is None or image.fp.closed:
         raise FramewakeError(f"The file of {name} was closed before Pillow read it. Call its load() while it is open.")
-    with decoding(name):
-        image.fp.seek(0)
-        return image.fp.read()
+    image.fp.seek(0)
+    return image.fp.read()
 
 
 def _from_array(name: Path, array: np.ndarray) -> Image.Image:

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
@@ -28,18 +28,43 @@ def decode_all(
     """
 
     def job(request: Request) -> _Job:
-        files = None if isinstance(request, ImageRequest) else folder_frames(Path(request.path))
-        return _Job(request.path, (sampling.answer, (request, files)))
+        if isinstance(request, ImageRequest):
+            return _Job(request.path, (sampling.answer, (request, None)))
+        return _video_job(Path(request.path), lambda files: (sampling.answer, (request, files)))
 
     return _Pool(workers, timeout).answers(map(job, requests))
 
 
-def count_frames(paths: Iterable[Path], *, workers: int, timeout: float) -> Iterator[int | UnreadableFileError]:
-    """For each video in order, the number of frames that decode."""
-    jobs = (_Job(path, (sampling.count, (path, folder_frames(path)))) for path in paths)
-    with closing(_Pool(workers, timeout).answers(jobs)) as answers:
+def count_frames(
+    paths: Iterable[Path], *, workers: int, timeout: float, contents: Mapping[Path, str] | None = None
+) -> Iterator[int | UnreadableFileError]:
+    """For each video in order, the number of frames that decode. `contents` holds the hashes that they must have."""
+    return ask_each(sampling.count, paths, contents or {}, workers=workers, timeout=timeout)
+
+
+def ask_each(
+    question: Callable[..., Iterator[Any]],
+    paths: Iterable[Path],
+    contents: Mapping[Path, str],
+    *,
+    workers: int,
+    timeout: float,
+) -> Iterator[Any]:
+    """For each path in order, the one answer of `question(path, frame files, content, alive)` or why it is unreadable."""
+
+    def job(path: Path) -> _Job:
+        return _video_job(path, lambda files: (question, (path, files, contents.get(path))))
+
+    with closing(_Pool(workers, timeout).answers(map(job, paths))) as answers:
         for _, answer in answers:
             yield answer
+
+
+def _video_job(path: Path, task: Callable[[list[Path] | None], Task]) -> "_Job":
+    try:
+        return _Job(path, task(folder_frames(path)))
+    except UnreadableFileError as error:
+        return _Job(path, (sampling.refuse, (error,)))
 
 
 @dataclass

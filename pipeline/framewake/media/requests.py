@@ -3,6 +3,9 @@
 With `short_side`, frames are resized as Pillow resizes them, so that the short side is exactly that. The long side is
 rounded down, and cut about its centre where it is more than `limits.MAX_ASPECT` times the short one. With `squeeze`,
 the whole frame is resized to that (height, width) instead.
+
+`value_range` is the black and white of files with more than 8 bits; without it, each file's own values decide. With
+`content`, the item's hash, a file that does not hold that content raises FileChangedError.
 """
 
 from dataclasses import dataclass
@@ -12,6 +15,7 @@ from typing import Literal
 import numpy as np
 
 Interpolation = Literal["bicubic", "bilinear"]
+ValueRange = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class ImageRequest:
     short_side: int | None = None
     interpolation: Interpolation = "bicubic"
     squeeze: tuple[int, int] | None = None
+    value_range: ValueRange | None = None
+    content: str | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class ClipRequest:
     short_side: int | None = None
     interpolation: Interpolation = "bicubic"
     squeeze: tuple[int, int] | None = None
+    value_range: ValueRange | None = None
+    content: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,8 @@ class StrideRequest:
     short_side: int | None = None
     interpolation: Interpolation = "bicubic"
     squeeze: tuple[int, int] | None = None
+    value_range: ValueRange | None = None
+    content: str | None = None
 
 
 Request = ImageRequest | ClipRequest | StrideRequest

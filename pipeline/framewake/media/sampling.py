@@ -7,10 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from framewake.errors import FramewakeError
-from framewake.media import limits
-from framewake.media.images import Animation, FrameFolder, is_image, load_picture
+from framewake.media import jpeg, limits
+from framewake.media.faults import decoding, head_of, opened
+from framewake.media.formats import image_format
+from framewake.media.image_videos import Animation, FrameFolder
+from framewake.media.images import load_raster
 from framewake.media.pictures import Resizer, Video
-from framewake.media.requests import ClipRequest, Frames, ImageRequest, Request, StrideRequest
+from framewake.media.requests import ClipRequest, Frames, ImageRequest, Request, StrideRequest, ValueRange
+from framewake.media.unchanged import of_content
 
 _PIECE_FRAMES, _PIECE_BYTES = 32, 32 << 20
 
@@ -19,33 +23,52 @@ Alive = Callable[[], None]  # called as work advances, so that a long file is no
 
 
 def answer(request: Request, files: FrameFiles, alive: Alive = lambda: None) -> Iterator[Frames]:
+    return of_content(_pieces(request, files, alive), request.path, files, request.content, alive)
+
+
+def _pieces(request: Request, files: FrameFiles, alive: Alive) -> Iterator[Frames]:
     if isinstance(request, ImageRequest):
         resize = Resizer(request.short_side, request.interpolation, request.squeeze)
-        pixels = resize(load_picture(request.path, request.short_side))
-        yield _piece([(pixels, 0, 0.0)], 0, last=True)
+        with decoding(request.path):
+            picture = load_raster(request.path, request.short_side).picture(request.value_range)
+        yield _piece([(resize(picture), 0, 0.0)], 0, last=True)
         return
-    video = _open_video(request.path, files, request.short_side, alive)
+    video = open_video(request.path, files, alive, request.short_side, request.value_range)
     if isinstance(request, ClipRequest):
         yield _clip(video, request)
     else:
         yield from _strided(video, request)
 
 
-def count(path: Path, files: FrameFiles, alive: Alive) -> Iterator[int]:
+def count(path: Path, files: FrameFiles, content: str | None, alive: Alive) -> Iterator[int]:
     """The number of frames that decode, as a single answer."""
-    video = _open_video(path, files, None, alive)
-    video.expected_length()
-    yield sum(1 for _ in video.frames())
+
+    def counted() -> Iterator[int]:
+        video = open_video(path, files, alive)
+        video.expected_length()
+        yield sum(1 for _ in video.frames())
+
+    return of_content(counted(), path, files, content, alive)
 
 
-def _open_video(path: Path, files: FrameFiles, short_side: int | None, alive: Alive) -> Video:
+def refuse(error: FramewakeError, _: Alive) -> Iterator[Frames]:
+    """Gives a fault that was found before decoding its place among the answers."""
+    raise error
+
+
+def open_video(
+    path: Path, files: FrameFiles, alive: Alive, short_side: int | None = None, value_range: ValueRange | None = None
+) -> Video:
     if files is not None:
-        return FrameFolder(path, files, short_side, alive)
-    if is_image(path):
-        return Animation(path, alive)
+        return FrameFolder(path, value_range, alive, files, short_side)
+    with opened(path) as file:
+        name = image_format(head_of(file))
+        is_mjpeg = name == "JPEG" and jpeg.is_stream(file)
+    if name and not is_mjpeg:
+        return Animation(path, value_range, alive)
     from framewake.media.videos import VideoFile  # only here, so that reading images never loads FFmpeg
 
-    return VideoFile(path, alive)
+    return VideoFile(path, alive, value_range)
 
 
 def _clip(video: Video, request: ClipRequest) -> Frames:

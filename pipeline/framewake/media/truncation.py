@@ -10,6 +10,7 @@ from av.video.stream import VideoStream
 _RIFF_SIZE_UNKNOWN = 0xFFFFFFFF
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _TS_PACKET_SIZES = (188, 192, 204)
+_TS_SYNC, _TS_BYTES, _TS_WINDOW = 0x47, 188, 1 << 16
 _ZERO_TAIL_BYTES, _SLACK_SECONDS = 512, 0.5
 
 
@@ -27,7 +28,7 @@ def is_truncated(file: BinaryIO, stream: VideoStream) -> bool:
             case "asf":
                 return _asf_end(file) > size
             case "mpegts":
-                return all(size % packet for packet in _TS_PACKET_SIZES)
+                return all(size % packet for packet in _TS_PACKET_SIZES) and _ends_inside_a_packet(file, size)
         return False
     finally:
         file.seek(position)
@@ -43,6 +44,20 @@ def stops_early(file: BinaryIO, container: InputContainer, last: av.Packet) -> b
     # Zeros alone may be padding, and a wrong duration alone is common.
     end = float((last.pts + (last.duration or 0)) * last.time_base)
     return end + _SLACK_SECONDS < (container.duration or 0) / av.time_base
+
+
+def _ends_inside_a_packet(file: BinaryIO, size: int) -> bool:
+    """Whether a transport stream ends in the start of a packet, and not in bytes that a recorder added."""
+    file.seek(max(size - _TS_WINDOW, 0))
+    tail = file.read()
+    for start in range(max(len(tail) - _TS_BYTES + 1, 0), len(tail)):
+        for step in _TS_PACKET_SIZES:
+            headers = [tail[at : at + 3] for at in range(start, -1, -step)]
+            if len(headers) > 2 and all(header[0] == _TS_SYNC for header in headers[:8]):
+                # A trailer may start with the sync byte too, but hardly with the number of a stream.
+                last, *earlier = (int.from_bytes(header[1:]) & 0x1FFF for header in headers)
+                return len(headers[0]) < 3 or last in earlier
+    return False
 
 
 def _riff_end(file: BinaryIO) -> int:

@@ -17,13 +17,17 @@ from PIL import Image
 
 from framewake.errors import UnreadableFileError
 from framewake.media import limits
-from framewake.media.faults import opened
+from framewake.media.faults import head_of, opened
+from framewake.media.formats import image_format
 from framewake.media.pictures import ASSUMED_RATE, Picture, Turn
+from framewake.media.requests import ValueRange
 from framewake.media.truncation import is_truncated, stops_early
+from framewake.media.video_colours import to_rgb
 
 # Only containers that hold their own frames. Playlists and scripts would open other files, or the network.
-_CONTAINERS = "mov,avi,matroska,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,dv,rm,nut,ivf,yuv4mpegpipe,h264,hevc,m4v"
-_CONFINED = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
+_CONTAINERS = (
+    "mov,avi,matroska,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,dv,rm,nut,ivf,yuv4mpegpipe,h264,hevc,m4v,dhav,ifv,mpjpeg"
+)
 _MAX_DAMAGED_SHARE = 0.05
 _MAX_PIXEL_ASPECT = 4  # real formats stay under 3, so a tag past this is garbage
 # By the signs of the display matrix's a, b, c and d, which send (x, y) to (ax + cy, bx + dy).
@@ -43,6 +47,7 @@ _TRUNCATED = "it is truncated: the file ends before its video does"
 class VideoFile:
     path: Path
     alive: Callable[[], None]  # called for every packet that is read
+    value_range: ValueRange | None = None
 
     def expected_length(self) -> int:
         """The number of packets, which is the number of frames in nearly every file."""
@@ -93,7 +98,7 @@ class VideoFile:
         self, reformatter: VideoReformatter, turn: Turn | None, aspect: float, frame: av.VideoFrame
     ) -> Picture:
         try:
-            pixels = reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+            pixels = to_rgb(frame, reformatter, self.value_range)
         except av.FFmpegError as error:
             raise UnreadableFileError(self.path, f"its {frame.format.name} colours do not convert to RGB") from error
         return Picture(Image.fromarray(pixels), (max(round(frame.width * aspect), 1), frame.height), turn)
@@ -103,8 +108,11 @@ class VideoFile:
         # Opening a file decodes a little of it, so the limit is set here too.
         bounded = {"max_pixels": str(limits.MAX_FRAME_PIXELS), "threads": "1"}
         with opened(self.path) as file:
+            # FFmpeg would take a short row of JPEGs for a still, and look for JPEGs in any damaged file.
+            name = "mjpeg" if image_format(head_of(file)) == "JPEG" else None
+            confined = {"format_whitelist": name or _CONTAINERS, "protocol_whitelist": "none"}
             try:
-                container = av.open(file, "r", options=bounded, container_options=_CONFINED, metadata_errors="replace")
+                container = av.open(file, "r", name, bounded, container_options=confined, metadata_errors="replace")
             except av.FFmpegError as error:
                 raise UnreadableFileError(self.path, "it is not a video, or it is truncated or damaged") from error
             with container:

@@ -53,7 +53,12 @@ def read_manifest_rows(path: Path, *, labelled: bool) -> tuple[list[str], Iterat
             rows = read_rows(path, text, header, renamed)
             told = " and ".join(f"'{old}' as the {new}" for old, new in renamed.items() if old != new)
             return [renamed.get(name, name) for name in header.columns], rows, [f"Read the column {told}."]
-    return list(required), _rows_with_no_header(path, text, required), ["The list has no header."]
+    text, header = _made_up_header(path, text, required)
+    return (
+        list(required),
+        read_rows(path, text, header),
+        [f"No header names the columns: read from line {header.number + 1} on."],
+    )
 
 
 def _is_media(cell: str) -> bool:
@@ -87,26 +92,30 @@ def _renamed(path: Path, header: Header, lines: list[Header], *, labelled: bool)
     return {names[0]: role for role, names in found.items()}
 
 
-def _rows_with_no_header(path: Path, text: str, required: tuple[str, ...]) -> Iterator[Row]:
-    """Lines of a file's name and its label. Anything more is ambiguous, and the error shows the header to add."""
-    first = text.lstrip()[:2000].partition("\n")[0].strip()
-    line = max(first_lines(first or " ", DELIMITERS), key=lambda line: len(line.columns))
-    if len(line.columns) == 1 and not (_is_media(first) and len(required) == 1):
-        if _is_media(first.rpartition(" ")[0].strip(' "')):  # a name may hold spaces, so the last one parts the two
-            text = "\n".join("\t".join(row.strip().rsplit(" ", 1)) for row in text.split("\n"))
-            line = next(first_lines(text.lstrip(), "\t"))
-        else:
-            line = next(first_lines(first or " ", " "))
+def _made_up_header(path: Path, text: str, required: tuple[str, ...]) -> tuple[str, Header]:
+    """For lines of a file's name and its label, with the text to read by it. Anything more is ambiguous."""
+    lines = list(first_lines(text, DELIMITERS + " "))
+    listing = [line for line in lines if _lists_a_file(line)] or [line for line in lines if any(line.columns)] or lines
+    number = listing[0].number
+    raw = text.split("\n", number)[number - 1].strip()
+    line = max(
+        (line for line in lines if line.number == number and line.delimiter != " "), key=lambda line: len(line.columns)
+    )
+    if len(line.columns) == 1 and not (_is_media(raw) and len(required) == 1):
+        delimiter = " "
+        if _is_media(raw.rpartition(" ")[0].strip(' "')):  # a name may hold spaces, so the last one parts the two
+            text, delimiter = "\n".join("\t".join(row.strip().rsplit(" ", 1)) for row in text.split("\n")), "\t"
+        line = list(first_lines(text, delimiter))[number - 1]
     cells = line.columns[: max((at + 1 for at, cell in enumerate(line.columns) if cell), default=0)]
     files = [at for at, cell in enumerate(cells) if _is_media(cell)]
-    names = ["label", *(f"other{number}" for number in range(1, len(cells)))][: max(len(cells) - 1, 1)]
+    names = ["label", *(f"other{count}" for count in range(1, len(cells) - 1))]
     names.insert(files[0] if files else 0, "path")
     if len(files) == 1 and (len(cells) == 2 or len(required) == 1):
-        return read_rows(path, text, Header(0, line.delimiter, names))
+        return text, Header(number - 1, line.delimiter, names)
     if files and len(cells) == 1:
         raise FramewakeError(f"{path} lists files with no labels. Add the header path,label and a label to each line.")
     example = line.delimiter.join(names) if len(cells) > 1 else ",".join(required)
     raise FramewakeError(
-        f"{path} has no header with the columns {', '.join(required)}: it starts with {first[:100]!r}. "
-        f"Name the columns in its first line, as in: {example[:100]}"
+        f"{path} has no header with the columns {', '.join(required)}: line {number} is {raw[:100]!r}. "
+        f"Name the columns in a line above the files, as in: {example[:100]}"
     )

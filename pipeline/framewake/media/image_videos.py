@@ -1,0 +1,91 @@
+"""Videos that are made of images: folders of frames, and animations.
+
+Frames of more than 8 bits share one range, or a clip would flicker. Finding it decodes every frame once more.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from framewake.errors import UnreadableFileError
+from framewake.media import limits
+from framewake.media.faults import decoding
+from framewake.media.images import Raster, load_raster, open_image
+from framewake.media.levels import DeepValues, inferred_range
+from framewake.media.pictures import ASSUMED_RATE, Picture
+from framewake.media.requests import ValueRange
+
+
+@dataclass(frozen=True)
+class _ImageVideo:
+    path: Path
+    value_range: ValueRange | None
+    alive: Callable[[], None]
+
+    def _rasters(self) -> Iterable[Raster]:
+        raise NotImplementedError
+
+    @cached_property
+    def _own_range(self) -> ValueRange:
+        return inferred_range([each.pixels.spread() for each in self._rasters() if isinstance(each.pixels, DeepValues)])
+
+    def _picture(self, raster: Raster) -> Picture:
+        with decoding(self.path):
+            deep = isinstance(raster.pixels, DeepValues)
+            return raster.picture(self.value_range or self._own_range if deep else None)
+
+
+@dataclass(frozen=True)
+class FrameFolder(_ImageVideo):
+    """A video that is a folder of images."""
+
+    files: Sequence[Path]
+    short_side: int | None
+
+    def expected_length(self) -> int:
+        if not self.files:
+            raise UnreadableFileError(self.path, "the folder holds no frames")
+        limits.check_frames(self.path, len(self.files))
+        return len(self.files)
+
+    def frames(self) -> Iterator[tuple[float, Callable[[], Picture]]]:
+        for number, file in enumerate(self.files):
+            yield number / ASSUMED_RATE, partial(self._load, file)
+
+    def _load(self, file: Path) -> Picture:
+        self.alive()
+        try:
+            return self._picture(load_raster(file, self.short_side))
+        except UnreadableFileError as error:
+            raise UnreadableFileError(self.path, f"frame {file.name}: {error.reason}") from error
+
+    def _rasters(self) -> Iterator[Raster]:
+        for file in self.files:
+            self.alive()
+            with suppress(UnreadableFileError):  # it costs the folder only if it is sampled
+                yield load_raster(file, self.short_side)
+
+
+@dataclass(frozen=True)
+class Animation(_ImageVideo):
+    """A video that is one image file. A still image has one frame."""
+
+    def expected_length(self) -> int:
+        with open_image(self.path) as image:
+            length = image.length()
+        limits.check_frames(self.path, length)
+        return length
+
+    def frames(self) -> Iterator[tuple[float, Callable[[], Picture]]]:
+        time = 0.0
+        for raster in self._rasters():
+            yield time, partial(self._picture, raster)
+            time += raster.seconds or 1 / ASSUMED_RATE
+
+    def _rasters(self) -> Iterator[Raster]:
+        with open_image(self.path) as image:
+            for number in range(image.length()):
+                self.alive()
+                yield image.raster(number)

@@ -1,0 +1,67 @@
+"""Holds an answer to the content that was asked for. Rows and skips are stored under that content's hash."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from framewake.errors import FramewakeError, UnreadableFileError
+from framewake.files import HASH_LENGTH, hash_value
+from framewake.media.faults import machine_fault
+
+T = TypeVar("T")
+_BLOCK_BYTES = 1 << 20
+
+
+class FileChangedError(FramewakeError):
+    """A file no longer holds what the scan found in it."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} changed after it was scanned, so nothing was stored for it. "
+            "Once no program is writing to it, use `framewake run` again; finished rows are kept."
+        )
+
+
+def of_content(
+    answers: Iterator[T], path: Path, frames: Sequence[Path] | None, content: str | None, alive: Callable[[], None]
+) -> Iterator[T]:
+    """`answers`, provided that the file or folder has the hash `content` from before they are made until each is."""
+    if content is None:
+        yield from answers
+        return
+    files = [path] if frames is None else frames
+    try:
+        stamps = _stamps(files)
+        hashes = [_hash(file, alive) for file in files]
+        if (hashes[0] if frames is None else hash_value(hashes)) != content[:HASH_LENGTH]:
+            raise FileChangedError(path)
+        try:
+            for answer in answers:
+                # Looking at all of a long folder's frames for each piece would take quadratic time.
+                numbers = getattr(answer, "frame", None)
+                part = slice(None) if frames is None or numbers is None else slice(numbers[0], numbers[-1] + 1)
+                if _stamps(files[part]) != stamps[part]:
+                    raise FileChangedError(path)
+                yield answer
+        except UnreadableFileError:
+            if _stamps(files) != stamps:
+                raise FileChangedError(path) from None
+            raise
+    except OSError as error:
+        raise machine_fault(Path(error.filename or path), error) from error
+
+
+def _stamps(files: Sequence[Path]) -> list[tuple[int, ...]]:
+    return [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino) for stat in map(os.stat, files)]
+
+
+def _hash(path: Path, alive: Callable[[], None]) -> str:
+    """As `files.hash_file`, with signs of life: a long video takes minutes."""
+    digest = hashlib.sha256()
+    with open(path, "rb", buffering=0) as file:
+        while block := file.read(_BLOCK_BYTES):
+            digest.update(block)
+            alive()
+    return digest.hexdigest()[:HASH_LENGTH]

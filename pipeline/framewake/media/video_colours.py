@@ -1,0 +1,30 @@
+"""From a video frame's own colours to RGB."""
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from framewake.media.levels import DeepValues
+from framewake.media.requests import ValueRange
+
+# Matrix coefficients, as ITU-T H.273 numbers them.
+_UNSPECIFIED, _RESERVED, _YCGCO, _BT2020 = 2, 3, 8, 9
+# FFmpeg's scaler refuses these. BT.2020's constant-luminance form and those derived from primaries are near its plain one.
+_STAND_INS = {_RESERVED: _UNSPECIFIED, _YCGCO: _UNSPECIFIED, 10: _BT2020, 12: _BT2020, 13: _BT2020}
+_FULL_RANGE = 2
+_FROM_YCGCO = np.array([[1, 1, 1], [-1, 1, -1], [1, 0, -1]], np.float32)  # rows: Y, Cg, Co; columns: R, G, B
+
+
+def to_rgb(frame: av.VideoFrame, reformatter: VideoReformatter, value_range: ValueRange | None) -> np.ndarray:
+    """`(H, W, 3)` uint8. `value_range` applies to grey video of more than 8 bits, as thermal cameras record it."""
+    if value_range and frame.format.name.startswith("gray") and frame.format.components[0].bits > 8:
+        return np.dstack([DeepValues(frame.to_ndarray()[..., None]).to_8_bits(value_range)] * 3)
+    matrix = frame.colorspace
+    frame.colorspace = _STAND_INS.get(matrix, matrix)
+    if matrix != _YCGCO or frame.format.is_rgb:
+        return reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+    full = frame.color_range == _FULL_RANGE
+    planes = reformatter.reformat(frame, format="yuvj444p" if full else "yuv444p", threads=1).to_ndarray()
+    black, gain = ([0, 128, 128], [1, 1, 1]) if full else ([16, 128, 128], [255 / 219, 255 / 224, 255 / 224])
+    values = (np.moveaxis(planes, 0, -1) - np.array(black, np.float32)) * np.array(gain, np.float32)
+    return np.rint(values @ _FROM_YCGCO).clip(0, 255).astype(np.uint8)
