@@ -84,10 +84,10 @@ def test_videos_are_files_or_folders_of_frames(tmp_path):
 
 
 def test_other_files_and_folders_are_reported(tmp_path):
-    write(write_classes(tmp_path, "ab", 3), "a/x.HEIC", "boxes/1.xml")
+    write(write_classes(tmp_path, "ab", 3), "a/x.NEF", "boxes/1.xml")
     manifest = scanned(tmp_path)
     assert manifest.classes() == ["a", "b"] and not manifest.empty_classes
-    assert "'.heic'" in told(manifest) and "not classes: 'boxes'" in told(manifest)
+    assert "'.nef'" in told(manifest) and "not classes: 'boxes'" in told(manifest)
 
 
 def test_both_forms_of_an_accent_are_one_class(tmp_path):
@@ -129,7 +129,8 @@ def test_workspace_inside_the_dataset_is_not_data(tmp_path):
         (["1.jpg"], "actions", "holds images: use the task images"),
         (["a/1.jpg", "b/1.jpg"], "actions", "A folder of images counts as one video"),
         (["images.tar"], "images", "Unpack"),
-        (["a/1.heic"], "images", r"'\.heic'"),
+        (["a/1.svg"], "images", r"'\.svg'"),
+        (["a/1.CR2"], "images", "camera raw files: export"),
         (["images/1.jpg"], "images", "not in two or more class folders"),
         (["train/1.jpg", "test/1.jpg"], "images", "not in two or more class folders"),
         ([], "images", "no file or folder"),

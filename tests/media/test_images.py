@@ -92,21 +92,27 @@ def test_floats_in_no_usual_range_are_stretched(tmp_path):
     assert read_image(path)[0, :, 0].tolist() == [0, 64, 255]
 
 
-@pytest.mark.parametrize("options", [{}, {"transparency": 1}, {"transparency": bytes([255, 128, 0, 255])}])
-def test_a_palette_is_looked_up(tmp_path, options):
+@pytest.mark.parametrize(
+    ("options", "alpha"),
+    [({}, [255] * 4), ({"transparency": 1}, [255, 0, 255, 255]), ({"transparency": b"\xff\x80\0"}, [255, 128, 0, 255])],
+)
+def test_a_palette_is_looked_up(tmp_path, options, alpha):
     palette = np.array([[255, 0, 0], [0, 200, 0], [0, 0, 90], [7, 8, 9]], np.uint8)
     image = Image.fromarray(GREY % 4)
     image.putpalette(palette.tobytes())
     image.save(tmp_path / "a.png", **options)
-    np.testing.assert_array_equal(read_image(tmp_path / "a.png"), palette[GREY % 4])
+    on_white = 255 - (255 - palette) * (np.array(alpha)[:, None] / 255)
+    assert difference(read_image(tmp_path / "a.png"), on_white[GREY % 4]).max() <= 0.5
 
 
 def test_one_bit_is_black_and_white(tmp_path):
     np.testing.assert_array_equal(read_image(write_image(tmp_path / "a.png", GREY > 128))[..., 1], (GREY > 128) * 255)
 
 
-def test_alpha_is_dropped_unless_it_holds_the_drawing(tmp_path):
-    np.testing.assert_array_equal(read_image(write_image(tmp_path / "photo.png", np.dstack([RGB, GREY]))), RGB)
+def test_transparency_is_put_on_a_background_that_shows_the_picture(tmp_path):
+    for suffix, options in ((".png", {}), (".tif", {}), (".webp", {"lossless": True})):
+        photo = read_image(write_image(tmp_path / f"photo{suffix}", np.dstack([RGB, GREY]), **options))
+        assert difference(photo, 255 - (255 - RGB) * (GREY[..., None] / 255)).max() <= 0.5
     ink = read_image(write_image(tmp_path / "ink.png", np.dstack([np.zeros_like(RGB), GREY])))
     np.testing.assert_array_equal(ink[..., 0], 255 - GREY)
     chalk = read_image(write_image(tmp_path / "chalk.png", np.dstack([np.full_like(RGB, 255), GREY])))

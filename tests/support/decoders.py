@@ -8,7 +8,7 @@ import time
 from importlib import import_module
 
 
-def scripted(path, _files, alive):
+def scripted(path, _files, _content, alive):
     """Does what the file's name says."""
     match path.name:
         case "pid":

@@ -13,7 +13,7 @@ from framewake.datasets.names import composed, is_normal_word, loose, printable,
 from framewake.datasets.sheets import read_sheet
 from framewake.errors import FramewakeError, UnreadableFileError
 
-CountFrames = Callable[[list[Path]], Iterable[int | UnreadableFileError]]
+CountFrames = Callable[[dict[Path, str]], Iterable[int | UnreadableFileError]]  # each video with its hash
 
 
 def prepare_anomalies(listing: Listing, scenarios: Path | None, *, stills: bool) -> None:
@@ -68,7 +68,9 @@ def measure_videos(
     known = lengths.keys() | failures.keys()
     if new := {entry.hash: listing.root / entry.id for entry in entries if entry.hash not in known}:
         with progress("Counting frames", len(new), "videos") as advance:
-            for content, result in zip(new, count_frames(list(new.values())), strict=True):
+            for content, result in zip(
+                new, count_frames({path: content for content, path in new.items()}), strict=True
+            ):
                 if isinstance(result, UnreadableFileError):
                     failures[content] = result.reason
                 else:

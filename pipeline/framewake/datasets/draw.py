@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from framewake.datasets.listing import Entry, counted
 from framewake.datasets.manifest import NORMAL, Manifest, Split
 from framewake.errors import FramewakeError
-from framewake.files import hash_value
+from framewake.files import HASH_LENGTH, hash_value
 from framewake.params.dataset import DatasetParams, SplitSettings
 
 MIN_CLASSES = 2  # an episode of fewer classes has nothing to tell apart
@@ -93,7 +93,8 @@ def _draw_items(
     entries: list[Entry], missing: list[Split], dataset: DatasetParams, memory: _Memory, previous: Manifest | None
 ) -> None:
     """Stratified by label."""
-    former = {item.id: item.hash for item in previous.items} if previous else {}  # an edited file keeps its split
+    # An edited file keeps its split.
+    former = {item.id: item.hash[:HASH_LENGTH] for item in previous.items} if previous else {}
     sizes = Counter(entry.label for entry in entries)
     # Anomaly types too rare to reach every split are drawn as one, so that each split gets some anomaly.
     rare = {label for label, size in sizes.items() if dataset.task == "anomaly" and label != NORMAL and size < 3}

@@ -3,7 +3,6 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 
 from framewake.errors import UnreadableFileError
@@ -23,7 +22,6 @@ RAW_SUFFIXES = frozenset(
     {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".erf", ".iiq", ".kdc", ".mrw", ".nef", ".nrw", ".orf", ".pef"}
     | {".raf", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"}
 )
-_LIVE_PHOTO_SUFFIXES = (".heic", ".heif", ".jpg", ".jpeg")
 # Words that mark a series of frames as computed from the pictures beside it.
 _DERIVED = re.compile(r"flow|depth|mask|label|(?<![a-z])(x|y|u|v|gt|seg)(?![a-z])")
 _JUNK = frozenset({"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "lost+found"})
@@ -44,13 +42,6 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
     """A sort key that puts `2.jpg` before `10.jpg`."""
     parts = _DIGITS.split(name.casefold())
     return [int(part) if position % 2 else part for position, part in enumerate(parts)], name
-
-
-def without_live_films(names: Iterable[str]) -> list[str]:
-    """The names or paths without the films of Live Photos, such as `IMG_1.MOV` beside `IMG_1.HEIC`."""
-    parts = {name: os.path.splitext(name.lower()) for name in names}
-    photos = {stem for stem, ending in parts.values() if ending in _LIVE_PHOTO_SUFFIXES}
-    return [name for name, (stem, ending) in parts.items() if not (ending == ".mov" and stem in photos)]
 
 
 def frame_files(folder: Path) -> list[Path]:

@@ -5,6 +5,7 @@ import os
 import stat
 import sys
 from collections import Counter, defaultdict
+from collections.abc import Callable, Container
 from dataclasses import fields
 from pathlib import Path
 
@@ -25,6 +26,8 @@ from framewake.params import DatasetParams
 from framewake.params.dataset import Medium
 
 _EMPTY_FILE = hashlib.sha256().hexdigest()[:HASH_LENGTH]
+# It ends the hash of a file that now gives other pixels, so that no row, skip or run from before serves for it.
+_SECOND_READING = "02"
 _ITEM_FIELDS = [field.name for field in fields(Item)]
 
 
@@ -37,10 +40,12 @@ def scan(
     previous: Manifest | None,
     hashes: HashCache,
     count_frames: CountFrames,
+    newly_read: Callable[[Path, dict[str, str]], Container[str]] = lambda root, ids: (),
 ) -> Manifest:
     """List, hash and split the folder or CSV at `source`. An item's file is `workspace / manifest.root / item.id`.
 
-    `previous` is the last scan's manifest, which holds the draws and the frame counts.
+    `previous` is the last scan's manifest, which holds the draws and the frame counts. `newly_read` is given an id
+    for each hash, and names the hashes whose files an earlier release read otherwise.
     """
     workspace = workspace.absolute()
     stills = dataset.has_stills
@@ -64,6 +69,9 @@ def scan(
     kept = _capped(entries, dataset.max_per_class)
     if left_out := len(entries) - len(kept):
         draw_notes.append(f"max_per_class is {dataset.max_per_class}, which leaves out {counted(left_out, 'item')}.")
+    reread = newly_read(listing.root, {entry.hash: entry.id for entry in kept})
+    for entry in kept:
+        entry.hash += _SECOND_READING if entry.hash in reread else ""
     undecodable = {}
     if dataset.task == "anomaly" and not stills:
         undecodable = measure_videos(kept, listing, previous, count_frames)
@@ -130,8 +138,9 @@ def _hashed(listing: Listing, hashes: HashCache, *, stills: bool) -> tuple[list[
 def _content_hash(path: str, hashes: HashCache, *, folders: bool) -> str:
     mode = os.stat(path).st_mode
     if stat.S_ISDIR(mode) and folders:
+        files = frame_files(Path(path))
         try:
-            frames = [_content_hash(os.fspath(frame), hashes, folders=False) for frame in frame_files(Path(path))]
+            frames = [_content_hash(os.fspath(frame), hashes, folders=False) for frame in files]
         except UnreadableFileError as error:
             frame = printable(os.path.basename(str(error.path)))
             raise UnreadableFileError(path, f"frame {frame}: {error.reason}") from error

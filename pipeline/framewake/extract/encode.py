@@ -18,7 +18,7 @@ from framewake.media.in_memory import PictureLike, decode_picture
 from framewake.media.pool import decode_all
 from framewake.media.requests import ClipRequest, Frames, ImageRequest, Request, StrideRequest
 from framewake.params import ExtractSettings
-from framewake.recipe import Clips, Recipe, Spaced, Strided
+from framewake.recipe import Clips, Recipe, Spaced, Strided, Texts
 from framewake.store import Job
 
 
@@ -29,12 +29,14 @@ def encode(
     *,
     advance: Callable[[int], None] = lambda frames: None,
     in_memory: Mapping[str, PictureLike] = {},
+    check_content: bool = False,
 ) -> Iterator[Encoded]:
     """The rows of each store, file by file. A file is decoded once, in another process, while the backbone works.
 
     The recipes share their backbone, crop and kind of sampling; they may differ in output and stride. The backbone
     is moved to the device. `advance(n)` is called for every n frames that it encodes. The pictures
-    `in_memory`, by their jobs' hashes, are decoded in this process.
+    `in_memory`, by their jobs' hashes, are decoded in this process. With `check_content`, a file that
+    does not have its job's hash raises FileChangedError.
     """
     by_file: dict[str, dict[Recipe, Job]] = {}
     for recipe, some in jobs.items():
@@ -45,7 +47,7 @@ def encode(
     device, threads = pick_device(settings.device), torch.get_num_threads()
     # On a CPU the backbone is the slow side, and a decoder sleeps as soon as it is ahead.
     workers = threads if device.type == "cuda" else max(threads // 2, 1)
-    requests = (request_for(file) for file in files if _hash(file) not in in_memory)
+    requests = (request_for(file, check_content=check_content) for file in files if _hash(file) not in in_memory)
     with (
         Streams(device) as streams,
         closing(decode_all(requests, workers=workers, timeout=settings.decode_timeout)) as results,
@@ -83,17 +85,20 @@ def _works(recipe: Recipe, decoded: Iterator[Decoded], runner: Runner) -> Iterab
     return clip_works(decoded, runner) if isinstance(recipe.sampling, Clips) else image_works(decoded, runner)
 
 
-def request_for(jobs: FileJobs) -> Request:
+def request_for(jobs: FileJobs, *, check_content: bool = False) -> Request:
     """The one decoding that serves all of a file's jobs."""
     recipe, job = next(iter(jobs.items()))
-    (short_side, squeeze), interpolation = decoded_size(recipe), recipe.backbone.interpolation
+    assert not isinstance(recipe.sampling, Texts)
+    short_side, squeeze = decoded_size(recipe)
+    content = job.hash if check_content else None
+    how = (short_side, recipe.backbone.interpolation, squeeze, recipe.sampling.value_range, content)
     match recipe.sampling:
         case Clips(frames):
-            return ClipRequest(job.path, frames, short_side, interpolation, squeeze)
+            return ClipRequest(job.path, frames, *how)
         case Spaced(frames):  # a clip repeats frames to fill its row; a video with a row for each has no need to
-            return ClipRequest(job.path, min(frames, job.length or frames), short_side, interpolation, squeeze)
+            return ClipRequest(job.path, min(frames, job.length or frames), *how)
         case Strided():
             stride = gcd(*(each.sampling.stride for each in jobs if isinstance(each.sampling, Strided)))
-            return StrideRequest(job.path, stride, short_side, interpolation, squeeze)
+            return StrideRequest(job.path, stride, *how)
         case _:
-            return ImageRequest(job.path, short_side, interpolation, squeeze)
+            return ImageRequest(job.path, *how)

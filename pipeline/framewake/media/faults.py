@@ -34,7 +34,7 @@ def opened(path: Path, data: bytes | None = None) -> Iterator[BinaryIO]:
         if data is None:
             # The decoders get no name, so the result depends on the content alone and no name is taken for a URL.
             named = stack.enter_context(open(path, "rb", buffering=0))
-            file: BinaryIO = stack.enter_context(io.BufferedReader(_Nameless(named.fileno(), closefd=False)))
+            file: BinaryIO = stack.enter_context(io.BufferedReader(_Nameless(named.fileno())))
         else:
             file = io.BytesIO(data)
         _refuse_impostor(path, head_of(file))
@@ -69,6 +69,10 @@ def decoding(path: Path) -> Iterator[None]:
 
 class _Nameless(io.FileIO):
     """A file known by its descriptor."""
+
+    def __init__(self, descriptor: int) -> None:
+        super().__init__(descriptor, closefd=False)
+        self.name = "file"  # tifffile fails on a number
 
     def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
         try:

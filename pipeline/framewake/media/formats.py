@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 from framewake.errors import UnreadableFileError
-from framewake.media.faults import head_of, opened
 
 RAW = "it is a camera raw file; export it as JPEG or TIFF"
 # Pillow knows more formats, and hands some of them to other programs.
@@ -19,7 +18,7 @@ IMAGE_FORMATS = {
     "AVIF": rb".{4}ftyp(avi[fs]|m[is]f1.{4}(.{4}){0,6}avi[fs])",
     "HEIF": rb".{4}ftyp(he[iv][cxms]|m[is]f1)",
 }
-# Canon's three, Olympus, Panasonic, Phase One, Fujifilm, Sigma, Minolta. Other makers write a TIFF, which tiff.py tells.
+# Canon's three, Olympus, Panasonic, Phase One, Fujifilm, Sigma, Minolta. Others write a TIFF, which tiff.py tells.
 _RAW_FORMATS = (
     rb"II\*\x00.{4}CR\x02|.{6}HEAPCCDR|.{4}ftypcrx |IIR[OS]|MMOR|IIU\x00|II\*\x00.{4}IIII|FUJIFILM|FOVb|\x00MRM"
 )
@@ -29,11 +28,6 @@ _SIGNATURES = {name: re.compile(pattern, re.DOTALL) for name, pattern in {"RAW":
 def image_format(head: bytes) -> str | None:
     """A key of IMAGE_FORMATS, "RAW", or None for anything else."""
     return next((name for name, signature in _SIGNATURES.items() if signature.match(head)), None)
-
-
-def format_of(path: Path) -> str | None:
-    with opened(path) as file:
-        return image_format(head_of(file))
 
 
 def required_format(path: Path, head: bytes) -> str:

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from PIL import JpegImagePlugin
 
-_START, _END = b"\xff\xd8\xff", b"\xff\xd9"
+_START, END = b"\xff\xd8\xff", b"\xff\xd9"
 # The first marker that is no part of the coded picture. Between progressive scans come tables and scan headers.
 _FOREIGN_MARKER = {False: rb"\xff[^\x00\xff\xd0-\xd7]", True: rb"\xff[^\x00\xff\xd0-\xd7\xc4\xda\xdd]"}
 _ZEROS_KEPT = 16  # coded data may end in a few; a download that stopped leaves many
@@ -31,10 +31,10 @@ def with_end_marker(file: BinaryIO) -> bytes | None:
     data = data[: len(data.rstrip(b"\0")) + _ZEROS_KEPT]
     with suppress(OSError):
         plain, noisy = (
-            JpegImagePlugin.JpegImageFile(io.BytesIO(data + tail)).tobytes() for tail in (_END, _NOISE + _END)
+            JpegImagePlugin.JpegImageFile(io.BytesIO(data + tail)).tobytes() for tail in (END, _NOISE + END)
         )
         if plain == noisy:
-            return data + _END
+            return data + END
     return None
 
 

@@ -31,12 +31,13 @@ class DeepValues:
     white: int | None = None  # where the file declares one
 
     @property
-    def _parts(self) -> tuple[np.ndarray, np.ndarray | None]:
+    def parts(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """The colours, and the alpha if there is any."""
         has_alpha = self.values.shape[2] in (2, 4)
         return (self.values[..., :-1], self.values[..., -1]) if has_alpha else (self.values, None)
 
     def spread(self) -> Spread:
-        colours, alpha = self._parts
+        colours, alpha = self.parts
         if alpha is not None and alpha.any():
             colours = colours[alpha > 0]
         if colours.dtype.kind == "f":
@@ -48,7 +49,7 @@ class DeepValues:
 
     def to_8_bits(self, value_range: ValueRange) -> np.ndarray:
         """`(H, W)` or `(H, W, C)` uint8. Values outside the range are clipped."""
-        colours, alpha = self._parts
+        colours, alpha = self.parts
         bands = _scaled(colours, value_range)
         if alpha is not None:
             opaque = next((white for white in _WHITES if alpha.max() <= white), float(alpha.max()))
@@ -61,7 +62,7 @@ def inferred_range(spreads: Sequence[Spread]) -> ValueRange:
     low, high = min(each.low for each in spreads), max(each.high for each in spreads)
     first = spreads[0]
     if first.white:
-        return _upper_bits(first.white) if first.white == 65535 else (0, first.white)
+        return upper_bits(first.white) if first.white == 65535 else (0, first.white)
     white = next((white for white in _WHITES if low >= 0 and high <= white), None)
     if white is None:
         return low, high
@@ -71,10 +72,10 @@ def inferred_range(spreads: Sequence[Spread]) -> ValueRange:
         usual = high >= _NARROW if white == 1 else white == 255 and all(each.whole for each in spreads)
         if not usual and 0 < high - low < _NARROW * white:  # as in thermal pictures
             return low, high
-    return _upper_bits(white) if first.uint16 and white > 255 else (0, white)
+    return upper_bits(white) if first.uint16 and white > 255 else (0, white)
 
 
-def _upper_bits(white: int) -> ValueRange:
+def upper_bits(white: int) -> ValueRange:
     """The range under which rounding keeps exactly the upper 8 bits."""
     half = ((white + 1) / 256 - 1) / 2
     return half, white - half

@@ -50,7 +50,7 @@ def ask_each(
     workers: int,
     timeout: float,
 ) -> Iterator[Any]:
-    """For each path in order, the one answer of `question(path, frame files, content, alive)` or why it is unreadable."""
+    """For each path in order, the answer of `question(path, frame files, content, alive)` or why it is unreadable."""
 
     def job(path: Path) -> _Job:
         return _video_job(path, lambda files: (question, (path, files, contents.get(path))))

@@ -28,10 +28,15 @@ def is_truncated(file: BinaryIO, stream: VideoStream) -> bool:
             case "asf":
                 return _asf_end(file) > size
             case "mpegts":
-                return all(size % packet for packet in _TS_PACKET_SIZES) and _ends_inside_a_packet(file, size)
+                return has_trailer(file) and _ends_inside_a_packet(file, size)
         return False
     finally:
         file.seek(position)
+
+
+def has_trailer(file: BinaryIO) -> bool:
+    """Whether a transport stream's length is no whole number of packets."""
+    return all(os.fstat(file.fileno()).st_size % packet for packet in _TS_PACKET_SIZES)
 
 
 def stops_early(file: BinaryIO, container: InputContainer, last: av.Packet) -> bool:

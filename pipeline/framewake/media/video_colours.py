@@ -9,16 +9,29 @@ from framewake.media.requests import ValueRange
 
 # Matrix coefficients, as ITU-T H.273 numbers them.
 _UNSPECIFIED, _RESERVED, _YCGCO, _BT2020 = 2, 3, 8, 9
-# FFmpeg's scaler refuses these. BT.2020's constant-luminance form and those derived from primaries are near its plain one.
+# FFmpeg's scaler refuses these. Numbers 10, 12 and 13 are near plain BT.2020.
 _STAND_INS = {_RESERVED: _UNSPECIFIED, _YCGCO: _UNSPECIFIED, 10: _BT2020, 12: _BT2020, 13: _BT2020}
 _FULL_RANGE = 2
 _FROM_YCGCO = np.array([[1, 1, 1], [-1, 1, -1], [1, 0, -1]], np.float32)  # rows: Y, Cg, Co; columns: R, G, B
 
 
+def is_deep_grey(pixels: av.VideoFormat | None) -> bool:
+    """As thermal and scientific cameras record it."""
+    return pixels is not None and pixels.name.startswith("gray") and pixels.components[0].bits > 8
+
+
+def has_rare_matrix(codec: av.VideoCodecContext) -> bool:
+    return codec.colorspace in _STAND_INS
+
+
+def deep_values(frame: av.VideoFrame) -> DeepValues:
+    return DeepValues(frame.to_ndarray()[..., None])
+
+
 def to_rgb(frame: av.VideoFrame, reformatter: VideoReformatter, value_range: ValueRange | None) -> np.ndarray:
-    """`(H, W, 3)` uint8. `value_range` applies to grey video of more than 8 bits, as thermal cameras record it."""
-    if value_range and frame.format.name.startswith("gray") and frame.format.components[0].bits > 8:
-        return np.dstack([DeepValues(frame.to_ndarray()[..., None]).to_8_bits(value_range)] * 3)
+    """`(H, W, 3)` uint8. `value_range` is for deep grey video."""
+    if value_range:
+        return np.dstack([deep_values(frame).to_8_bits(value_range)] * 3)
     matrix = frame.colorspace
     frame.colorspace = _STAND_INS.get(matrix, matrix)
     if matrix != _YCGCO or frame.format.is_rgb:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,10 +19,11 @@ from framewake.errors import UnreadableFileError
 from framewake.media import limits
 from framewake.media.faults import head_of, opened
 from framewake.media.formats import image_format
+from framewake.media.levels import inferred_range
 from framewake.media.pictures import ASSUMED_RATE, Picture, Turn
 from framewake.media.requests import ValueRange
-from framewake.media.truncation import is_truncated, stops_early
-from framewake.media.video_colours import to_rgb
+from framewake.media.truncation import has_trailer, is_truncated, stops_early
+from framewake.media.video_colours import deep_values, has_rare_matrix, is_deep_grey, to_rgb
 
 # Only containers that hold their own frames. Playlists and scripts would open other files, or the network.
 _CONTAINERS = (
@@ -74,6 +75,21 @@ class VideoFile:
                 time = time + step if stamp is None else float(stamp * (stream.time_base or 0)) - start
                 yield time, partial(convert, frame)
 
+    def is_newly_read(self) -> bool:
+        """Whether release 0.1.0 refused it, or showed other values."""
+        with self._open() as (file, container, stream):
+            name = container.format.name
+            if name in ("dhav", "ifv", "mpjpeg") or (name == "mpegts" and has_trailer(file)):
+                return True
+            return has_rare_matrix(stream.codec_context) or is_deep_grey(stream.format)
+
+    @cached_property
+    def _own_range(self) -> ValueRange:
+        """One for all frames, or the video would flicker. Finding it decodes the video once more."""
+        with self._open() as (_, container, stream):
+            frames = self._decode(container, stream)
+            return inferred_range([deep_values(frame).spread() for frame in frames if is_deep_grey(frame.format)])
+
     def _decode(self, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
         decoded = damaged = 0
         sized = stream.width > 0  # FFmpeg forgets a size that is over the limit
@@ -98,7 +114,9 @@ class VideoFile:
         self, reformatter: VideoReformatter, turn: Turn | None, aspect: float, frame: av.VideoFrame
     ) -> Picture:
         try:
-            pixels = to_rgb(frame, reformatter, self.value_range)
+            pixels = to_rgb(
+                frame, reformatter, self.value_range or self._own_range if is_deep_grey(frame.format) else None
+            )
         except av.FFmpegError as error:
             raise UnreadableFileError(self.path, f"its {frame.format.name} colours do not convert to RGB") from error
         return Picture(Image.fromarray(pixels), (max(round(frame.width * aspect), 1), frame.height), turn)

@@ -46,7 +46,8 @@ class Setup:
     def need(self, output: Output, array: str) -> Need:
         """Another output of the same pictures."""
         recipe = self.pooled.recipe
-        sampling = Stills(crop=recipe.sampling.crop) if isinstance(recipe.sampling, Augmented) else recipe.sampling
+        if isinstance(sampling := recipe.sampling, Augmented):
+            sampling = Stills(crop=sampling.crop, value_range=sampling.value_range)
         return Need(replace(recipe, sampling=sampling, output=output), array)
 
     @property

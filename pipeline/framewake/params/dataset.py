@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from framewake.files import hash_value
 from framewake.params.augment import AugmentSettings
@@ -68,6 +68,9 @@ class DatasetParams(SharedSections):
     clip that moves."""
     resize: int | None = Field(default=None, ge=8, le=4096)
     """The short side before the centre crop to `size`. By default it keeps the backbone's own ratio."""
+    value_range: tuple[FiniteFloat, FiniteFloat] | None = None
+    """The values of black and white in files of more than 8 bits, such as `[7000, 9000]`. By default each file's own
+    values decide, so that thermal pictures do not share a scale."""
     methods: tuple[str, ...] | None = None
     """The rows of the table; `add` writes the recommended ones. Without it: SEQ or TSAM, and their controls."""
     estimators: dict[str, dict[str, Any]] = {}  # noqa: RUF012 (pydantic copies defaults)
@@ -92,6 +95,13 @@ class DatasetParams(SharedSections):
     def fingerprint(self) -> str:
         """A hash of the settings, which a key that a later release adds leaves as it is."""
         return hash_value(self.model_dump(mode="json", exclude_defaults=True))
+
+    @field_validator("value_range")
+    @classmethod
+    def _rises(cls, value: tuple[float, float] | None) -> tuple[float, float] | None:
+        if value and value[0] >= value[1]:
+            raise ValueError("give the value of black, and then the higher one of white")
+        return value
 
     @field_validator("backbone", "methods", mode="before")
     @classmethod

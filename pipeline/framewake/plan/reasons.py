@@ -21,6 +21,7 @@ _SETTING_NAMES = {
     "backbone.size": "size",
     "backbone.width": "width",
     "crop": "crop",
+    "value_range": "value_range",
     "backbone.resize": "resize",
     "backbone.weights": "the weights' hash",
     "cut": "the cut (clips.cached_blocks)",

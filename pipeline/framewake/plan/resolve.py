@@ -2,7 +2,6 @@
 
 import filecmp
 import shutil
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
@@ -16,9 +15,8 @@ from framewake.datasets.descriptions import class_texts
 from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffix
 from framewake.datasets.layouts.manifest_csv import read_manifest_csv
 from framewake.datasets.scan import scan
-from framewake.errors import FramewakeError, UnreadableFileError, suggest
+from framewake.errors import FramewakeError, suggest
 from framewake.files import (
-    HashCache,
     file_stamp,
     hash_value,
     read_derived,
@@ -30,12 +28,13 @@ from framewake.files import (
 from framewake.methods.base import Setup, Variant
 from framewake.methods.registry import main_variants
 from framewake.params import DatasetParams
-from framewake.plan.workspace import PARAMS, Workspace, available_cores
+from framewake.plan.probes import count_frames, newly_read
+from framewake.plan.workspace import PARAMS, Workspace
 from framewake.recipe import BackboneInfo, Need
 
 DEMO_PREFIX = "demo:"
 IMPORTED = "imported"  # stands for the path and the backbone of features that `framewake import` brought in
-MANIFEST, _INPUTS, FRAME_COUNTS = "manifest.json", "inputs.json", "frame_counts.json"
+MANIFEST, _INPUTS = "manifest.json", "inputs.json"
 
 
 @dataclass(frozen=True)
@@ -187,8 +186,10 @@ def current_manifest(workspace: Workspace, name: str) -> Manifest:
         return previous
     source = source_of(workspace, name, path)
     with workspace.hashes(f"media-{name}") as hashes:
-        count_frames = partial(_count_frames, workspace, hashes)
-        return scan(dataset, source, workspace.root, previous=previous, hashes=hashes, count_frames=count_frames)
+        count, reread = partial(count_frames, workspace), partial(newly_read, workspace, name)
+        return scan(
+            dataset, source, workspace.root, previous=previous, hashes=hashes, count_frames=count, newly_read=reread
+        )
 
 
 def source_of(workspace: Workspace, name: str, path: str) -> Path:
@@ -224,25 +225,6 @@ def _demo(workspace: Workspace, path: str) -> Path:
                 raise FramewakeError(f"There is no demo dataset '{name}'. {suggest(name, DEMOS)}")
             write_json(marker, workspace.relative(write_demo(name, folder)))
     return workspace.root / str(read_json(marker))
-
-
-def _count_frames(workspace: Workspace, hashes: HashCache, paths: list[Path]) -> Iterator[int | UnreadableFileError]:
-    """Counting decodes a video, so each content is counted once, whether by `add`, `plan` or a run."""
-    from framewake.media.pool import count_frames
-
-    cache = workspace.state / FRAME_COUNTS
-    known = read_derived(cache, {})
-    keys = [hashes(path) if path.is_file() else None for path in paths]
-    unknown = [path for path, key in zip(paths, keys, strict=True) if key not in known]
-    counted = count_frames(unknown, workers=available_cores(), timeout=workspace.params.extract.decode_timeout)
-    fresh = {}
-    try:
-        for path, key in zip(paths, keys, strict=True):
-            answer = known[key] if key in known else next(counted)
-            fresh[key] = answer.reason if isinstance(answer, UnreadableFileError) else answer
-            yield UnreadableFileError(path, answer) if isinstance(answer, str) else answer
-    finally:
-        write_cache(cache, known | {key: answer for key, answer in fresh.items() if key})
 
 
 def _input_size(dataset: DatasetParams) -> object:

@@ -78,6 +78,8 @@ class Recipe:
             values["sampling"] = _name(_SAMPLINGS, self.sampling)
         if isinstance(self.sampling, Augmented):
             values["augment"] = self.sampling.augment.model_dump(mode="json", exclude={"schedules"})
+        if values.get("value_range"):
+            values["value_range"] = list(values["value_range"])
         if (crop := values.pop("crop", "centre")) != "centre":
             values |= {"whole_frame": True} if crop == "whole" and self.kind == "frames" else {"crop": crop}
         return {name: value for name, value in values.items() if value is not None}

@@ -10,6 +10,7 @@ class Pictures:
     """What every sampling of media has."""
 
     crop: Crop = field(default="centre", kw_only=True)
+    value_range: tuple[float, float] | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ def _encode_media(workspace: Workspace, resolved: ResolvedDataset, lacks: list[M
             advance(frames)
 
         jobs = {lack.store.recipe: lack.jobs for lack in lacks}
-        for recipe, rows in encode(backbone, jobs, settings, advance=count):
+        for recipe, rows in encode(backbone, jobs, settings, advance=count, check_content=True):
             writers[recipe].add(rows)
             if isinstance(rows, Skipped) and rows.hash in unnamed:
                 warn(f"Skipped {unnamed.pop(rows.hash)}: {rows.reason}")

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from framewake.plan.graph import EXPERIMENT_STEPS
 from framewake.plan.receipts import run_folders
-from framewake.plan.resolve import FRAME_COUNTS, MANIFEST, resolve_dataset, saved_manifest
+from framewake.plan.probes import FRAME_COUNTS
+from framewake.plan.resolve import MANIFEST, resolve_dataset, saved_manifest
 from framewake.plan.runs import with_backbones
 from framewake.plan.stores import missing_rows, wanted_stores
 from framewake.plan.workspace import Workspace

@@ -11,7 +11,7 @@ from framewake.datasets import Manifest
 from framewake.errors import FramewakeError
 from framewake.files import HASH_LENGTH
 from framewake.params import DatasetParams, Medium
-from framewake.recipe import Augmented, BackboneInfo, Clips, Need, Recipe, Sampling, Stills
+from framewake.recipe import Augmented, BackboneInfo, Clips, Need, Recipe, Sampling, Stills, Texts
 from framewake.store import FeatureSet
 from framewake.store.runs import Run, Saved, Score
 from framewake.tasks.answers import LABEL_COLUMNS, Answerer, Encoder, Options
@@ -63,7 +63,10 @@ class Task:
             raise FramewakeError(f"`resize` is {dataset.resize}, less than the input size of {info.size}. Raise it.")
         if dataset.crop == "motion" and not isinstance(self.sampling(dataset), Clips):
             raise FramewakeError("`crop: motion` is for clips. Set `crop` to centre or whole.")
-        recipe = Recipe(info.model_copy(update={"resize": dataset.resize or info.resize}), self.sampling(dataset))
+        sampling = self.sampling(dataset)
+        assert not isinstance(sampling, Texts)
+        sampling = replace(sampling, value_range=dataset.value_range)
+        recipe = Recipe(info.model_copy(update={"resize": dataset.resize or info.resize}), sampling)
         return Need(recipe, "clean" if isinstance(recipe.sampling, Augmented) else "features")
 
     def protocol(self, dataset: DatasetParams) -> dict[str, Any]:

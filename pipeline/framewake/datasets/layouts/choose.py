@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffix
+from framewake.datasets.filenames import IMAGE_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES, suffix
 from framewake.datasets.layouts import anomaly_sets, folders
 from framewake.datasets.layouts import image_benchmarks as images
 from framewake.datasets.layouts.action_benchmarks import (
@@ -227,6 +227,8 @@ def _hint(tree: Tree) -> str:
     if kinds & IMAGE_SUFFIXES:
         remedy = "give --medium image (the key `medium`)" if either else "use the task images"
         return f"It holds images: {remedy}, or put each video's frames in a folder of its own."
+    if kinds & RAW_SUFFIXES:
+        return "It holds camera raw files: export them as JPEG or TIFF."
     if kinds & _ARCHIVES:
         return "Unpack its archives first."
     return f"Its files are of the types {examples(kinds)}. Check the path." if kinds else "Check the path."
