@@ -44,7 +44,7 @@ def size_step(info: BackboneInfo) -> int:
         patch = re.search(r"(?:patch|-)(14|16)(?![0-9a-z])", info.architecture)
         return int(patch[1]) if patch else HIERARCHICAL_STRIDE
     rows = token_grid(info).rows
-    if len(set(info.token_shapes)) > 1 or "swin" in info.architecture:  # each halving rounds up
+    if not info.is_vit:  # each halving rounds up
         return 2 ** ceil(log2(info.size / rows))
     return info.size // rows
 

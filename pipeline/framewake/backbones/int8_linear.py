@@ -31,18 +31,18 @@ class Int8Linear(nn.Module):
         self.activation = layer.activation
         self._gain, self._shift = 1 / smoothing, -mean / smoothing
         self._bias = layer.bias + layer.weight @ mean
-        self._product = _Product((layer.weight * smoothing).numpy(), signed=_signed_weights_are_exact())
-        self._sums = self._product(torch.ones(1, len(mean)))[0]  # of the weights as they were rounded
+        self._product = _Product((layer.weight * smoothing).numpy(), signed=has_8_bit_instructions())
+        self._sums = self._product(torch.ones(1, len(mean)), torch.ones(1), torch.zeros(1))[0]  # as they were rounded
 
     def forward(self, values: Tensor, residual: Tensor | None = None) -> Tensor:
-        values = torch.addcmul(self._shift, values, self._gain)
-        low = values.amin(dim=-1, keepdim=True)
-        step = (values.amax(dim=-1, keepdim=True) - low).clamp_(min=_TINY) / _TOP
-        # x = low + step·q, so x Wᵀ = low·(1 Wᵀ) + step·(q Wᵀ).
-        product = self._product(values.sub_(low).mul_(1 / step))
-        values = ACTIVATIONS[self.activation](
-            torch.addcmul(self._bias, product, step, out=product).addcmul_(low, self._sums)
-        )
+        rows = torch.addcmul(self._shift, values.flatten(0, -2), self._gain)
+        low = rows.amin(dim=1).clamp_(max=0)
+        step = (rows.amax(dim=1).clamp_(min=_TINY) - low) / _TOP
+        zero = (-low / step).round_()
+        # x = step·(q − zero), so x Wᵀ = step·(q Wᵀ − zero·(1 Wᵀ)).
+        product = self._product(rows, step, zero).addcmul_(zero[:, None], self._sums, value=-1)
+        torch.addcmul(self._bias, product, step[:, None], out=product)
+        values = ACTIVATIONS[self.activation](product).unflatten(0, values.shape[:-1])
         return values if residual is None else values.add_(residual)
 
 
@@ -52,29 +52,29 @@ def _floored(spread: Tensor) -> Tensor:
 
 
 class _Product:
-    """Values (..., K) from 0 to 255 times weights (N, K) transposed. ONNX Runtime rounds both, and multiplies."""
+    """q Wᵀ for weights (N, K), where q = rows / step + zero. ONNX Runtime rounds both to 8 bits, and multiplies."""
 
     def __init__(self, weight: np.ndarray, *, signed: bool) -> None:
         constants = {
             "weight": weight.T,
             "scale": np.abs(weight).max(axis=1).clip(min=_TINY) / _WEIGHT_TOP,
-            "zero": np.zeros(len(weight), np.int8) if signed else np.full(len(weight), 128, np.uint8),
+            "weight_zero": np.zeros(len(weight), np.int8) if signed else np.full(len(weight), 128, np.uint8),
             "one": np.array(1, np.float32),
         }
         nodes = [
-            helper.make_node("QuantizeLinear", ["weight", "scale", "zero"], ["weight8"], axis=1),
-            helper.make_node("QuantizeLinear", ["values", "one"], ["values8"]),
+            helper.make_node("QuantizeLinear", ["weight", "scale", "weight_zero"], ["weight8"], axis=1),
+            helper.make_node("QuantizeLinear", ["rows", "step", "zero"], ["rows8"], axis=0),
             helper.make_node(
                 "MatMulIntegerToFloat",
-                ["values8", "weight8", "one", "scale", "", "zero"],
+                ["rows8", "weight8", "one", "scale", "", "weight_zero"],
                 ["product"],
                 domain="com.microsoft",
             ),
         ]
-        ends = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, None)] for name in ("values", "product")]
-        graph = helper.make_graph(
-            nodes, "product", *ends, [numpy_helper.from_array(v, k) for k, v in constants.items()]
-        )
+        types = dict.fromkeys(("product", "rows", "step"), TensorProto.FLOAT) | {"zero": TensorProto.UINT8}
+        output, *inputs = (helper.make_tensor_value_info(name, kind, None) for name, kind in types.items())
+        tables = [numpy_helper.from_array(values, name) for name, values in constants.items()]
+        graph = helper.make_graph(nodes, "product", inputs, [output], tables)
         versions = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # passes run side by side
@@ -82,12 +82,14 @@ class _Product:
         model = helper.make_model(graph, ir_version=8, opset_imports=versions).SerializeToString()
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
-    def __call__(self, values: Tensor) -> Tensor:
-        return torch.from_numpy(self._session.run(None, {"values": values.numpy()})[0])
+    def __call__(self, rows: Tensor, step: Tensor, zero: Tensor) -> Tensor:
+        given = {"rows": rows.numpy(), "step": step.numpy(), "zero": zero.byte().numpy()}
+        return torch.from_numpy(self._session.run(None, given)[0])
 
 
 @cache
-def _signed_weights_are_exact() -> bool:
-    """They are the faster. But x86 without VNNI adds pairs of their products in 16 bits, which saturates."""
-    product = _Product(np.ones((64, 64), np.float32), signed=True)(torch.full((64, 64), float(_TOP)))
+def has_8_bit_instructions() -> bool:
+    """x86 without VNNI adds pairs of signed products in 16 bits, which saturates. It needs slower, unsigned weights."""
+    multiply = _Product(np.ones((64, 64), np.float32), signed=True)
+    product = multiply(torch.full((64, 64), float(_TOP)), torch.ones(64), torch.zeros(64))
     return torch.allclose(product, torch.tensor(64.0 * _TOP))

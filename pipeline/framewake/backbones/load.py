@@ -13,7 +13,7 @@ from framewake.device import reporting_memory
 from framewake.errors import FramewakeError
 from framewake.recipe import BackboneInfo
 
-__all__ = ["Backbone", "TextTower", "load_backbone", "load_text_tower"]
+__all__ = ["Backbone", "TextTower", "in_precision", "load_backbone", "load_text_tower"]
 
 
 @reporting_memory("Loading the backbone")
@@ -30,6 +30,15 @@ def load_backbone(spec: str, info: BackboneInfo, *, plain: bool = False) -> Back
     if plain:
         make_plain(backbone)
     return backbone.eval().requires_grad_(False)
+
+
+def in_precision(backbone: Backbone, precision: str) -> Backbone:
+    """The model to run under `autocast` in this precision."""
+    if precision != "int8":
+        return backbone
+    from framewake.backbones.int8 import in_int8  # loads ONNX Runtime
+
+    return in_int8(backbone)
 
 
 @reporting_memory("Loading the text tower")

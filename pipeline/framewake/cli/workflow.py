@@ -42,6 +42,7 @@ def add(
     size: Annotated[int | None, typer.Option(metavar="PX", help="The input size. By default the backbone's.")] = None,
     splits: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of few-shot or MSAD lists.")] = None,
     layout: Annotated[str | None, typer.Option(help="The layout to read, for a folder that fits several.")] = None,
+    int8: Annotated[bool | None, typer.Option(help="Encode with 8-bit products: faster for a ViT on a CPU.")] = None,
 ) -> None:
     """Check a dataset and enter it in params.yaml. A new entry gets the recommended methods and sampling.
 
@@ -56,7 +57,7 @@ def add(
     from framewake.steps.add import add_dataset
 
     add_dataset(
-        Workspace.find(), name, path, task, medium=medium, backbones=backbone, size=size, splits=splits, layout=layout
+        Workspace.find(), name, path, task, medium=medium, backbones=backbone, size=size, splits=splits, layout=layout, int8=int8
     )
 
 

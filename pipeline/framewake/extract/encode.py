@@ -7,7 +7,7 @@ from math import gcd
 import torch
 
 from framewake.backbones.load import Backbone
-from framewake.device import pick_device
+from framewake.device import pick_device, pick_precision, reporting_memory
 from framewake.errors import UnreadableFileError
 from framewake.extract.batching import Encoded, Work, run_batched
 from framewake.extract.crops import decoded_size
@@ -45,16 +45,21 @@ def encode(
     if not (files := list(by_file.values())):
         return
     device, threads = pick_device(settings.device), torch.get_num_threads()
+    recipe = next(iter(jobs))
+    precision = pick_precision(settings.precision, device, int8=recipe.backbone.int8)
+    # A lone picture has no second pass to run beside it, and takes all threads.
+    is_lone = len(files) == 1 and all(job.clean and not job.views for job in files[0].values())
     # On a CPU the backbone is the slow side, and a decoder sleeps as soon as it is ahead.
     workers = threads if device.type == "cuda" else max(threads // 2, 1)
     requests = (request_for(file, check_content=check_content) for file in files if _hash(file) not in in_memory)
     with (
-        Streams(device) as streams,
+        reporting_memory("Encoding"),
+        Streams(device, count=1 if is_lone else threads if precision == "int8" else None) as streams,
         closing(decode_all(requests, workers=workers, timeout=settings.decode_timeout)) as results,
     ):
-        runner = Runner(backbone, settings, streams)
+        runner = Runner(backbone, settings, streams, precision)
         decoded = _in_order(files, in_memory, (result for _, result in results))
-        yield from run_batched(_works(next(iter(jobs)), decoded, runner), runner, advance)
+        yield from run_batched(_works(recipe, decoded, runner), runner, advance)
 
 
 def _hash(jobs: FileJobs) -> str:

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from framewake.backbones.load import Backbone
+from framewake.backbones.load import Backbone, in_precision
 from framewake.console import warn
-from framewake.device import autocast, pick_precision
+from framewake.device import autocast, is_out_of_memory
 from framewake.errors import FramewakeError
 from framewake.extract.outputs import forward
 from framewake.extract.streams import Streams
@@ -59,12 +59,11 @@ def default_batch_frames(info: BackboneInfo, device: torch.device, threads: int)
 class Runner:
     """Runs a backbone. On a GPU nothing waits for the device until a pass's result is asked for."""
 
-    def __init__(self, backbone: Backbone, settings: ExtractSettings, streams: Streams) -> None:
+    def __init__(self, backbone: Backbone, settings: ExtractSettings, streams: Streams, precision: str) -> None:
         info = backbone.info
         self.streams, self.device = streams, streams.device
         self.batch_frames = settings.batch_frames or default_batch_frames(info, self.device, streams.threads)
-        self._precision = pick_precision(settings.precision, self.device)
-        self._backbone = backbone.to(self.device)
+        self._precision, self._backbone = precision, in_precision(backbone.to(self.device), precision)
         self._mean, self._std = torch.tensor([info.mean, info.std], device=self.device)[..., None, None]
         if self.device.type == "cuda":
             # One stream each way, so that neither copy waits for the backbone or for the other.
@@ -107,7 +106,9 @@ class Runner:
         """None means that memory ran out, and the batch was halved."""
         try:
             by_piece, finite, arrived = self._download(*self._forward(pieces))
-        except torch.OutOfMemoryError:
+        except (MemoryError, RuntimeError) as error:
+            if not is_out_of_memory(error):
+                raise
             self._halve(sum(map(len, pieces)))
             return None
 
@@ -163,4 +164,6 @@ class Runner:
         problem = f"{self._backbone.info.name} gave features that are not finite in {self._precision}."
         if self._precision == "fp32":
             return f"{problem} Its weights are probably damaged: download or export them again."
+        if self._backbone.info.int8:
+            return f"{problem} Remove `int8` from the dataset's entry in params.yaml, and run again."
         return f"{problem} Set extract.precision to 'fp32' in params.yaml and run again; finished rows are kept."

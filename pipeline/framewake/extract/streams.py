@@ -18,9 +18,9 @@ _MOST_STREAMS = 8  # each holds a batch in memory, and needs the interpreter bet
 class Streams:
     """Use it as a context manager. A GPU has one stream: the caller's thread, since its work is queued anyway."""
 
-    def __init__(self, device: torch.device) -> None:
+    def __init__(self, device: torch.device, count: int | None = None) -> None:
         self.device, self._all_threads = device, torch.get_num_threads()
-        self.count = count_streams(self._all_threads) if device.type == "cpu" else 1
+        self.count = (count or count_streams(self._all_threads)) if device.type == "cpu" else 1
         self.threads = self._all_threads // self.count
         self._pool = ThreadPoolExecutor(self.count, "backbone", torch.set_num_threads, (self.threads,))
 

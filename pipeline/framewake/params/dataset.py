@@ -71,6 +71,8 @@ class DatasetParams(SharedSections):
     value_range: tuple[FiniteFloat, FiniteFloat] | None = None
     """The values of black and white in files of more than 8 bits, such as `[7000, 9000]`. By default each file's own
     values decide, so that thermal pictures do not share a scale."""
+    int8: bool = False
+    """Encode with 8-bit products, which speeds up a ViT on a CPU. It overrides `extract.precision`."""
     methods: tuple[str, ...] | None = None
     """The rows of the table; `add` writes the recommended ones. Without it: SEQ or TSAM, and their controls."""
     estimators: dict[str, dict[str, Any]] = {}  # noqa: RUF012 (pydantic copies defaults)

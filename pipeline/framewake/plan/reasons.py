@@ -23,6 +23,7 @@ _SETTING_NAMES = {
     "crop": "crop",
     "value_range": "value_range",
     "backbone.resize": "resize",
+    "backbone.int8": "int8",
     "backbone.weights": "the weights' hash",
     "cut": "the cut (clips.cached_blocks)",
 }

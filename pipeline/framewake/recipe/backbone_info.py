@@ -23,11 +23,17 @@ class BackboneInfo(BaseModel):
     token_shapes: tuple[tuple[int, int], ...]  # (tokens, width) entering each block, then leaving the last
     has_text: bool
     width: int | None = None  # of an input that is not square; `size` is then its height
+    int8: Literal[True] | None = None  # whether stage 1 may multiply in 8 bits
 
     @property
     def shape(self) -> tuple[int, int]:
         """The input's height and width."""
         return self.size, self.width or self.size
+
+    @property
+    def is_vit(self) -> bool:
+        """Whether it is a transformer whose tokens keep their number from the patches to the read-out."""
+        return len(set(self.token_shapes)) == 1 and "swin" not in self.architecture
 
     @property
     def depth(self) -> int:

@@ -29,6 +29,7 @@ def add_dataset(
     size: int | None = None,
     splits: Path | None = None,
     layout: str | None = None,
+    int8: bool | None = None,
 ) -> None:
     """params.yaml changes only once the dataset and its backbones have passed every check."""
     known = workspace.params.datasets.get(name)
@@ -47,6 +48,7 @@ def add_dataset(
         "size": size,
         "splits": splits and _path(workspace, splits),
         "layout": layout,
+        "int8": int8,
     }
     # What suited the former path or task is dropped.
     outdated = ["layout"] * has_moved + ["medium", "methods", "crop", "width"] * is_new if known else []

@@ -68,12 +68,12 @@ def _encode_media(workspace: Workspace, resolved: ResolvedDataset, lacks: list[M
 
     stores, settings = {lack.store.recipe: lack.store for lack in lacks}, workspace.params.extract
     backbone = load_backbone(resolve_spec(lacks[0].store.spec, workspace.root), lacks[0].store.recipe.backbone)
-    device = pick_device(settings.device)
-    precision = pick_precision(settings.precision, device)
     unnamed = {job.hash: job.path for lack in lacks for job in lack.jobs}  # a skipped file is named once
     encoded, start = 0, time.monotonic()
     with ExitStack() as held:
         held.enter_context(claim_gpu(workspace))
+        device = pick_device(settings.device)
+        precision = pick_precision(settings.precision, device, int8=backbone.info.int8)
         writers = {
             recipe: held.enter_context(StoreWriter(store.path, recipe, precision, backup=workspace.backup(store.path)))
             for recipe, store in stores.items()

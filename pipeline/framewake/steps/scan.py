@@ -28,3 +28,6 @@ def introduce(resolved: ResolvedDataset) -> None:
         say(f"{resolved.name}: {note}")
     for warning in resolved.manifest.warnings:
         warn(f"{resolved.name}: {warning}")
+    for info in resolved.backbones.values():
+        if resolved.dataset.int8 and not info.is_vit:
+            warn(f"{resolved.name}: int8 speeds up only a ViT, so {info.name} runs as it would without it.")

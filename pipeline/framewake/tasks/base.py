@@ -65,8 +65,8 @@ class Task:
             raise FramewakeError("`crop: motion` is for clips. Set `crop` to centre or whole.")
         sampling = self.sampling(dataset)
         assert not isinstance(sampling, Texts)
-        sampling = replace(sampling, value_range=dataset.value_range)
-        recipe = Recipe(info.model_copy(update={"resize": dataset.resize or info.resize}), sampling)
+        chosen = {"resize": dataset.resize or info.resize, "int8": (dataset.int8 and info.is_vit) or None}
+        recipe = Recipe(info.model_copy(update=chosen), replace(sampling, value_range=dataset.value_range))
         return Need(recipe, "clean" if isinstance(recipe.sampling, Augmented) else "features")
 
     def protocol(self, dataset: DatasetParams) -> dict[str, Any]:
