@@ -49,3 +49,12 @@ def ratio_replicates(numerators: np.ndarray, denominators: np.ndarray) -> np.nda
 def mean_replicates(scores: np.ndarray) -> np.ndarray:
     """Replicates of the mean of `scores`, `(seeds, units)` → `(REPLICATES,)`."""
     return ratio_replicates(scores, np.ones(1))
+
+
+def class_mean_replicates(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Replicates of the mean of the classes' means, for labels `(units,)` from 0. A class not drawn is left out."""
+    replicates, scores = [], scores.astype(np.float64)
+    for counts, weights in zip(resample_counts(len(labels)), seed_weights(len(scores)), strict=True):
+        sums, sizes = np.bincount(labels, counts * (weights @ scores)), np.bincount(labels, counts)
+        replicates.append(np.mean(sums[sizes > 0] / sizes[sizes > 0]))
+    return np.array(replicates)

@@ -38,6 +38,7 @@ class Backbone(nn.Module):
     info: BackboneInfo
     layers: nn.ModuleList
     class_token_readout = False  # whether the read-out sees only token 0
+    takes_any_tokens = False  # whether the blocks also work on a subset of the patches
 
     def train(self, mode: bool = True) -> Self:
         """Stay in evaluation mode inside a model that trains, so that BatchNorm's statistics never move."""
@@ -66,7 +67,11 @@ class Backbone(nn.Module):
 
     def features(self, pixels: Tensor) -> Tensor:
         """Normalised pixels (B, 3, *info.shape) to features (B, C), by the fastest way."""
+        return self.features_from(self.stem(pixels), 0)
+
+    def features_from(self, tokens: Tensor, start: int) -> Tensor:
+        """The same, from the tokens that enter block `start`."""
         if not self.class_token_readout:
-            return self.readout(self.blocks(self.stem(pixels), 0))
+            return self.readout(self.blocks(tokens, start))
         last = len(self.layers) - 1
-        return self.readout(self.class_token_after(last, self.blocks(self.stem(pixels), 0, last)))
+        return self.readout(self.class_token_after(last, self.blocks(tokens, start, last)))

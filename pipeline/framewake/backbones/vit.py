@@ -140,6 +140,7 @@ class VisionTransformer(Backbone):
         super().__init__()
         self.embed, self.layers, self.head = stem, nn.ModuleList(blocks), head
         self.class_token_readout = class_token_readout
+        self.takes_any_tokens = all(isinstance(block, Block) for block in blocks)
 
     def stem(self, pixels: Tensor) -> Tensor:
         with _finer_than_bf16(pixels.device):

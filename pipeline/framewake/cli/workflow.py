@@ -57,7 +57,16 @@ def add(
     from framewake.steps.add import add_dataset
 
     add_dataset(
-        Workspace.find(), name, path, task, medium=medium, backbones=backbone, size=size, splits=splits, layout=layout, int8=int8
+        Workspace.find(),
+        name,
+        path,
+        task,
+        medium=medium,
+        backbones=backbone,
+        size=size,
+        splits=splits,
+        layout=layout,
+        int8=int8,
     )
 
 

@@ -16,9 +16,8 @@ from framewake.datasets.names import base_name, folders_of, is_normal_word, prin
 from framewake.datasets.tree import Tree, live_photo_films
 from framewake.errors import FramewakeError
 from framewake.params import DatasetParams, Task
-from framewake.params.dataset import Medium
+from framewake.params.dataset import FIXED_MEDIA, Medium
 
-FIXED_MEDIA: dict[Task, Medium] = {"images": "image", "videos": "video", "actions": "video"}
 _LAST_NUMBER = re.compile(r"(.*?)([0-9]{1,18})([^0-9]*)")
 _STRAY = 0.1  # pictures for each video, up to which they are taken for figures and previews
 

@@ -19,6 +19,7 @@ from framewake.tasks.model import Model
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+NO_BLOCKS = "the backbone cannot be split into blocks, as a ViT, SigLIP, DINOv2 or ResNet can"
 Tagged = Sequence[tuple[Run, dict[str, Any]]]  # each run of an experiment, with the settings that set it apart
 
 
@@ -86,6 +87,7 @@ class Method:
     default: bool = False  # whether it is a row where a dataset has no `methods`
     recommended: bool = True  # whether `add` writes it into `methods`, where nothing leaves it out
     reads_text: bool = False  # whether it can use class descriptions
+    joins_ensemble: bool = False  # whether its model is a `TensorClassifier` that the row `ensemble` may take
     priority: int = 0  # the highest is `best` where validation ties or says nothing; a negative one never is by choice
 
     def settings(self, setup: Setup) -> BaseModel:

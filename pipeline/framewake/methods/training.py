@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -71,9 +71,10 @@ def train_runs(data: TrainingData, pending: Sequence[PendingRun]) -> Iterator[tu
             together[_generation(run.variant), run.variant.method.model].append(run)
     for _, runs in sorted(together.items(), key=lambda group: group[0][0]):
         fits = {_fit(data, run): run for run in runs}
-        for fit, model in task.fit(runs[0].variant.method.model_class(), list(fits)):
+        for fit, model in task.fit(runs[0].variant.method.model_class(), list(fits), data.dataset):
             validation = task.validate(model, fit.val, data.dataset) if model.validation is None else model.validation
-            yield fits[fit], _tested(data, fits[fit].variant.needs, model, validation)
+            allowance = 0.0 if validation is None else task.allowance(model, validation, fit.val)
+            yield fits[fit], replace(_tested(data, fits[fit].variant.needs, model, validation), allowance=allowance)
 
 
 def _generation(variant: Variant) -> int:
@@ -125,4 +126,5 @@ def preference(run: Run) -> tuple[bool, bool, float, int]:
     """`best` is the run where this is highest."""
     record = run.record
     priority = find_method(record["task"], record["model"]).priority
-    return not record["left_out"], priority >= 0, round(record["validation"] or 0, 9), priority
+    figure = (record["validation"] or 0) + record.get("allowance", 0)
+    return not record["left_out"], priority >= 0, round(figure, 9), priority

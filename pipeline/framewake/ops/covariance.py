@@ -18,15 +18,18 @@ class Scatter:
     variances: Tensor  # (rank,)
 
     @classmethod
-    def of(cls, batches: Iterable[tuple[Tensor, Tensor]], classes: int) -> "Scatter":
-        """From one pass over vectors `(n, D)` and their classes `(n,)`, in memory that does not grow with n."""
+    def of(cls, batches: Iterable[Tensor], targets: Tensor, classes: int) -> "Scatter":
+        """From one pass over batches of vectors `(n, D)` of the classes `targets`, in memory that does not grow with n."""
         held: list[tuple[Tensor, Tensor]] = []  # while there are fewer vectors than dimensions
         counts, sums, products, origin = torch.zeros(classes), torch.zeros(()), None, None
-        for vectors, labels in batches:
+        for vectors in batches:
+            labels, targets = targets[: len(vectors)], targets[len(vectors) :]
             origin = vectors.mean(0) if origin is None else origin  # near zero, the products lose no digits
             held.append((vectors - origin, labels))
             counts = counts + labels.bincount(minlength=classes)
-            sums = sums + torch.zeros(classes, len(origin), dtype=torch.float64).index_add(0, labels, held[-1][0].double())
+            sums = sums + torch.zeros(classes, len(origin), dtype=torch.float64).index_add(
+                0, labels, held[-1][0].double()
+            )
             if counts.sum() > len(origin):
                 rows, held = torch.cat([rows for rows, _ in held]), []
                 products = (rows.T @ rows).double() + (0 if products is None else products)

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from framewake.files import hash_value
 from framewake.params.augment import AugmentSettings
@@ -14,6 +14,7 @@ SectionType = TypeVar("SectionType", bound=Section)
 Crop = Literal["centre", "whole", "motion"]
 Task = Literal["images", "videos", "anomaly", "actions", "none"]
 Medium = Literal["image", "video"]
+FIXED_MEDIA: dict[Task, Medium] = {"images": "image", "videos": "video", "actions": "video"}
 DEFAULT_BACKBONE = "hf:facebook/dinov2-small"
 
 
@@ -77,6 +78,8 @@ class DatasetParams(SharedSections):
     """The rows of the table; `add` writes the recommended ones. Without it: SEQ or TSAM, and their controls."""
     estimators: dict[str, dict[str, Any]] = {}  # noqa: RUF012 (pydantic copies defaults)
     """Further rows by name: a scikit-learn classifier's `class`, and its parameters."""
+    class_weights: Literal["balanced"] | dict[str, PositiveFloat] | None = None
+    """Fixed classes: what a mistake on each class costs, such as `{rust: 5}`. `balanced` makes all classes count alike."""
     layout: str | None = None
     """The layout to read, for a folder that fits several."""
     splits: str | None = None
@@ -91,7 +94,7 @@ class DatasetParams(SharedSections):
     @property
     def has_stills(self) -> bool:
         """Whether each item is one picture."""
-        return self.task == "images" or self.medium == "image"
+        return FIXED_MEDIA.get(self.task, self.medium) == "image"
 
     @property
     def fingerprint(self) -> str:
@@ -104,6 +107,11 @@ class DatasetParams(SharedSections):
         if value and value[0] >= value[1]:
             raise ValueError("give the value of black, and then the higher one of white")
         return value
+
+    @field_validator("class_weights", mode="before")
+    @classmethod
+    def _labels_are_text(cls, value: Any) -> Any:
+        return {str(label): weight for label, weight in value.items()} if isinstance(value, dict) else value
 
     @field_validator("backbone", "methods", mode="before")
     @classmethod

@@ -31,6 +31,7 @@ from framewake.params import DatasetParams
 from framewake.plan.probes import count_frames, newly_read
 from framewake.plan.workspace import PARAMS, Workspace
 from framewake.recipe import BackboneInfo, Need
+from framewake.tasks import task_of
 
 DEMO_PREFIX = "demo:"
 IMPORTED = "imported"  # stands for the path and the backbone of features that `framewake import` brought in
@@ -143,6 +144,7 @@ def resolve_dataset(workspace: Workspace, name: str, manifest: Manifest | None =
     if dataset.path != IMPORTED:
         check_skipped(name, manifest, workspace.params.extract.max_skipped)
     check_manifest(name, manifest, dataset)
+    task_of(dataset).check(dataset, manifest)
     backbones, stamps = {}, {}
     for spec in dataset.backbone:
         pinned = saved["backbones"].get(spec), saved["stamps"].get(spec)

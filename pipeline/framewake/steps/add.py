@@ -7,10 +7,10 @@ from typing import Any
 
 from framewake.backbones.spec import parse_spec
 from framewake.console import say
-from framewake.datasets.medium import FIXED_MEDIA, detect_medium
+from framewake.datasets.medium import detect_medium
 from framewake.errors import FramewakeError
 from framewake.params import Medium, Task
-from framewake.params.dataset import DEFAULT_BACKBONE
+from framewake.params.dataset import DEFAULT_BACKBONE, FIXED_MEDIA
 from framewake.plan.resolve import DEMO_PREFIX, IMPORTED, resolve_dataset, source_of
 from framewake.plan.stores import frames_to_encode, missing_rows, wanted_stores
 from framewake.plan.workspace import Workspace

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from framewake.plan.graph import EXPERIMENT_STEPS
-from framewake.plan.receipts import run_folders
 from framewake.plan.probes import FRAME_COUNTS
+from framewake.plan.receipts import run_folders
 from framewake.plan.resolve import MANIFEST, resolve_dataset, saved_manifest
 from framewake.plan.runs import with_backbones
 from framewake.plan.stores import missing_rows, wanted_stores

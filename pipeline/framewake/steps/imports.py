@@ -20,6 +20,7 @@ from framewake.datasets.listing import Entry, examples
 from framewake.errors import FramewakeError
 from framewake.files import HASH_LENGTH
 from framewake.params import AugmentSettings, Task, VideoSettings
+from framewake.params.dataset import FIXED_MEDIA
 from framewake.plan.resolve import IMPORTED, ResolvedDataset, last_import
 from framewake.plan.stores import backbone_stores
 from framewake.plan.workspace import Workspace
@@ -72,7 +73,11 @@ def import_features(
         schedules, steps = max(found.trajectories.values(), default=(0, 1))
         # The whole section is written out, so that no later setting at the top of params.yaml changes the store's key.
         augment = AugmentSettings(schedules=schedules, steps=steps)
-        settings |= {"augment": augment.model_dump()} if task == "images" else {"video": VideoSettings().model_dump()}
+        settings |= (
+            {"augment": augment.model_dump()}
+            if FIXED_MEDIA.get(task) == "image"
+            else {"video": VideoSettings().model_dump()}
+        )
         with workspace.lock():
             workspace.params, _ = workspace.with_dataset(name, settings)
             resolved = _resolved(workspace, name, found, finder.unmatched if finder else [])
@@ -133,19 +138,19 @@ def _store(workspace: Workspace, resolved: ResolvedDataset, found: _Found) -> No
 
 def _arrays(record: Record, task: Task, stride: int) -> dict[str, np.ndarray]:
     """The record as a store's arrays. Several crops, as in I3D's `(segments, 10, C)`, are averaged."""
-    main, rank = record.main, 1 if task == "images" else 2
+    main, rank = record.main, 1 if FIXED_MEDIA.get(task) == "image" else 2
     if (
         main.dtype.kind not in "fiu"
         or main.ndim not in (rank, rank + 1)
         or not main.size
         or not np.isfinite(main).all()
     ):
-        wanted = "(C,) or (crops, C)" if task == "images" else "(segments, C) or (segments, crops, C)"
+        wanted = "(C,) or (crops, C)" if FIXED_MEDIA.get(task) == "image" else "(segments, C) or (segments, crops, C)"
         raise FramewakeError(
             f"'{record.id}' must hold finite numbers of the shape {wanted}. Its shape is {main.shape}."
         )
     features = np.asarray(main if main.ndim == rank else main.mean(axis=-2), dtype=np.float32)
-    if task == "images":
+    if FIXED_MEDIA.get(task) == "image":
         trajectories = np.asarray(record.arrays.get("trajectories", ()), dtype=np.float32)
         if trajectories.size and trajectories.shape[2:] != features.shape:
             raise FramewakeError(f"The trajectories of '{record.id}' must have the shape (schedules, steps, C).")

@@ -42,6 +42,10 @@ class Saved:
     weights: dict[str, np.ndarray] = field(default_factory=dict)
     chosen: dict[str, Any] = field(default_factory=dict)  # JSON: what was selected, and what a prediction needs
 
+    def under(self, part: str) -> dict[str, np.ndarray]:
+        """The weights that are named `<part>/...`, by the rest of their names."""
+        return {key.partition("/")[2]: value for key, value in self.weights.items() if key.startswith(f"{part}/")}
+
 
 @dataclass(frozen=True)
 class RunResult:
@@ -55,6 +59,7 @@ class RunResult:
     predictions: dict[str, np.ndarray] = field(default_factory=dict)  # numbers or text
     outputs: str = ""  # a hash of the model's raw outputs on test data: the same computation has the same one
     left_out: str = ""  # why there is no model
+    allowance: float = 0.0  # points that are added to `validation` when `best` is chosen
 
 
 def save_run(folder: Path, result: RunResult, about: dict[str, Any]) -> None:
@@ -76,6 +81,7 @@ def save_run(folder: Path, result: RunResult, about: dict[str, Any]) -> None:
         "framewake": __version__,
         "scores": [score_record(score) for score in result.scores],
         "validation": result.validation,
+        "allowance": result.allowance,
         "chosen": result.chosen,
         "curves": result.curves,
         "outputs": result.outputs,

@@ -69,6 +69,11 @@ class Task:
         recipe = Recipe(info.model_copy(update=chosen), replace(sampling, value_range=dataset.value_range))
         return Need(recipe, "clean" if isinstance(recipe.sampling, Augmented) else "features")
 
+    def check(self, dataset: DatasetParams, manifest: Manifest) -> None:
+        """Refuse settings that do not suit the task or the data."""
+        if dataset.class_weights:
+            raise FramewakeError(f"`class_weights` is for fixed classes, and not for the task {self.name}. Remove it.")
+
     def protocol(self, dataset: DatasetParams) -> dict[str, Any]:
         """The settings that testing depends on, as JSON. They are part of each run's key."""
         return {}
@@ -81,7 +86,7 @@ class Task:
 
     # Fitting and testing
 
-    def fit(self, model: type[Model], fits: Sequence[Fit]) -> Iterator[tuple[Fit, Fitted]]:
+    def fit(self, model: type[Model], fits: Sequence[Fit], dataset: DatasetParams) -> Iterator[tuple[Fit, Fitted]]:
         return model.fit_many(fits)
 
     def load(self, model: type[Model], settings: Any, saved: Saved, context: Context) -> Fitted:
@@ -90,6 +95,10 @@ class Task:
     def validate(self, model: Any, val: FeatureSet, dataset: DatasetParams) -> float | None:
         """The figure that `best` is chosen by, in percent; None where the validation data cannot give one."""
         raise NotImplementedError
+
+    def allowance(self, model: Any, validation: float, val: FeatureSet) -> float:
+        """Points that are added to that figure, for a model that is better than validation can show."""
+        return 0.0
 
     def evaluate(self, model: Any, test: FeatureSet, dataset: DatasetParams) -> Evaluation:
         raise NotImplementedError

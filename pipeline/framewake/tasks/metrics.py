@@ -4,7 +4,9 @@ import re
 
 _TITLES = {
     "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
     "auc": "AUC",
+    "pixel_auc": "Pixel AUC",
     "ap": "AP",
     "auc_abnormal": "AUC on abnormal videos",
     "detected": "Events detected (%)",

@@ -13,6 +13,8 @@ from framewake.store import FeatureSet
 from framewake.store.runs import Saved
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from framewake.backbones.base import Backbone
 
 
@@ -66,6 +68,10 @@ class Model(Fitted):
         """Each model as soon as it is ready. Override it to share work; no result may depend on its company."""
         for fit in fits:
             yield fit, cls.fit(fit.settings, fit.train, fit.val, fit.context)
+
+    def forward(self, batch: Mapping[str, "Tensor"]) -> "Tensor":
+        """A still's prediction in torch operations alone, for ONNX."""
+        raise NotImplementedError
 
     @classmethod
     @abstractmethod

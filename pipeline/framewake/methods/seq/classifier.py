@@ -1,11 +1,12 @@
 """Fixed classes: train on an image's cached trajectories or a clip's frames, and predict with one linear layer."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any, Self
 
 import numpy as np
+import torch
 from scipy.special import logsumexp
 
 from framewake.console import progress, say
@@ -62,6 +63,9 @@ class SeqHeads(Classifier):
 
     def predict(self, batch: Batch) -> np.ndarray:
         return np.exp(_log_probabilities(self.head, batch["features"], self._training))
+
+    def forward(self, batch: Mapping[str, torch.Tensor]) -> torch.Tensor:
+        return self.head[0].probabilities(batch["features"])
 
     def save(self) -> Saved:
         return Saved({"weight": self.head.weight, "bias": self.head.bias}, self._chosen)  # (seeds, classes, ...)

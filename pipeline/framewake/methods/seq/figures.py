@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from framewake.rounding import one_decimal
-from framewake.methods.colours import colour_of
 from framewake.datasets.manifest import NORMAL
 from framewake.methods.base import Tagged
+from framewake.methods.colours import colour_of
+from framewake.rounding import one_decimal
 from framewake.store.runs import Run
 from framewake.stretches import true_stretches
 from framewake.tasks.classify.model import BySubset

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from framewake.rounding import one_decimal
 from framewake.methods.base import Tagged
+from framewake.rounding import one_decimal
 from framewake.store.runs import Run
 from framewake.tasks.metrics import metric_title
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from framewake.errors import FramewakeError
-from framewake.methods.base import Experiment, Method, Setup, Variant
+from framewake.methods.base import NO_BLOCKS, Experiment, Method, Setup, Variant
 from framewake.methods.tsam.design import Design
 from framewake.methods.tsam.settings import TsamSettings
 from framewake.params import DatasetParams
@@ -28,7 +28,7 @@ class TsamRow(Method):
     def obstacle(self, setup: Setup) -> str:
         design = _designs(setup)[self.name]
         if design.encoder != "frozen" and not setup.info.depth:
-            return "the backbone cannot be split into blocks, as a ViT, SigLIP, DINOv2 or ResNet can"
+            return NO_BLOCKS
         return "the backbone has no text tower" if design.matcher == "text" and not setup.info.has_text else ""
 
     def variants(self, setup: Setup, earlier: Sequence[Variant]) -> list[Variant]:

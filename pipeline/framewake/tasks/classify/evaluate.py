@@ -1,43 +1,56 @@
 """A classifier's accuracy, with its interval."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from framewake.intervals import mean_replicates, ratio_replicates
+from framewake.intervals import class_mean_replicates, mean_replicates, ratio_replicates
+from framewake.rounding import one_decimal
 from framewake.store import FeatureSet
 from framewake.store.runs import Score
 from framewake.tasks.base import Evaluation
-from framewake.tasks.classify.model import BySubset, Classifier
+from framewake.tasks.classify.calibration import ranking_part
+from framewake.tasks.classify.model import BySubset, Decider
+
+_UNEVEN = 3  # the ratio of class sizes from which the table's note gives the balanced accuracy
 
 
 def of_subset(data: FeatureSet, subset: str) -> FeatureSet:
     return data.take(row for row, item in enumerate(data.items) if item.subset == subset)
 
 
-def validation_accuracy(model: Classifier, val: FeatureSet) -> float | None:
-    """In percent, over the seeds. Fewer than two classes cannot rank models."""
-    if len(val.classes) < 2:
+def validation_accuracy(decider: Decider, val: FeatureSet) -> float | None:
+    """In percent, over the seeds, and weighted as the classes are. Fewer than two classes cannot rank models."""
+    val = ranking_part(val, decider.classifier.classes) or val.take([])
+    if not val:
         return None
-    predicted = np.hstack([model.predict(batch).argmax(axis=-1) for batch in val.batches()])
-    return 100 * float((predicted == val.targets(model.classes)).mean())
+    decider = replace(decider, classifier=decider.classifier.before_refit or decider.classifier)
+    predicted = np.hstack([decider.predict(batch).argmax(axis=-1) for batch in val.batches()])
+    targets, weights = val.targets(decider.classifier.classes), decider.class_weights
+    right = (predicted == targets).mean(axis=0)
+    return 100 * float(np.average(right, weights=None if weights is None else weights[targets]))
 
 
-def evaluate(model: BySubset, test: FeatureSet) -> Evaluation:
+def evaluate(model: BySubset, test: FeatureSet, is_weighted: bool) -> Evaluation:
     # A class that only the test split has is never predicted, so its items count as mistakes.
     classes = model.classes + sorted(set(test.classes) - set(model.classes))
     labels, found = test.targets(classes), Evaluation()
-    members = np.array([[item.subset == subset for item in test.items] for subset in model.models])
+    members = np.array([[item.subset == subset for item in test.items] for subset in model.deciders])
     answers, confidences = [], []
-    for classifier, member in zip(model.models.values(), members, strict=True):
-        place = np.searchsorted(np.array(model.classes, object), np.array(classifier.classes, object))
+    for decider, member in zip(model.deciders.values(), members, strict=True):
+        place = np.searchsorted(np.array(model.classes, object), np.array(decider.classifier.classes, object))
         for batch in test.take(np.flatnonzero(member)).batches():
-            probabilities = found.saw(classifier.predict(batch))
+            probabilities = found.saw(decider.predict(batch))
             answers.append(place[probabilities.argmax(axis=-1)])
             confidences.append(probabilities.max(axis=-1).astype(np.float32))
     in_order = np.argsort(np.nonzero(members)[1])
     predicted = np.hstack(answers)[:, in_order]
-    found.scores = _scores(predicted == labels, members, list(model.models), model.notes)
+    balanced, sizes = _balanced(predicted == labels, labels), np.unique(labels, return_counts=True)[1]
+    is_uneven = sizes.max() >= _UNEVEN * sizes.min() and not is_weighted
+    notes = [*model.notes, *[f"balanced accuracy {one_decimal(balanced.value or 0)}"] * is_uneven]
+    found.scores = _scores(predicted == labels, members, list(model.deciders), notes)
+    found.scores.append(replace(balanced, headline=is_weighted))
     found.predictions = {
         "id": np.array([item.id for item in test.items]),
         "classes": np.array(classes),
@@ -46,6 +59,13 @@ def evaluate(model: BySubset, test: FeatureSet) -> Evaluation:
         "probability": np.hstack(confidences)[:, in_order],
     }
     return found
+
+
+def _balanced(right: np.ndarray, labels: np.ndarray) -> Score:
+    """The mean of the test classes' accuracies. `right` is `(seeds, n)`."""
+    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    value = 100 * float((np.bincount(labels, right.mean(axis=0)) / sizes).mean())
+    return Score("balanced_accuracy", value, *right.shape, 100 * class_mean_replicates(right, labels))
 
 
 def _scores(right: np.ndarray, members: np.ndarray, subsets: Sequence[str], notes: Sequence[str]) -> list[Score]:

@@ -1,33 +1,82 @@
-"""What a method for fixed classes offers."""
+"""What a method for fixed classes offers, and what the task adds to it."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from framewake.errors import FramewakeError, suggest
 from framewake.store import Batch
 from framewake.store.runs import Saved
+from framewake.tasks.classify.unknown import UnknownGate
 from framewake.tasks.model import Fitted, Model
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_OWN = ("unknown", "class_weights")  # the task's own weights, beside the method's
 
 
 class Classifier(Model):
-    """`save` puts `classes` into `chosen`."""
+    """`save` puts `classes` into `chosen`. `forward` gives the probabilities of seed 0, `(n, classes)`."""
 
     classes: list[str]
+    before_refit: "Classifier | None" = None  # where it has seen the validation data: the model that has not
 
     @abstractmethod
     def predict(self, batch: Batch) -> np.ndarray:
         """Probabilities `(seeds, n, classes)`. A clip's arrays have a frame axis after the first."""
 
 
+@dataclass(frozen=True)
+class Decider:
+    """A classifier, with the weights of its classes and the test for unknown ones."""
+
+    classifier: Classifier
+    class_weights: np.ndarray | None = None  # (classes,)
+    gate: UnknownGate | None = None
+
+    def predict(self, batch: Batch) -> np.ndarray:
+        """Weighing the probabilities gives the answer with the least weighted error."""
+        probabilities = self.classifier.predict(batch)
+        if self.class_weights is None:
+            return probabilities
+        weighted = probabilities * self.class_weights
+        return np.asarray(weighted / weighted.sum(axis=-1, keepdims=True))
+
+    def forward(self, batch: Mapping[str, "Tensor"]) -> "Tensor":
+        probabilities = self.classifier.forward(batch)
+        if self.class_weights is None:
+            return probabilities
+        weighted = probabilities * probabilities.new_tensor(self.class_weights)
+        return weighted / weighted.sum(dim=-1, keepdim=True)
+
+    def save(self) -> Saved:
+        saved = self.classifier.save()
+        own = {f"unknown/{name}": value for name, value in (vars(self.gate) if self.gate else {}).items()}
+        own |= {} if self.class_weights is None else {"class_weights": self.class_weights}
+        return Saved(saved.weights | own, saved.chosen)
+
+    @classmethod
+    def load(cls, model: Any, settings: Any, saved: Saved, context: Any) -> "Decider":
+        weights = {name: value for name, value in saved.weights.items() if name.partition("/")[0] not in _OWN}
+        gate = UnknownGate(**parts) if (parts := saved.under("unknown")) else None
+        return cls(
+            model.load(settings, Saved(weights, saved.chosen), context), saved.weights.get("class_weights"), gate
+        )
+
+
 class BySubset(Fitted):
     """One classifier for each subset of a dataset, which usually has just the one named ""."""
 
-    def __init__(self, models: Mapping[str, Classifier]) -> None:
-        self.models = models
+    def __init__(self, deciders: Mapping[str, Decider]) -> None:
+        self.deciders = deciders
+        models = {subset: decider.classifier for subset, decider in deciders.items()}
         figures = [model.validation for model in models.values() if model.validation is not None]
-        self.validation = float(np.mean(figures)) if len(figures) == len(models) else None
+        is_weighted = any(decider.class_weights is not None for decider in deciders.values())
+        self.validation = float(np.mean(figures)) if len(figures) == len(models) and not is_weighted else None
         self.notes = list(dict.fromkeys(note for model in models.values() for note in model.notes))
         self.curves = {
             f"{name} ({subset})" if subset else name: points
@@ -37,17 +86,17 @@ class BySubset(Fitted):
 
     @property
     def classes(self) -> list[str]:
-        return sorted({label for model in self.models.values() for label in model.classes})
+        return sorted({label for decider in self.deciders.values() for label in decider.classifier.classes})
 
-    def pick(self, subset: str | None) -> Classifier:
-        if subset is None and len(self.models) > 1:
-            raise FramewakeError(f"This run has a head for each of the subsets {', '.join(self.models)}. Name one.")
-        if subset is not None and subset not in self.models:
-            raise FramewakeError(f"This run has no subset '{subset}'. {suggest(subset, filter(None, self.models))}")
-        return next(iter(self.models.values())) if subset is None else self.models[subset]
+    def pick(self, subset: str | None) -> Decider:
+        if subset is None and len(self.deciders) > 1:
+            raise FramewakeError(f"This run has a head for each of the subsets {', '.join(self.deciders)}. Name one.")
+        if subset is not None and subset not in self.deciders:
+            raise FramewakeError(f"This run has no subset '{subset}'. {suggest(subset, filter(None, self.deciders))}")
+        return next(iter(self.deciders.values())) if subset is None else self.deciders[subset]
 
     def save(self) -> Saved:
-        parts = {subset: model.save() for subset, model in self.models.items()}
+        parts = {subset: decider.save() for subset, decider in self.deciders.items()}
         common = {"classes": self.classes, "subsets": list(parts)}
         if len(parts) == 1:
             [only] = parts.values()
@@ -61,10 +110,4 @@ class BySubset(Fitted):
         subsets = saved.chosen["subsets"]
         if len(subsets) == 1:
             return {subsets[0]: saved}
-        return {
-            subset: Saved(
-                {name.partition("/")[2]: value for name, value in saved.weights.items() if name.startswith(f"{n}/")},
-                saved.chosen["by_subset"][subset],
-            )
-            for n, subset in enumerate(subsets)
-        }
+        return {name: Saved(saved.under(str(n)), saved.chosen["by_subset"][name]) for n, name in enumerate(subsets)}

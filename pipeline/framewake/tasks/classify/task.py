@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 
 from framewake.datasets import Manifest
+from framewake.errors import FramewakeError
 from framewake.params import DatasetParams
 from framewake.recipe import Augmented, Sampling
 from framewake.store import FeatureSet
 from framewake.store.runs import Run, Saved
-from framewake.tasks.answers import Answerer, Encoder, Options, likeliest
+from framewake.tasks.answers import Answerer, Encoder, NewFile, Options, Row, likeliest
 from framewake.tasks.base import Evaluation, Task
+from framewake.tasks.classify.class_weights import check_class_weights, class_weights
 from framewake.tasks.classify.evaluate import evaluate, of_subset, validation_accuracy
 from framewake.tasks.classify.mistakes import confident_mistakes
-from framewake.tasks.classify.model import BySubset
+from framewake.tasks.classify.model import BySubset, Classifier, Decider
 from framewake.tasks.classify.results import ClassResults
+from framewake.tasks.classify.unknown import UnknownGate
 from framewake.tasks.mistakes import Mistake, accuracy_by_class, saved_arrays
 from framewake.tasks.model import Context, Fit, Fitted, Model
 
@@ -29,34 +32,64 @@ class Classify(Task):
     def sampling(self, dataset: DatasetParams) -> Sampling:
         return Augmented(dataset.augment, crop=dataset.crop) if self.medium == "image" else super().sampling(dataset)
 
-    def fit(self, model: type[Model], fits: Sequence[Fit]) -> Iterator[tuple[Fit, Fitted]]:
+    def check(self, dataset: DatasetParams, manifest: Manifest) -> None:
+        check_class_weights(dataset, manifest.classes())
+
+    def protocol(self, dataset: DatasetParams) -> dict[str, Any]:
+        return {"class_weights": dataset.class_weights} if dataset.class_weights else {}
+
+    def fit(self, model: type[Model], fits: Sequence[Fit], dataset: DatasetParams) -> Iterator[tuple[Fit, Fitted]]:
         subsets = sorted({item.subset for item in fits[0].train.items})
         fitted: dict[Fit, dict[str, Any]] = {fit: {} for fit in fits}
         for subset in subsets:
             whole = {_within(fit, subset): fit for fit in fits}
+            first = next(iter(whole))
+            weights = class_weights(dataset, first.train)
+            gate = UnknownGate.fit(first.train, first.val) if "features" in first.train.needs else None
             for part, classifier in model.fit_many(list(whole)):
-                fitted[whole[part]][subset] = classifier
+                assert isinstance(classifier, Classifier)
+                fitted[whole[part]][subset] = Decider(classifier, weights, gate)
                 if subset == subsets[-1]:
                     yield whole[part], BySubset(fitted.pop(whole[part]))
 
     def load(self, model: Any, settings: Any, saved: Saved, context: Context) -> Fitted:
-        return BySubset({subset: model.load(settings, part, context) for subset, part in BySubset.parts(saved).items()})
+        parts = BySubset.parts(saved).items()
+        return BySubset({subset: Decider.load(model, settings, part, context) for subset, part in parts})
 
     def validate(self, model: BySubset, val: FeatureSet, dataset: DatasetParams) -> float | None:
-        figures = [validation_accuracy(each, of_subset(val, subset)) for subset, each in model.models.items()]
+        figures = [validation_accuracy(each, of_subset(val, subset)) for subset, each in model.deciders.items()]
         return None if None in figures else float(np.mean([figure or 0 for figure in figures]))
 
+    def allowance(self, model: BySubset, validation: float, val: FeatureSet) -> float:
+        """Validation cannot show what refitting gains. Another row must beat such a model by a standard error."""
+        if not any(decider.classifier.before_refit for decider in model.deciders.values()):
+            return 0.0
+        share = (validation / 100 * len(val) + 1) / (len(val) + 2)
+        return 100 * float(np.sqrt(share * (1 - share) / len(val)))
+
     def evaluate(self, model: BySubset, test: FeatureSet, dataset: DatasetParams) -> Evaluation:
-        return evaluate(model, test)
+        return evaluate(model, test, is_weighted=bool(dataset.class_weights))
 
     def metrics(self, dataset: DatasetParams) -> list[str]:
-        return ["accuracy"]
+        return ["accuracy", "balanced_accuracy"] if dataset.class_weights else ["accuracy"]
 
     def answerer(self, model: BySubset, options: Options, encoder: Encoder) -> Answerer:
         """The answer is that of seed 0, which is the first row of the run's saved predictions."""
-        options.refuse_all_but([], self.name)
-        classifier = model.pick(options.subset)
-        return lambda file: likeliest(classifier.classes, classifier.predict(next(file.pieces))[0, 0], options.top_k)
+        options.refuse_all_but(["unknown"] if self.medium == "image" else ["unknown", "intervals"], self.name)
+        decider = model.pick(options.subset)
+        if options.unknown and not decider.gate:
+            raise FramewakeError(
+                "This run has no threshold for --unknown, which needs ten validation files. Add some if there are "
+                "fewer, and train it again with `framewake run`."
+            )
+
+        def answer(file: NewFile) -> list[Row]:
+            batch = next(file.pieces)
+            rows = likeliest(decider.classifier.classes, decider.predict(batch)[0, 0], options.top_k)
+            is_unknown = options.unknown and decider.gate and decider.gate.declines(batch["features"][0])
+            return [rows[0] | {"label": ""}] if is_unknown else rows
+
+        return answer
 
     @property
     def title(self) -> str:
@@ -77,6 +110,6 @@ class Classify(Task):
 
 
 def _within(fit: Fit, subset: str) -> Fit:
-    members = {name: model.models[subset] for name, model in fit.context.members.items() if isinstance(model, BySubset)}
+    members = {name: model.deciders[subset].classifier for name, model in fit.context.members.items()}
     context = replace(fit.context, members=members, checkpoint=fit.context.checkpoint / subset.encode().hex())
     return Fit(fit.settings, of_subset(fit.train, subset), of_subset(fit.val, subset), context)

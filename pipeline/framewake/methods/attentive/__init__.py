@@ -1,0 +1,1 @@
+"""A probe that attends to cached patch tokens."""

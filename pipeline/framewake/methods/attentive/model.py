@@ -1,0 +1,124 @@
+"""Attentive pooling: each query weighs the tokens, and has a narrow projection of its own for what it gathers."""
+
+from math import ceil, prod
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from framewake.backbones.geometry import token_grid
+from framewake.console import progress
+from framewake.device import head_device
+from framewake.methods.attentive.spec import AttentiveSettings
+from framewake.store import FeatureSet
+from framewake.tasks.classify.calibration import Calibration, ranking_part
+from framewake.tasks.classify.tensor_model import TensorClassifier, Tensors, tensor_batches
+from framewake.tasks.classify.token_batches import TokenBatches, some_tokens
+from framewake.tasks.model import Context
+
+_FEWEST_STEPS, _VALUE_WIDTH, _SMOOTHING, _MEASURED_ITEMS = 200, 48, 0.1, 128
+
+
+class AttentiveModel(TensorClassifier):
+    Settings = AttentiveSettings
+
+    @classmethod
+    def fit(cls, settings: AttentiveSettings, train: FeatureSet, val: FeatureSet, context: Context) -> Self:
+        chosen: dict[str, Any] = {"classes": train.classes, "reads": ["features", "outputs"], "scale": 1.0}
+        model = cls(settings, {}, chosen, context).refit(train)
+        if known := ranking_part(val, train.classes):
+            chosen["scale"] = Calibration.of(model.logits_of(known), known.targets(train.classes)).scale
+        return model
+
+    def logits(self, batch: Tensors) -> Tensor:
+        tokens = _standardised(self.weights, "token", batch["outputs"])
+        return self.chosen["scale"] * _logits(
+            self.weights, _standardised(self.weights, "feature", _pooled(batch["features"])), tokens
+        )
+
+    def refit(self, data: FeatureSet) -> Self:
+        settings, shape = self.settings, data.shape("outputs")
+        device = head_device(self.context.device, 2 * settings.batch_size * settings.queries * prod(shape))
+        fixed = _moments(data.take(range(0, len(data), ceil(len(data) / _MEASURED_ITEMS))))
+        batches = TokenBatches(data, "outputs", lambda tokens: _standardised(fixed, "token", tokens))
+        features = _standardised(fixed, "feature", torch.from_numpy(data.vectors()))
+        targets, generator = torch.from_numpy(data.targets(self.classes)), np.random.default_rng(settings.seed)
+        learned = _first_weights(settings, shape, features.shape[1], len(self.classes))
+        learned = {name: value.to(device).requires_grad_() for name, value in learned.items()}
+
+        per_epoch = batches.steps_per_epoch(settings.batch_size)
+        epochs, losses = max(settings.epochs, ceil(_FEWEST_STEPS / per_epoch)), []
+        optimizer = torch.optim.AdamW(learned.values(), weight_decay=settings.weight_decay, fused=True)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimizer, settings.learning_rate, epochs * per_epoch, pct_start=0.1
+        )
+        prefix = token_grid(self.context.needs["outputs"].recipe.backbone).prefix
+        with progress(f"{data.name}: training {self.context.name}", epochs, "epochs") as advance:
+            for _ in range(epochs):
+                total = torch.zeros((), device=device)
+                for rows, tokens in batches.epoch(settings.batch_size, generator):
+                    tokens = tokens.index_select(-2, some_tokens(shape[-2], prefix, settings.kept_patches, generator))
+                    logits = _logits(learned, features[rows].to(device), tokens.to(device).float())
+                    loss = functional.cross_entropy(logits, targets[rows].to(device), label_smoothing=_SMOOTHING)
+                    optimizer.zero_grad()
+                    loss.backward()
+                    optimizer.step()
+                    schedule.step()
+                    total += loss.detach()
+                losses.append(float(total) / per_epoch)
+                advance(1)
+        weights = fixed | {name: value.detach().cpu() for name, value in learned.items()}
+        model = type(self)(settings, weights, self.chosen, self.context)
+        model.curves = {"training loss": list(enumerate(losses, 1))}
+        return model
+
+
+def _logits(weights: Tensors, features: Tensor, tokens: Tensor) -> Tensor:
+    """Standardised features `(n, C)` and tokens `(n, N, W)` or `(n, T, N, W)` → `(n, classes)`."""
+    scores = tokens @ weights["queries"].T * tokens.shape[-1] ** -0.5
+    if tokens.ndim == 4:  # a query also has a time that it prefers, and a taste for patches that move
+        movement = (tokens - tokens.mean(dim=1, keepdim=True)).square().mean(dim=-1, keepdim=True)
+        scores = scores + weights["times"][:, None] + weights["movement"] * (movement + 1e-3).log()
+    gathered = scores.flatten(1, -2).softmax(dim=1).mT @ tokens.flatten(1, -2)  # (n, queries, W)
+    values = torch.einsum("nqw,qwv->nqv", gathered, weights["values"]).flatten(1)
+    return functional.linear(torch.cat([features, values], dim=1), weights["weight"], weights["bias"])
+
+
+def _pooled(features: Tensor) -> Tensor:
+    return features if features.ndim == 2 else features.mean(dim=1)
+
+
+def _normed(values: Tensor) -> Tensor:
+    return functional.layer_norm(values, values.shape[-1:])
+
+
+def _standardised(weights: Tensors, kind: str, values: Tensor) -> Tensor:
+    return (_normed(values) - weights[f"{kind}_mean"]) / weights[f"{kind}_deviation"]
+
+
+def _moments(sample: FeatureSet) -> dict[str, Tensor]:
+    """Each channel's mean and deviation. A small deviation is raised, or it would blow up noise."""
+    tokens = [batch["outputs"].flatten(0, -2)[::7] for batch in tensor_batches(sample, ["outputs"])]
+    moments = {}
+    for kind, values in (("feature", torch.from_numpy(sample.vectors())), ("token", torch.cat(tokens))):
+        variance, moments[f"{kind}_mean"] = torch.var_mean(_normed(values), dim=0, correction=0)
+        moments[f"{kind}_deviation"] = (0.9 * variance + 0.1 * variance.mean() + 1e-8).sqrt()
+    return moments
+
+
+def _first_weights(
+    settings: AttentiveSettings, shape: tuple[int, ...], channels: int, classes: int
+) -> dict[str, Tensor]:
+    generator, queries, width = torch.Generator().manual_seed(settings.seed), settings.queries, shape[-1]
+    weights = {
+        "queries": 0.5 * torch.randn(queries, width, generator=generator),
+        "values": width**-0.5 * torch.randn(queries, width, _VALUE_WIDTH, generator=generator),
+        "weight": torch.zeros(classes, channels + queries * _VALUE_WIDTH),
+        "bias": torch.zeros(classes),
+    }
+    if len(shape) == 3:  # the queries start spread over the clip
+        gaps = torch.linspace(0, 1, shape[0])[:, None] - torch.linspace(0, 1, queries)
+        weights |= {"times": -4 * gaps.square(), "movement": torch.linspace(0, 2, 4).repeat(queries)[:queries].clone()}
+    return weights

@@ -1,0 +1,1 @@
+"""The classifiers above it in the table, combined and refitted."""

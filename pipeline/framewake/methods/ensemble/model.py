@@ -1,0 +1,84 @@
+"""A weighted sum of calibrated logits."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+from scipy.optimize import minimize
+from torch import Tensor
+
+from framewake.methods.ensemble.spec import METHODS, Members
+from framewake.methods.registry import find_method
+from framewake.store import FeatureSet
+from framewake.store.runs import Saved
+from framewake.tasks.classify.calibration import log_losses, ranking_part
+from framewake.tasks.classify.tensor_model import TensorClassifier, Tensors
+from framewake.tasks.model import Context
+
+_PULL = 4.0  # towards equal shares, against the summed loss; a few validation items cannot say much
+_LEAST_SHARE = 0.05  # a member with less is not worth its time
+
+
+class EnsembleModel(TensorClassifier):
+    Settings = Members
+
+    def __init__(self, settings: Members, members: dict[str, Any], chosen: dict[str, Any], context: Context) -> None:
+        super().__init__(settings, {"shares": torch.tensor(list(chosen["shares"].values()))}, chosen, context)
+        self.members: dict[str, TensorClassifier] = {name: members[name] for name in chosen["shares"]}
+
+    @classmethod
+    def fit(cls, settings: Members, train: FeatureSet, val: FeatureSet, context: Context) -> Self:
+        members, known = dict(sorted(context.members.items())), ranking_part(val, train.classes)
+        shares = np.full(len(members), 1 / len(members))
+        if known:
+            logits = np.stack([member.logits_of(known) for member in members.values()], axis=-1)
+            shares = _shares(logits, known.targets(train.classes))
+        chosen: dict[str, Any] = {"classes": train.classes}
+        chosen["shares"] = {name: float(share) for name, share in zip(members, shares, strict=True) if share}
+        chosen["reads"] = sorted({array for name in chosen["shares"] for array in members[name].chosen["reads"]})
+        model, note = cls(settings, members, chosen, context), f"of {', '.join(chosen['shares'])}"
+        seen = val.take(np.flatnonzero(val.targets(train.classes) >= 0))
+        if settings.refit and seen:
+            before, model = model, model.refit(replace(train, items=[*train.items, *seen.items]))
+            model.before_refit, note = before, f"{note}, refitted on training and validation data"
+        model.notes = [f"an ensemble {note}"]
+        return model
+
+    def refit(self, data: FeatureSet) -> Self:
+        members = {name: member.refit(data) for name, member in self.members.items()}
+        return type(self)(self.settings, members, self.chosen, self.context)
+
+    def logits(self, batch: Tensors) -> Tensor:
+        return torch.stack(
+            [self.chosen["shares"][name] * each.logits(batch) for name, each in self.members.items()]
+        ).sum(0)
+
+    def save(self) -> Saved:
+        parts = {name: member.save() for name, member in self.members.items()}
+        weights = {f"{name}/{key}": value for name, part in parts.items() for key, value in part.weights.items()}
+        return Saved(weights, self.chosen | {"members": {name: part.chosen for name, part in parts.items()}})
+
+    @classmethod
+    def load(cls, settings: Members, saved: Saved, context: Context) -> Self:
+        members = {}
+        for name, chosen in saved.chosen["members"].items():
+            member = settings.members[name]
+            kind = find_method(METHODS[0].tasks[0], member.model).model_class()
+            members[name] = kind.load(
+                kind.Settings.model_validate(member.settings), Saved(saved.under(name), chosen), context
+            )
+        return cls(settings, members, saved.chosen, context)
+
+
+def _shares(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Logits `(n, classes, members)` → the non-negative weights with the least validation loss."""
+    equal = np.full(logits.shape[-1], 1 / logits.shape[-1])
+
+    def loss(shares: np.ndarray) -> float:
+        return float(log_losses(logits @ shares, targets).sum() + _PULL * np.square(shares - equal).sum()) / len(
+            targets
+        )
+
+    shares = minimize(loss, equal, bounds=[(0, None)] * len(equal)).x.round(3)
+    return np.where(shares >= _LEAST_SHARE * shares.sum(), shares, 0) if shares.any() else equal

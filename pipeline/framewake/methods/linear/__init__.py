@@ -1,0 +1,1 @@
+"""Linear classifiers that are solved to the end: discriminant, logistic, and those that start from class texts."""

@@ -1,0 +1,91 @@
+"""Linear discriminant analysis with a shrunk covariance."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import prod
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from framewake.methods.linear.read_outs import POOLED, LinearClassifier, candidates, joined, read_outs
+from framewake.methods.linear.spec import DiscriminantSettings
+from framewake.ops.covariance import Scatter
+from framewake.store import FeatureSet
+from framewake.tasks.classify.calibration import UNRANKED_NOTE, Calibration, least_loss, ranking_part
+from framewake.tasks.classify.tensor_model import Tensors, tensor_batches
+from framewake.tasks.model import Context
+
+_KEPT_VALUES = 2**26  # of read-outs, which several candidates pass over
+_DEFAULT_SPREAD = 2.0  # of a class mean's logits, where nothing calibrates them
+
+
+class DiscriminantModel(LinearClassifier):
+    Settings = DiscriminantSettings
+
+    @classmethod
+    def fit(cls, settings: DiscriminantSettings, train: FeatureSet, val: FeatureSet, context: Context) -> Self:
+        sets, known = candidates(context.needs), ranking_part(val, train.classes)
+        vectors, chosen = _Vectors(train, train.inputs, context), dict[str, Any](classes=train.classes)
+        if known is None:
+            scatter = vectors.scatter(sets[0], train.classes)
+            weight, bias = _layer(scatter, settings.shrinkages[0])
+            spread = float((scatter.means @ weight.T + bias).std(dim=1, correction=0).mean()) or 1.0
+            chosen |= {"read_outs": sets[0], "shrinkage": settings.shrinkages[0], "scale": _DEFAULT_SPREAD / spread}
+        else:
+            held_out, targets, tried = _Vectors(known, train.inputs, context), known.targets(train.classes), []
+            for names in sets:
+                scatter = vectors.scatter(names, train.classes)
+                for shrinkage in settings.shrinkages:
+                    weight, bias = _layer(scatter, shrinkage)
+                    logits = torch.cat([joined(batch, names) @ weight.T + bias for batch in held_out]).numpy()
+                    tried.append((Calibration.of(logits, targets, _prior(scatter).numpy()), names, shrinkage, scatter))
+            calibration, names, shrinkage, scatter = tried[least_loss([each[0] for each in tried])]
+            chosen |= {"read_outs": names, "shrinkage": shrinkage, "scale": calibration.scale}
+        chosen["reads"] = ["features"] if chosen["read_outs"] == POOLED else train.inputs
+        model = cls(settings, _weights(scatter, chosen), chosen, context)
+        model.notes = [] if known else [UNRANKED_NOTE]
+        return model
+
+    def refit(self, data: FeatureSet) -> Self:
+        scatter = _Vectors(data, self.chosen["reads"], self.context).scatter(self.chosen["read_outs"], self.classes)
+        return type(self)(self.settings, _weights(scatter, self.chosen), self.chosen, self.context)
+
+
+class _Vectors:
+    """A split's read-outs in batches. They are kept while they are few, and else worked out in every pass."""
+
+    def __init__(self, data: FeatureSet, reads: Sequence[str], context: Context) -> None:
+        self._data, self._kept = data, list[Tensors]()
+        self._stream: Callable[[], Iterable[Tensors]] = lambda: (
+            read_outs(batch, context.needs) for batch in tensor_batches(data, reads)
+        )
+
+    def __iter__(self) -> Iterator[Tensors]:
+        if self._kept:
+            yield from self._kept
+            return
+        kept = []
+        for batch in self._stream():
+            if len(self._data) * sum(prod(values.shape[1:]) for values in batch.values()) <= _KEPT_VALUES:
+                kept.append(batch)
+            yield batch
+        self._kept = kept
+
+    def scatter(self, names: Sequence[str], classes: Sequence[str]) -> Scatter:
+        vectors = (joined(batch, names) for batch in self)
+        return Scatter.of(vectors, torch.from_numpy(self._data.targets(classes)), len(classes))
+
+
+def _layer(scatter: Scatter, shrinkage: float) -> tuple[Tensor, Tensor]:
+    """The weight `(classes, D)` and bias that give −½ (x − μ)ᵀ Σ⁻¹ (x − μ), up to what all classes share."""
+    weight = scatter.divide(scatter.means - scatter.centre, shrinkage)
+    return weight, -0.5 * (weight * (scatter.means + scatter.centre)).sum(dim=1)
+
+
+def _prior(scatter: Scatter) -> Tensor:
+    return (scatter.counts / scatter.counts.max()).log()
+
+
+def _weights(scatter: Scatter, chosen: dict[str, Any]) -> dict[str, Tensor]:
+    weight, bias = _layer(scatter, chosen["shrinkage"])
+    return {"weight": chosen["scale"] * weight, "bias": chosen["scale"] * bias + _prior(scatter)}

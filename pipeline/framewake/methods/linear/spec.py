@@ -1,0 +1,107 @@
+"""The rows `logistic`, `discriminant`, `zero_shot` and `text_probe`."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from pydantic import BaseModel, Field, PositiveFloat
+
+from framewake.methods.base import Method, Setup
+from framewake.methods.motion.spec import motion_needs
+from framewake.params.base import Section
+from framewake.recipe import BlockSummaries, Need
+
+_MOST_CHANNELS = 6500  # of all read-outs together; the covariance takes their square in memory and their cube in time
+
+
+class DiscriminantSettings(Section):
+    """The row `discriminant`: linear discriminant analysis with a shrunk covariance."""
+
+    shrinkages: tuple[Annotated[float, Field(gt=0, le=1)], ...] = Field(
+        default=(0.3, 0.03, 0.1, 0.6, 0.9), min_length=1
+    )
+    """Candidates for the share of the covariance that becomes a multiple of the identity. The first is the default."""
+    blocks: int = Field(default=4, ge=0, le=12)
+    """Images: the last blocks whose class token and mean patch are stored as further read-outs. A wide backbone gets
+    fewer."""
+
+
+class LogisticSettings(Section):
+    """The rows `logistic` and `text_probe`: logistic regression on the pooled feature, solved by L-BFGS."""
+
+    penalties: tuple[PositiveFloat, ...] = Field(default=(0.01, 1.0, 0.1, 0.001, 0.0001), min_length=1)
+    """Candidates for the weight of the L2 penalty, which is 1 / C in scikit-learn. The first is the default."""
+    text_penalties: tuple[PositiveFloat, ...] = Field(default=(0.1, 10.0, 1.0, 0.01, 0.001), min_length=1)
+    """The same for `text_probe`, where the penalty holds the weights near the class texts."""
+
+
+class Penalties(BaseModel):
+    candidates: tuple[float, ...]
+    from_text: bool = False
+
+
+class Discriminant(Method):
+    def settings(self, setup: Setup) -> DiscriminantSettings:
+        return setup.dataset.section(DiscriminantSettings)
+
+    def needs(self, setup: Setup) -> Mapping[str, Need]:
+        info, pooled = setup.info, {"features": setup.pooled}
+        if not info.depth:
+            return pooled
+        if setup.task.medium == "video":
+            return pooled | motion_needs(setup)
+        widths = [width for _, width in info.token_shapes[1:]]
+        fitting = (_MOST_CHANNELS - info.channels) // (widths[-1] * (2 if info.is_vit else 1))
+        count = min(self.settings(setup).blocks, widths.count(widths[-1]), fitting)
+        return pooled | ({"blocks": setup.need(BlockSummaries(count), "blocks")} if count > 0 else {})
+
+
+class Logistic(Method):
+    def settings(self, setup: Setup) -> Penalties:
+        return Penalties(candidates=setup.dataset.section(LogisticSettings).penalties)
+
+
+class ZeroShot(Method):
+    def needs(self, setup: Setup) -> Mapping[str, Need]:
+        return {"features": setup.pooled, "text": setup.text}
+
+    def obstacle(self, setup: Setup) -> str:
+        return "" if setup.info.has_text else "the backbone has no text tower"
+
+
+class TextProbe(ZeroShot):
+    def settings(self, setup: Setup) -> Penalties:
+        return Penalties(candidates=setup.dataset.section(LogisticSettings).text_penalties, from_text=True)
+
+
+_TASKS, _LOGISTIC = ("images", "videos"), "framewake.methods.linear.logistic:LogisticModel"
+SECTIONS = {"discriminant": DiscriminantSettings, "logistic": LogisticSettings}
+METHODS = [
+    Logistic("logistic", "a converged logistic regression", _TASKS, _LOGISTIC, 20, joins_ensemble=True),
+    ZeroShot(
+        "zero_shot",
+        "class descriptions alone",
+        _TASKS,
+        "framewake.methods.linear.logistic:ZeroShotModel",
+        21,
+        reads_text=True,
+    ),
+    TextProbe(
+        "text_probe",
+        "a probe that starts from the class texts",
+        _TASKS,
+        _LOGISTIC,
+        22,
+        reads_text=True,
+        priority=3,
+        joins_ensemble=True,
+    ),
+    Discriminant(
+        "discriminant",
+        "shrunk LDA on read-outs that validation chose",
+        _TASKS,
+        "framewake.methods.linear.discriminant:DiscriminantModel",
+        23,
+        priority=2,
+        joins_ensemble=True,
+    ),
+]

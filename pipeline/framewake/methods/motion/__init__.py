@@ -1,0 +1,1 @@
+"""Few-shot actions from what moves, with no gradient."""

@@ -1,0 +1,65 @@
+"""The row `motion`."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from framewake.methods.base import NO_BLOCKS, Method, Setup
+from framewake.params import EpisodeSettings
+from framewake.params.base import Section
+from framewake.recipe import AdapterTokens, Need
+
+
+class MotionSettings(Section):
+    """The row `motion`: few-shot matching of what moves, with no gradient."""
+
+    shrinkage: Annotated[float, Field(gt=0, le=1)] = 0.3
+    """The share of the training classes' covariance that becomes a multiple of the identity. 1 whitens nothing."""
+    words: int = Field(default=512, ge=2, le=4096)
+    """Typical moving patches, which each frame is described by."""
+    text: bool = True
+    """Use the class descriptions too, where the backbone has a text tower."""
+
+
+class MotionDesign(BaseModel):
+    """With the part of the protocol that validation follows."""
+
+    motion: MotionSettings
+    episodes: EpisodeSettings
+
+
+def motion_needs(setup: Setup) -> dict[str, Need]:
+    """The arrays of the token store, which the adapters share."""
+    clips = setup.dataset.clips
+    output = AdapterTokens(max(setup.info.depth - clips.cached_blocks, 0), clips.storage)
+    return {array: setup.need(output, array) for array in ("tokens", "outputs")}
+
+
+class Motion(Method):
+    def settings(self, setup: Setup) -> MotionDesign:
+        own, protocol = setup.dataset.section(MotionSettings), setup.task.protocol(setup.dataset)
+        own = own.model_copy(update={"text": own.text and setup.info.has_text})
+        return MotionDesign(motion=own, episodes=EpisodeSettings(**protocol))
+
+    def needs(self, setup: Setup) -> Mapping[str, Need]:
+        text = {"text": setup.text} if self.settings(setup).motion.text else {}
+        return {"features": setup.pooled, **motion_needs(setup), **text}
+
+    def obstacle(self, setup: Setup) -> str:
+        return "" if setup.info.depth else NO_BLOCKS
+
+
+SECTIONS = {"motion": MotionSettings}
+METHODS = [
+    Motion(
+        "motion",
+        "whitened moving patches, with no gradient",
+        ("actions",),
+        "framewake.methods.motion.model:MotionModel",
+        20,
+        reads_text=True,
+        joins_ensemble=True,
+        priority=2,
+    )
+]

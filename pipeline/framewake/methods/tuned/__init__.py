@@ -1,0 +1,1 @@
+"""The last blocks of the backbone, fine-tuned from cached tokens."""

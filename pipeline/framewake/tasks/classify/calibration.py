@@ -1,0 +1,52 @@
+"""Logits against validation labels: the scale that makes them probabilities, and the choice among candidates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from framewake.store import FeatureSet
+
+UNRANKED_NOTE = "default settings, as validation data cannot rank them"
+_LOG_SCALES = (-4.0, 5.0)  # about logits of unit spread
+
+
+def ranking_part(val: FeatureSet, classes: Sequence[str]) -> FeatureSet | None:
+    """The validation items of these classes. None where they have fewer than two, and so cannot rank models."""
+    known = val.take(np.flatnonzero(val.targets(classes) >= 0))
+    return known if len(known.classes) > 1 else None
+
+
+def log_losses(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """`(n, classes)` → `(n,)`. One label in n + 2 counts as wrong, as in Platt scaling, or no error would mean
+    certainty."""
+    from scipy.special import log_softmax  # planning imports this module
+
+    log_probabilities, doubt = log_softmax(logits.astype(np.float64), axis=1), 1 / (len(targets) + 2)
+    own = log_probabilities[np.arange(len(targets)), targets]
+    return np.asarray(-(1 - doubt) * own - doubt * log_probabilities.mean(axis=1))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    scale: float
+    losses: np.ndarray  # (n,)
+
+    @classmethod
+    def of(cls, logits: np.ndarray, targets: np.ndarray, prior: np.ndarray | float = 0.0) -> "Calibration":
+        """The scale at which `scale · logits + prior` has the least loss."""
+        from scipy.optimize import minimize_scalar
+
+        spread = float(logits.std(axis=1).mean()) or 1.0
+
+        def losses(log_scale: float) -> np.ndarray:
+            return log_losses(np.exp(log_scale) / spread * logits + prior, targets)
+
+        best = minimize_scalar(lambda value: losses(value).mean(), bounds=_LOG_SCALES, options={"xatol": 0.01}).x
+        return cls(float(np.exp(best) / spread), losses(best))
+
+
+def least_loss(candidates: Sequence[Calibration]) -> int:
+    """The first is the default. Another must beat it by half the standard error of their paired difference."""
+    differences = np.stack([each.losses - candidates[0].losses for each in candidates])
+    return int(np.argmin(differences.mean(axis=1) + 0.5 * differences.std(axis=1) / np.sqrt(differences.shape[1])))
