@@ -1,6 +1,6 @@
 # framewake's settings, for Snakemake and DVC alike. `framewake add` enters a dataset here.
 # A section such as `seq:` at the top applies to every dataset, and a dataset can override it key by key.
-# The three below are the demo: they need no download but the backbone, and are small enough for two cores.
+# The four below are the demo: they need no download but the backbone, and are small enough for two cores.
 
 datasets:
   digits:                               # scikit-learn's handwritten digits
@@ -18,6 +18,15 @@ datasets:
     path: demo:intruders
     backbone: hf:facebook/dinov2-small
     size: 56
+
+  scratches:                            # synthetic faults on bricks, found from good pictures alone
+    task: anomaly
+    medium: image
+    path: demo:scratches
+    backbone: hf:facebook/dinov2-small
+    size: 112
+    crop: whole
+    methods: [nearest, patches]
 
   zooms:                                # synthetic: only frame order tells a zoom in from a zoom out
     task: actions

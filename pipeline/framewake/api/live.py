@@ -80,11 +80,11 @@ class LiveEncoder:
         encoded = encode(self._backbone(), jobs, self._settings, in_memory=in_memory)
         by_file = groupby(encoded, lambda found: _content(found[1]))
         with progress(title, len(names), "files") as advance:
-            for name, length in zip(names, lengths, strict=True):
+            for place, (name, length) in enumerate(zip(names, lengths, strict=True)):
                 try:
                     if isinstance(length, UnreadableFileError):
                         raise length
-                    yield answer(NewFile(name, self._pieces(name, next(by_file)[1]), length))
+                    yield answer(NewFile(place, self._pieces(name, next(by_file)[1]), length))
                 except UnreadableFileError as error:
                     yield error
                 advance(1)

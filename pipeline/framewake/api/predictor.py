@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from framewake.api.heat_maps import MapWriter
 from framewake.api.live import LiveEncoder, as_list, name_of
 from framewake.api.trained import Trained, exported_run
 from framewake.errors import UnreadableFileError
 from framewake.media.in_memory import PictureLike
 from framewake.methods.training import backbone_loader, load_model
 from framewake.tasks import task_named
-from framewake.tasks.answers import Options, Row
+from framewake.tasks.answers import NewFile, Options, Row
 from framewake.tasks.model import Fitted
 
 
@@ -58,11 +59,19 @@ class Predictor:
         items = as_list(files)
         names = [name_of(item, place) for place, item in enumerate(items)]
         answerer = self._task.answerer(self._model, options, self._encoder)
+        writer = options.maps and MapWriter(options.maps, next(iter(self._trained.run.needs.values())).recipe)
+
+        def answer(file: NewFile) -> list[Row]:
+            rows = answerer(file)
+            if writer:
+                writer.write(items[file.place], file.place, file.sightings)
+            return rows
+
         return (
             Prediction(name, [], found.reason)
             if isinstance(found, UnreadableFileError)
             else Prediction(name, [{"path": name} | row for row in found])
-            for name, found in zip(names, self._encoder.answers(items, answerer, "Predicting"), strict=True)
+            for name, found in zip(names, self._encoder.answers(items, answer, "Predicting"), strict=True)
         )
 
     @cached_property

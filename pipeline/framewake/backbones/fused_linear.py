@@ -124,7 +124,7 @@ class _FrozenProduct(torch.autograd.Function):
 def _onednn_type(values: Tensor) -> torch.dtype | None:
     """The type in which oneDNN would multiply these values; None if it cannot."""
     dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else values.dtype
-    return dtype if values.is_cpu and _onednn_works(dtype) else None
+    return dtype if values.is_cpu and not torch.compiler.is_exporting() and _onednn_works(dtype) else None
 
 
 @cache

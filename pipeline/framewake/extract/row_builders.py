@@ -15,8 +15,9 @@ from framewake.extract.batching import Encoded, Work
 from framewake.extract.crops import framed, seeded_crop, view_source
 from framewake.extract.runner import Arrays, Piece, Runner
 from framewake.extract.schedules import CLEAN, AugmentStep, schedule
+from framewake.extract.speeds import SpeedMeter
 from framewake.media.requests import Frames
-from framewake.recipe import Augmented, Clips, Output, Pooled, Recipe, Strided
+from framewake.recipe import Augmented, Clips, Output, Pooled, Recipe, Speeds, Strided
 from framewake.store import Job, Rows, Skipped, row_key
 
 FileJobs = Mapping[Recipe, Job]  # what each store lacks of one file
@@ -85,19 +86,21 @@ def _image_rows(group: list[Decoded], order: list[list[_Picture]], results: list
 
 def frame_works(decoded: Iterator[Decoded], runner: Runner) -> Iterator[Work]:
     """A video comes in bounded pieces. Frames that no store lacks are decoded, but not encoded."""
+    meter = SpeedMeter(runner.device)
     for jobs, frames in decoded:
         if isinstance(frames, UnreadableFileError):
             yield _skipping(jobs, frames)
             continue
         lacking = {recipe: _lacking(recipe, job, frames) for recipe, job in jobs.items()}
+        speeds = {recipe: meter.measure(frames, recipe) for recipe in jobs if isinstance(recipe.output, Speeds)}
         by_frame = [
-            frozenset(recipe.output for recipe, positions in lacking.items() if offset in positions)
+            frozenset(recipe.output for recipe in jobs.keys() - speeds if offset in lacking[recipe])
             for offset in range(len(frames.pixels))
         ]
         runs = [(some, list(run)) for some, run in groupby(range(len(by_frame)), by_frame.__getitem__) if some]
         pieces = [Piece(runner.upload(framed(frames.pixels[run], next(iter(jobs)))), some) for some, run in runs]
         final = len(frames.pixels) - 1 if frames.last else -1
-        yield Work(pieces, partial(_frame_rows, jobs, lacking, [run for _, run in runs], _clock(frames), final))
+        yield Work(pieces, partial(_frame_rows, jobs, lacking, [run for _, run in runs], speeds, _clock(frames), final))
 
 
 def _lacking(recipe: Recipe, job: Job, frames: Frames) -> dict[int, int]:
@@ -113,6 +116,7 @@ def _frame_rows(
     jobs: FileJobs,
     lacking: dict[Recipe, dict[int, int]],
     runs: list[list[int]],
+    speeds: dict[Recipe, np.ndarray],
     clock: dict[str, np.ndarray],
     final: int,
     results: list[Arrays],
@@ -122,8 +126,11 @@ def _frame_rows(
         job, stride = jobs[recipe], getattr(recipe.sampling, "stride", 0)
         for _, adjacent in groupby(enumerate(positions.items()), lambda each: each[1][1] - each[0]):
             offsets = [offset for _, (offset, _) in adjacent]
-            rows = [(_of(recipe, found[offset][0]), found[offset][1]) for offset in offsets]
-            arrays = {name: np.stack([values[name][n] for values, n in rows]) for name in rows[0][0]}
+            if recipe in speeds:
+                arrays = {"speeds": speeds[recipe][offsets]}
+            else:
+                rows = [(_of(recipe, found[offset][0]), found[offset][1]) for offset in offsets]
+                arrays = {name: np.stack([values[name][n] for values, n in rows]) for name in rows[0][0]}
             arrays |= {name: values[offsets] for name, values in clock.items()}
             last = offsets[-1] == final or 0 < job.length <= arrays["frame"][-1] + stride
             yield recipe, Rows("frames", job.hash, arrays, positions[offsets[0]], bool(last))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from framewake.errors import FramewakeError, suggest
 from framewake.files import replacing
@@ -18,6 +18,7 @@ DEMOS: dict[str, Literal["images", "actions", "anomaly"]] = {
     "digits": "images",
     "zooms": "actions",
     "intruders": "anomaly",
+    "scratches": "anomaly",
 }
 
 _DIGITS_PER_CLASS = 30
@@ -31,13 +32,15 @@ _ZOOM_PHOTOS = {
 }
 _SCENARIOS = {"yard": ("brick.png", (1.15, 0.9, 0.8)), "lawn": ("grass.png", (0.7, 1.05, 0.6))}  # photo, tint
 _INTRUDER_FRAMES = 48
+_SCRATCHED = {("train", "good"): 30, ("test", "good"): 16, ("test", "scratch"): 8, ("test", "stain"): 8}
 
 
 def write_demo(name: str, folder: Path) -> Path:
     """Write one of DEMOS into `folder`. Returns the folder or the manifest to scan."""
     if name not in DEMOS:
         raise FramewakeError(f"There is no demo dataset '{name}'. {suggest(name, DEMOS)}")
-    return {"digits": _write_digits, "zooms": _write_zooms, "intruders": _write_intruders}[name](folder)
+    writers = {"digits": _write_digits, "zooms": _write_zooms, "intruders": _write_intruders}
+    return (writers | {"scratches": _write_scratches})[name](folder)
 
 
 def _write_digits(folder: Path) -> Path:
@@ -90,6 +93,31 @@ def _write_intruders(folder: Path) -> Path:
         write_video(folder / path, frames)
         rows.append((path, label, split, scenario, *interval))
     return write_manifest(folder, ("path", "label", "split", "scenario", "anomaly_start", "anomaly_end"), rows)
+
+
+def _write_scratches(folder: Path) -> Path:
+    """Pieces of a photo of bricks, in MVTec AD's layout. The faults are synthetic, and only the test split has any."""
+    from framewake.media.synthetic import SIDE, film, load_photo
+
+    generator, wall = np.random.default_rng(3), load_photo("brick.png")
+    for (split, label), count in _SCRATCHED.items():
+        for number in range(count):
+            view = (*generator.uniform(0.3, 0.7, 2), 0.45)
+            pixels, mask = film(wall, view) * generator.uniform(0.9, 1.1), Image.new("L", (SIDE, SIDE))
+            (x, y), (across, down) = generator.uniform(0.25, 0.75, 2) * SIDE, generator.uniform(-20, 20, 2)
+            if label == "scratch":
+                ImageDraw.Draw(mask).line((x - 18, y - down, x + 18, y + down), 255, 3)
+            elif label == "stain":
+                ImageDraw.Draw(mask).circle((x, y), 7 + abs(across) / 4, 255)
+            marked = np.asarray(mask)[..., None] > 0
+            pixels = np.where(marked, 235 if label == "scratch" else pixels * (0.7, 0.55, 0.4), pixels)
+            files = {f"{split}/{label}/{number:02}.png": Image.fromarray(pixels.clip(0, 255).astype(np.uint8))}
+            for name, image in (
+                files | ({f"ground_truth/{label}/{number:02}_mask.png": mask} if marked.any() else {})
+            ).items():
+                with replacing(folder / name, durable=False) as partial:
+                    image.save(partial, "PNG")
+    return folder
 
 
 def _rolling_balls(ground: np.ndarray, generator: np.random.Generator) -> Iterator[np.ndarray]:

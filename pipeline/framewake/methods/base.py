@@ -87,6 +87,7 @@ class Method:
     default: bool = False  # whether it is a row where a dataset has no `methods`
     recommended: bool = True  # whether `add` writes it into `methods`, where nothing leaves it out
     reads_text: bool = False  # whether it can use class descriptions
+    decision_settings: tuple[str, ...] = ()  # those that a trained model can take anew; they are not in a run's key
     joins_ensemble: bool = False  # whether its model is a `TensorClassifier` that the row `ensemble` may take
     priority: int = 0  # the highest is `best` where validation ties or says nothing; a negative one never is by choice
 

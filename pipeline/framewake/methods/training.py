@@ -14,6 +14,7 @@ from framewake.methods.registry import find_method
 from framewake.params import DatasetParams
 from framewake.recipe import BackboneInfo, Need
 from framewake.store import FeatureSet, FeatureStore
+from framewake.store.masks import MaskFolder
 from framewake.store.runs import Run, RunResult
 from framewake.tasks import task_named, task_of
 from framewake.tasks.model import Context, Fit, Fitted
@@ -43,11 +44,12 @@ class TrainingData:
     backbone: Callable[[], "Backbone"]
     device: str = "cpu"
     descriptions: Mapping[str, list[str]] = field(default_factory=dict)
+    masks: MaskFolder = MaskFolder(Path())  # noqa: RUF009 (it is frozen)
 
     def features(self, needs: Mapping[str, Need]) -> FeatureSet:
         found = {name: self.locate(need) for name, need in needs.items()}
         served, stores = ({name: pair[side] for name, pair in found.items()} for side in (0, 1))
-        return FeatureSet(self.name, self.manifest.items, served, stores, self.descriptions)  # type: ignore[arg-type]
+        return FeatureSet(self.name, self.manifest.items, served, stores, self.descriptions, self.masks)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,21 +95,36 @@ def _tested(data: TrainingData, needs: Mapping[str, Need], model: Fitted, valida
     saved = model.save()
     found = task_of(data.dataset).evaluate(model, data.features(needs).split("test"), data.dataset)
     return RunResult(
-        found.scores, validation, saved.chosen, dict(model.curves), saved.weights, found.predictions, found.outputs
+        found.scores,
+        validation,
+        saved.chosen,
+        dict(model.curves),
+        saved.weights,
+        found.predictions,
+        found.outputs,
+        notes=list(model.notes),
     )
 
 
-def load_model(run: Run, *, device: str, backbone: Callable[[], "Backbone"]) -> Fitted:
+def load_model(run: Run, *, device: str, backbone: Callable[[], "Backbone"], settings: Any = None) -> Fitted:
+    """By default with the settings that it was trained with."""
     record = run.record
     model = find_method(record["task"], record["model"]).model_class()
     context = Context(record["method"], run.needs, device, backbone)
-    settings = model.Settings.model_validate(record["settings"])
+    settings = settings or model.Settings.model_validate(record["settings"])
     return task_named(record["task"], record["medium"]).load(model, settings, run.saved(), context)
 
 
 def evaluate_run(run: Run, data: TrainingData) -> RunResult:
     """Test a trained run on another dataset that has the same stores. Nothing is trained or chosen there."""
     return _tested(data, run.needs, load_model(run, device=data.device, backbone=data.backbone), None)
+
+
+def retested(run: Run, variant: Variant, data: TrainingData) -> RunResult:
+    """A trained run under other `decision_settings`."""
+    model, record = load_model(run, device=data.device, backbone=data.backbone, settings=variant.settings), run.record
+    model.notes, model.curves = record["notes"], record["curves"]
+    return replace(_tested(data, variant.needs, model, record["validation"]), allowance=record["allowance"])
 
 
 def describe_run(variant: Variant, dataset: DatasetParams) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from framewake.plan.workspace import MAIN, Workspace
 from framewake.recipe import KEY_LENGTH, Need
 from framewake.store import FeatureSet, FeatureStore
 from framewake.store.ledger import read_attributes
+from framewake.store.runs import Run, is_run
 
 TRANSFER = "transfer"  # the experiment whose runs are trained on one dataset and tested on another
 
@@ -27,6 +28,12 @@ TRANSFER = "transfer"  # the experiment whose runs are trained on one dataset an
 class WantedRun:
     variant: Variant
     folder: Path
+
+    def needs_retest(self) -> bool:
+        """Whether it is trained, and was tested under other `decision_settings`."""
+        if not (keys := self.variant.method.decision_settings) or self.variant.left_out or not is_run(self.folder):
+            return False
+        return any(Run(self.folder).record["settings"][key] != getattr(self.variant.settings, key) for key in keys)
 
 
 class DatasetBackbone:
@@ -66,7 +73,14 @@ class DatasetBackbone:
         spec = self.spec if self.spec == IMPORTED else resolve_spec(self.spec, workspace.root)
         backbone, device = backbone_loader(spec, self.setup.pooled.recipe.backbone), workspace.params.extract.device
         return TrainingData(
-            resolved.name, resolved.dataset, self.manifest, self.locate, backbone, device, resolved.descriptions
+            resolved.name,
+            resolved.dataset,
+            self.manifest,
+            self.locate,
+            backbone,
+            device,
+            resolved.descriptions,
+            workspace.masks(resolved.name),
         )
 
     def pooled(self) -> FeatureSet:
@@ -88,7 +102,7 @@ class DatasetBackbone:
         }
 
     def run(self, variant: Variant, group: str = MAIN, *more: object) -> WantedRun:
-        settings = variant.settings.model_dump(mode="json")
+        settings = variant.settings.model_dump(mode="json", exclude=set(variant.method.decision_settings))
         key = hash_value([variant.name, settings, variant.left_out, self.depends_on(variant), *more])[:KEY_LENGTH]
         return WantedRun(variant, self.workspace.runs(group, self.resolved.name) / f"{variant.name}-{key}")
 

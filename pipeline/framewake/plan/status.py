@@ -3,6 +3,7 @@
 import shutil
 from typing import Any
 
+from framewake.datasets.listing import examples
 from framewake.errors import FramewakeError, suggest
 from framewake.files import read_derived
 from framewake.plan.graph import EXPERIMENT_STEPS, MAIN_STEPS, STEPS
@@ -10,7 +11,15 @@ from framewake.plan.reasons import manifest_reasons, run_reason, store_reasons
 from framewake.plan.receipts import Receipt
 from framewake.plan.resolve import ResolvedDataset, resolve_dataset, saved_manifest
 from framewake.plan.runs import DatasetBackbone, run_index, with_backbones
-from framewake.plan.stores import MissingRows, check_media, frames_to_encode, missing_rows, store_index, wanted_stores
+from framewake.plan.stores import (
+    MissingRows,
+    check_media,
+    frames_to_encode,
+    missing_masks,
+    missing_rows,
+    store_index,
+    wanted_stores,
+)
 from framewake.plan.workspace import Workspace
 from framewake.store.runs import is_run
 
@@ -97,12 +106,20 @@ class Plan:
         for lack in filter(None, lacks):
             check_media(resolved, lack)
             self._note("extract", name, store_reasons(workspace, resolved, lack))
+        if masked := missing_masks(workspace, resolved):
+            self._note("extract", name, [f"masks not yet read: {examples(item.mask for item in masked)}"])
         if not any(lacks) and read_derived(workspace.features(name) / "index.json") != store_index(workspace, resolved):
             self._note("extract", name, ["the settings ask for stores that are complete already"])
 
         pairs = with_backbones(workspace, resolved)
         self.pairs += pairs
         untrained = [run_reason(pair, run) for pair in pairs for run in pair.runs() if not is_run(run.folder)]
+        untrained += [
+            f"{run.variant.name}: only its alarms change, and nothing is trained"
+            for pair in pairs
+            for run in pair.runs()
+            if run.needs_retest()
+        ]
         self._note("train", name, untrained)
         if not untrained and read_derived(workspace.root / STEPS["train"].index.format(dataset=name)) != run_index(
             pairs

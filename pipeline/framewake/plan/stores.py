@@ -165,6 +165,14 @@ def _reusable(workspace: Workspace, lack: MissingRows, coverage: Coverage) -> li
     return found
 
 
+def missing_masks(workspace: Workspace, resolved: ResolvedDataset) -> list[Item]:
+    """The test items whose masks have no copy beside the stores."""
+    masks = workspace.masks(resolved.name)
+    return [
+        item for item in resolved.manifest.items if item.mask and item.split == "test" and not masks.has(item.mask_hash)
+    ]
+
+
 def check_media(resolved: ResolvedDataset, lack: MissingRows) -> None:
     absent = next((job.path for job in lack.jobs if not job.path.exists()), None)
     if absent:

@@ -14,6 +14,7 @@ from framewake.params import DatasetParams, Params, load_params
 from framewake.params.file import with_dataset
 from framewake.recipe import Recipe
 from framewake.store.editor import StoreEditor
+from framewake.store.masks import MaskFolder
 
 PARAMS = "params.yaml"
 MAIN = "main"  # the runs of the main table; each experiment has its own beside them
@@ -79,6 +80,9 @@ class Workspace:
     def imported(self, dataset: str) -> Path:
         """An import's own copy of its manifest. Like media, it lies outside DVC's outputs, which a checkout resets."""
         return self.root / "data" / "imported" / dataset
+
+    def masks(self, name: str) -> MaskFolder:
+        return MaskFolder(self.features(name) / "masks")
 
     def features(self, dataset: str) -> Path:
         return self.root / "features" / dataset

@@ -2,7 +2,7 @@
 
 from framewake.recipe.backbone_info import BackboneInfo
 from framewake.recipe.need import Need
-from framewake.recipe.outputs import AdapterTokens, BlockSummaries, Output, Pooled, Tokens
+from framewake.recipe.outputs import AdapterTokens, BlockSummaries, Output, Pooled, Speeds, Tokens
 from framewake.recipe.recipe import KEY_LENGTH, Recipe
 from framewake.recipe.sampling import Augmented, Clips, Sampling, Spaced, Stills, Strided, Texts
 
@@ -19,6 +19,7 @@ __all__ = [
     "Recipe",
     "Sampling",
     "Spaced",
+    "Speeds",
     "Stills",
     "Strided",
     "Texts",

@@ -31,6 +31,11 @@ class BackboneInfo(BaseModel):
         return self.size, self.width or self.size
 
     @property
+    def speed_grid(self) -> tuple[int, int]:
+        """The rows and columns of the patches whose speeds are measured."""
+        return max(round(self.shape[0] / 14), 1), max(round(self.shape[1] / 14), 1)
+
+    @property
     def is_vit(self) -> bool:
         """Whether it is a transformer whose tokens keep their number from the patches to the read-out."""
         return len(set(self.token_shapes)) == 1 and "swin" not in self.architecture

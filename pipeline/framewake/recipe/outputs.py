@@ -34,4 +34,9 @@ class AdapterTokens:
     storage: Storage = "int8"
 
 
-Output = Pooled | Tokens | BlockSummaries | AdapterTokens
+@dataclass(frozen=True)
+class Speeds:
+    """`speeds` (rows, columns) of a video's patches since the stored frame before, in patches. It needs no backbone."""
+
+
+Output = Pooled | Tokens | BlockSummaries | AdapterTokens | Speeds

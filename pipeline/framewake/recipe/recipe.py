@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from framewake.files import hash_value
 from framewake.recipe.backbone_info import BackboneInfo
-from framewake.recipe.outputs import AdapterTokens, BlockSummaries, Output, Pooled, Tokens
+from framewake.recipe.outputs import AdapterTokens, BlockSummaries, Output, Pooled, Speeds, Tokens
 from framewake.recipe.sampling import Augmented, Clips, Sampling, Spaced, Stills, Strided, Texts
 
 # Raise it when the same recipe would give other features, so that no old row is served beside new ones.
@@ -16,7 +16,7 @@ ALGORITHM_VERSION = 1
 KEY_LENGTH = 12
 
 _SAMPLINGS = {sampling.__name__.lower(): sampling for sampling in (Stills, Strided, Spaced, Clips)}
-_OUTPUTS = {"pooled": Pooled, "patches": Tokens, "blocks": BlockSummaries, "tokens": AdapterTokens}
+_OUTPUTS = {"pooled": Pooled, "patches": Tokens, "blocks": BlockSummaries, "tokens": AdapterTokens, "speeds": Speeds}
 # Format version 1 has a name for each pair that it knows, and these must keep their keys.
 _VERSION_1_KINDS = {
     (Augmented, Pooled): "trajectories",
@@ -53,6 +53,14 @@ class Recipe:
     def has_frame_rows(self) -> bool:
         """Whether a file has a row for each sampled frame, and so any number of rows."""
         return isinstance(self.sampling, Strided | Spaced)
+
+    def seen(self, aspect: float) -> tuple[float, float]:
+        """The shares of its height and width that the backbone sees of a picture with this width over height."""
+        if getattr(self.sampling, "crop", None) != "centre":
+            return 1.0, 1.0
+        (height, width), margin = self.backbone.shape, self.backbone.size / self.backbone.resize
+        narrower = width / height / aspect
+        return margin * min(1 / narrower, 1), margin * min(narrower, 1)
 
     @cached_property
     def key(self) -> str:

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from framewake.backbones.describe import resolve_spec
 from framewake.console import progress, say, warn
 from framewake.datasets.checks import check_manifest
+from framewake.errors import FramewakeError, UnreadableFileError
 from framewake.files import write_json
 from framewake.plan.resolve import ResolvedDataset, check_skipped, saved_dataset, without_skipped
 from framewake.plan.stores import (
@@ -15,6 +16,7 @@ from framewake.plan.stores import (
     backbone_stores,
     check_media,
     frames_to_encode,
+    missing_masks,
     store_index,
     wanted_stores,
 )
@@ -23,6 +25,7 @@ from framewake.steps.gpus import claim_gpu
 from framewake.steps.prepare import prepare_store
 from framewake.store import Skipped, StoreWriter
 from framewake.store.ledger import read_attributes
+from framewake.store.masks import STILL_SIDE, VIDEO_SIDE
 
 
 def extract(workspace: Workspace, name: str) -> None:
@@ -32,6 +35,7 @@ def extract(workspace: Workspace, name: str) -> None:
         stores = wanted_stores(workspace, resolved)
         for store in stores:
             workspace.editor(store.path, store.recipe).backup.clear_staging()
+        _copy_masks(workspace, resolved)
         _complete(workspace, resolved, lambda content: True, with_texts=True)
         for store in stores:
             _check_skipped(workspace, resolved, store)
@@ -108,6 +112,23 @@ def _encode_texts(workspace: Workspace, resolved: ResolvedDataset, lack: Missing
     if cut:
         warn(f"{resolved.name}: {len(cut)} texts were too long for the text encoder, which cut {sum(cut):,} tokens.")
     say(f"{resolved.name}: encoded {len(lack.texts):,} texts: {store.path.name}")
+
+
+def _copy_masks(workspace: Workspace, resolved: ResolvedDataset) -> None:
+    still = resolved.dataset.has_stills
+    for item in missing_masks(workspace, resolved):
+        from framewake.media.masks import read_mask
+
+        try:
+            path = workspace.root / resolved.manifest.root / item.mask
+            mask, aspect = read_mask(path, STILL_SIDE if still else VIDEO_SIDE, still=still)
+        except UnreadableFileError as error:
+            raise FramewakeError(f"Cannot read the mask {item.mask}: {error.reason}. Replace or remove it.") from error
+        if len(mask) not in (1, item.frames):
+            raise FramewakeError(
+                f"The mask {item.mask} has {len(mask)} frames, but {item.id} has {item.frames}. Give one for each frame."
+            )
+        workspace.masks(resolved.name).write(item.mask_hash, mask, aspect)
 
 
 def _check_skipped(workspace: Workspace, resolved: ResolvedDataset, store: WantedStore) -> None:

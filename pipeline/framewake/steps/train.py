@@ -6,13 +6,13 @@ from importlib.metadata import version
 from framewake.console import say
 from framewake.datasets.listing import counted
 from framewake.files import write_json
-from framewake.methods.training import PendingRun, describe_run, train_runs
+from framewake.methods.training import PendingRun, describe_run, retested, train_runs
 from framewake.plan.resolve import saved_dataset
 from framewake.plan.runs import DatasetBackbone, WantedRun, run_index, with_backbones
 from framewake.plan.stores import served
 from framewake.plan.workspace import MAIN, Workspace
 from framewake.steps.gpus import claim_gpu
-from framewake.store.runs import RunResult, is_run, save_run
+from framewake.store.runs import Run, RunResult, is_run, save_run
 
 _RECORDED_VERSIONS = ("framewake", "torch", "transformers", "timm", "open_clip_torch", "numpy", "zarr")
 
@@ -25,6 +25,8 @@ def train(workspace: Workspace, name: str) -> None:
 
 
 def train_missing(pair: DatasetBackbone, runs: list[WantedRun]) -> None:
+    for run in filter(WantedRun.needs_retest, runs):
+        save(pair, run, retested(Run(run.folder), run.variant, pair.data))
     missing = {run.folder: run for run in runs if not is_run(run.folder)}
     if not missing:
         return

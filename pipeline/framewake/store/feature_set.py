@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from framewake.datasets import Item, Split
 from framewake.recipe import Need
+from framewake.store.masks import MaskFolder
 from framewake.store.reader import FeatureStore
 from framewake.store.rows import row_key, text_key
 from framewake.store.schema import VIEW_TABLES, tables
@@ -26,6 +28,7 @@ class FeatureSet:
     needs: Mapping[str, Need]  # as the stores serve them
     stores: Mapping[str, FeatureStore]  # by the same names
     descriptions: Mapping[str, list[str]] = field(default_factory=dict)  # label -> its texts in the need `text`
+    masks: MaskFolder = MaskFolder(Path())  # noqa: RUF009 (it is frozen)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -81,14 +84,17 @@ class FeatureSet:
         """`frame` and `time` of that video's stored frames."""
         return {array: self.stores[name].read_span(array, self.items[row].hash) for array in ("frame", "time")}
 
+    def frames(self, row: int, name: str, positions: np.ndarray) -> np.ndarray:
+        """These of that video's stored frames."""
+        return self.stores[name].read_frames(self.needs[name].array, self.items[row].hash, positions)
+
     def pieces(self, row: int, names: Sequence[str] | None = None) -> Iterator[Batch]:
-        """That video's stored frames in order, in batches of bounded size. The arrays must share their stride."""
+        """That video's stored frames in order, in batches of bounded size. They are the frames of the first array."""
         names = self.inputs if names is None else names
-        key, size, clock = self.items[row].hash, self._rows_at_once(names), self.clock(row, names[0])
+        size, clock = self._rows_at_once(names), self.clock(row, names[0])
+        positions = {name: np.searchsorted(self.clock(row, name)["frame"], clock["frame"]) for name in names}
         for start in range(0, len(clock["frame"]), size):
-            piece = {
-                name: self.stores[name].read_span(self.needs[name].array, key, start, start + size) for name in names
-            }
+            piece = {name: self.frames(row, name, positions[name][start : start + size]) for name in names}
             yield piece | {name: values[start : start + size] for name, values in clock.items()}
 
     def vectors(self, name: str = "features") -> np.ndarray:

@@ -94,6 +94,10 @@ class FeatureStore:
         """Positions `start` to `stop - 1` of a video's stored frames."""
         return self._read_rows(array, self._rows_of("frames", key)[start:stop])
 
+    def read_frames(self, array: str, key: str, positions: np.ndarray) -> np.ndarray:
+        """These positions of a video's stored frames."""
+        return self._read_rows(array, self._rows_of("frames", key)[positions])
+
     @cached_property
     def _arrays(self) -> dict[str, tuple[Table, Array]]:
         """The arrays that hold values, without the scales and moments of int8 tokens."""

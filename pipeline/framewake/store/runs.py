@@ -60,6 +60,7 @@ class RunResult:
     outputs: str = ""  # a hash of the model's raw outputs on test data: the same computation has the same one
     left_out: str = ""  # why there is no model
     allowance: float = 0.0  # points that are added to `validation` when `best` is chosen
+    notes: list[str] = field(default_factory=list)  # what fitting had to say
 
 
 def save_run(folder: Path, result: RunResult, about: dict[str, Any]) -> None:
@@ -82,6 +83,7 @@ def save_run(folder: Path, result: RunResult, about: dict[str, Any]) -> None:
         "scores": [score_record(score) for score in result.scores],
         "validation": result.validation,
         "allowance": result.allowance,
+        "notes": result.notes,
         "chosen": result.chosen,
         "curves": result.curves,
         "outputs": result.outputs,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from framewake.recipe import AdapterTokens, Augmented, BlockSummaries, Clips, Recipe, Stills, Texts, Tokens
+from framewake.recipe import AdapterTokens, Augmented, BlockSummaries, Clips, Recipe, Speeds, Stills, Texts, Tokens
 
 FORMAT_VERSION = 2  # the newest; a store is marked with the lowest that can hold it
 TOKEN_ARRAYS = ("tokens", "outputs")
@@ -120,6 +120,12 @@ def _output_arrays(recipe: Recipe, step: dict[str, int]) -> tuple[Array, ...]:
             return (*entering, *_token_arrays("outputs", "output_", step, shapes[-1], storage), features)
         case BlockSummaries(count):
             return (Array("blocks", "float32", step | {"block": count, "summary": 2, "width": shapes[-1][1]}),)
+        case Speeds():
+            return (
+                Array(
+                    "speeds", "float16", step | dict(zip(("row", "column"), recipe.backbone.speed_grid, strict=True))
+                ),
+            )
         case _:
             return (features,)
 

@@ -1,7 +1,7 @@
 """What passes between `predict` and a task."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -12,6 +12,7 @@ from framewake.store import Batch
 
 Row = dict[str, Any]  # one line of `framewake predict`, by column
 LABEL_COLUMNS = ("label", "probability")
+INTERVAL_COLUMNS = ("start_frame", "end_frame", "start_time", "end_time", "score")
 
 
 @dataclass(frozen=True)
@@ -29,18 +30,30 @@ class Options:
 
     def refuse_all_but(self, allowed: Sequence[str], task: str) -> None:
         """`top_k`, `text` and `subset` do no harm where they do not apply."""
-        for field in fields(self):
-            if field.name not in (*allowed, "top_k", "text", "subset") and getattr(self, field.name) != field.default:
-                raise FramewakeError(f"--{field.name} does not apply to a run whose task is {task}. Leave it out.")
+        for each in fields(self):
+            if each.name not in (*allowed, "top_k", "text", "subset") and getattr(self, each.name) != each.default:
+                raise FramewakeError(f"--{each.name} does not apply to a run whose task is {task}. Leave it out.")
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What `--maps` draws of a still, or of one alarm in a video."""
+
+    heat: np.ndarray | None  # (rows, columns), over the backbone's input
+    strength: float  # from 0 to 1
+    frame: int = 0  # the worst, numbered from 0
+    frames: range = range(1)  # noqa: RUF009 (a range cannot change)
+    rate: float = 1.0  # frames a second
 
 
 @dataclass(frozen=True)
 class NewFile:
     """A file that is being encoded."""
 
-    path: str
+    place: int  # among the files that were given
     pieces: Iterator[Batch]  # one batch of one item; for a video with a row for each frame, its frames in order
     length: int = 0  # of such a video
+    sightings: list[Sighting] = field(default_factory=list)  # for the task to add to
 
 
 class Encoder(Protocol):
@@ -59,3 +72,16 @@ Answerer = Callable[[NewFile], list[Row]]
 def likeliest(classes: Sequence[str], probabilities: np.ndarray, top_k: int) -> list[Row]:
     order = np.argsort(-probabilities, kind="stable")[:top_k]
     return [{"label": classes[index], "probability": float(probabilities[index])} for index in order]
+
+
+def interval_row(frames: range, times: np.ndarray, score: float) -> Row:
+    """Its frames are 1-based and inclusive, as in a manifest."""
+    values = frames.start + 1, frames.stop, float(times[frames[0]]), float(times[frames[-1]]), float(score)
+    return dict(zip(INTERVAL_COLUMNS, values, strict=True))
+
+
+def frame_times(frame: np.ndarray, time: np.ndarray, length: int) -> np.ndarray:
+    """Encoded frames have true timestamps. The others are interpolated, and at the ends follow the mean rate."""
+    period = (time[-1] - time[0]) / max(frame[-1] - frame[0], 1)
+    every = np.arange(length)
+    return np.asarray(np.interp(every, frame, time) + period * (every - every.clip(frame[0], frame[-1])))

@@ -54,7 +54,9 @@ def clip_read_outs(clips: Mapping[str, Tensor], recipe: Recipe) -> dict[str, Ten
 
     spread = late.mean(late.changes.square()).sqrt()
     return {
-        "moving": torch.cat([unit(each, 1) for each in (early.mean(early.patches), late.mean(late.patches), spread)], 1),
+        "moving": torch.cat(
+            [unit(each, 1) for each in (early.mean(early.patches), late.mean(late.patches), spread)], 1
+        ),
         "change": 0.5 * unit(late.mean(late.changes), _TIME_STEPS),
         "place": 0.5 * unit(early.places, _TIME_STEPS),
     }

@@ -38,7 +38,9 @@ class MotionEmbedder:
             patches = torch.cat([moving[block].patches[:, :, :_WORD_PATCHES].flatten(0, 2) for _, moving in first])
             embedder.weights |= {f"{block}/{name}": value for name, value in _words(patches, settings.words).items()}
         described = [embedder._descriptors(*each) for each in first]
-        described += [embedder._descriptors(*each) for each in embedder._moving(sample.take(range(_WORD_CLIPS, len(sample))))]
+        described += [
+            embedder._descriptors(*each) for each in embedder._moving(sample.take(range(_WORD_CLIPS, len(sample))))
+        ]
         targets = torch.from_numpy(sample.targets(sample.classes))
         for part in PARTS:
             frames = torch.cat([each[part] for each in described])

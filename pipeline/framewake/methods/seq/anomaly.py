@@ -1,6 +1,6 @@
 """Supervised anomaly detection: train on windows of stored frames, and score every frame."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Self
 
@@ -67,8 +67,12 @@ class SeqScorer(Scorer):
         scores = anomaly_probabilities(head, (piece["features"] for piece in pieces))
         return deviations(scores, weights["exemplar"], self._training.gamma) if "exemplar" in weights else scores
 
+    def forward(self, batch: Mapping[str, torch.Tensor]) -> torch.Tensor:
+        head = Head(self._saved.weights["weight"], self._saved.weights["bias"], self._training.normalize)
+        return head.probabilities(batch["features"])[..., 1].mean(dim=0)
+
     def save(self) -> Saved:
-        return self._saved
+        return Saved(self._saved.weights, self._saved.chosen | {"threshold": self.threshold})
 
     @classmethod
     def load(cls, settings: Training, saved: Saved, context: Context) -> Self:
@@ -152,8 +156,7 @@ class _Trainer:
         weights = {"weight": head.weight, "bias": head.bias}  # (seeds, 2, C) and (seeds, 2)
         if training.scorer == "deviation":
             weights["exemplar"] = _exemplars(head, data, sampler, training.gamma)
-        chosen = {"supervision": self._supervision(training), "threshold": training.threshold}
-        return Saved(weights, fitted.chosen | chosen)
+        return Saved(weights, fitted.chosen | {"supervision": self._supervision(training)})
 
 
 def _exemplars(head: Head, data: TrainingSet, sampler: WindowSampler, gamma: float) -> np.ndarray:

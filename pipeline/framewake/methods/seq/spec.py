@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from framewake.errors import FramewakeError
 from framewake.methods.base import Experiment, Method, Setup, Variant
+from framewake.methods.nearest.spec import NEEDS_VIDEO, NormalRow, NormalSettings
 from framewake.methods.seq.settings import LEARNING_RATES, SeqSettings
 from framewake.methods.seq.supervision import supervision_obstacle
 from framewake.methods.seq.training import Training
@@ -66,6 +67,7 @@ class AnomalyRow(SeqRow):
     """Sequences are windows of a video's stored frames."""
 
     scorer: Literal["head", "deviation"] = "head"
+    decision_settings: tuple[str, ...] = ("threshold",)
 
     def sequences(self, setup: Setup, seq: SeqSettings) -> dict[str, Any]:
         bags = {"bag_windows"} if seq.supervision == "mil" else set()
@@ -77,7 +79,18 @@ class AnomalyRow(SeqRow):
         training = [item for item in setup.items if item.split == "train"]
         if reason := supervision_obstacle(training, setup.dataset.section(SeqSettings).supervision, setup.task.medium):
             return reason
-        return "it needs video" if self.inputs == "ordered" and not setup.pooled.recipe.has_frame_rows else ""
+        return NEEDS_VIDEO if self.inputs == "ordered" and not setup.pooled.recipe.has_frame_rows else ""
+
+
+class NormalWindows(NormalSettings):
+    gamma: float
+    supports: int
+
+
+class NormalSeqRow(NormalRow):
+    def settings(self, setup: Setup) -> NormalWindows:
+        alignment = setup.dataset.section(SeqSettings).model_dump(include={"gamma", "supports"})
+        return NormalWindows(**super().settings(setup).model_dump(), **alignment)
 
 
 def _cached_steps(setup: Setup) -> tuple[int, int, str]:
@@ -91,7 +104,7 @@ _BASELINE = "a linear head on single images or frames"
 _TRAJECTORIES = "sequences, with cross-entropy and smoothness"
 _SEQ = "SEQ: sequences aligned to class exemplars"
 _DEVIATION = "SEQ, scored by the distance from a normal exemplar"
-METHODS: list[SeqRow] = [
+METHODS: list[Method] = [
     ClassRow("baseline", _BASELINE, ("images", "videos"), _CLASSIFIER, 10, inputs="clean"),
     ClassRow(
         "views", "the same head on augmented views, in no order", ("images",), _CLASSIFIER, 11, inputs="unordered"
@@ -102,6 +115,15 @@ METHODS: list[SeqRow] = [
     AnomalyRow("trajectories", _TRAJECTORIES, ("anomaly",), _SCORER, 12),
     AnomalyRow("seq", _SEQ, ("anomaly",), _SCORER, 13, priority=1, align=True),
     AnomalyRow("seq_deviation", _DEVIATION, ("anomaly",), _SCORER, 14, align=True, scorer="deviation"),
+    NormalSeqRow(
+        "seq_normal",
+        "soft-DTW distance to exemplars of normal trajectories",
+        model="framewake.methods.seq.normal:NormalSeqScorer",
+        place=22,
+        control="nearest_smoothed",
+        priority=1,
+        windowed=True,
+    ),
 ]
 
 

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from sklearn.metrics import roc_curve
 
 from framewake.intervals import ratio_replicates
 from framewake.store.runs import Score
 from framewake.stretches import true_stretches
 from framewake.tasks.anomaly.ranking import Evidence
 from framewake.tasks.anomaly.videos import Videos
+
+_CURVE_POINTS = 200
 
 
 class AnomalyEvaluator:
@@ -41,10 +44,21 @@ class AnomalyEvaluator:
             notes = [*notes, f"scored by video, as {len(self.videos.untimed)} abnormal test videos have no interval"]
         auc, ap = self._ranking(units, np.ones_like(abnormal))
         within = replace(self._ranking(units, abnormal)[0], metric="auc_abnormal")
-        found = [replace(each, note="; ".join(filter(None, [*notes, each.note]))) for each in (auc, ap, within)]
+        headline = (auc, ap) if self.videos.are_stills else (auc, ap, within)
+        found = [replace(each, note="; ".join(filter(None, [*notes, each.note]))) for each in headline]
         for part, chosen, note in self._parts():
             found += [replace(s, part=part, headline=False, note=s.note or note) for s in self._ranking(units, chosen)]
-        return found + self._alarms(units >= threshold, f"at the threshold {threshold:g}")
+        return found + self._alarms(units.astype(np.float64) >= threshold, f"at the threshold {threshold:.4g}")
+
+    def tradeoff(self, scores: np.ndarray, top_k: int) -> np.ndarray:
+        """`(points, 3)`: a threshold, and the percent of false alarms and of misses at it. It is the seeds' mean's."""
+        units, evidence = self._units(scores.mean(axis=0), top_k), self.evidence
+        if not evidence.has_both_classes:
+            return np.empty((0, 3))
+        truth, weights = np.repeat([1, 0], len(units)), np.concatenate([evidence.anomalous, evidence.normal])
+        false, found, thresholds = roc_curve(truth, np.tile(units, 2), sample_weight=weights)
+        kept = np.unique(np.searchsorted(false + found, np.linspace(0, 2, _CURVE_POINTS)).clip(1, len(false) - 1))
+        return np.column_stack([thresholds, 100 * false, 100 - 100 * found])[kept]
 
     def _units(self, scores: np.ndarray, top_k: int) -> np.ndarray:
         """The scores that `evidence` describes."""
@@ -56,7 +70,9 @@ class AnomalyEvaluator:
         """Tables 2 and 3: each part's name, its videos and a note."""
         labels = np.array([item.label for item in self.videos.items])
         for label in np.unique(labels[self.videos.abnormal]):
-            if self.by_frame:
+            if self.videos.are_stills:
+                yield f"type:{label}", (labels == label) | ~self.videos.abnormal, "against all normal pictures"
+            elif self.by_frame:
                 yield f"type:{label}", labels == label, ""
             else:
                 yield f"type:{label}", (labels == label) | ~self.videos.abnormal, "by video, against all normal videos"
@@ -69,7 +85,7 @@ class AnomalyEvaluator:
         evidence, seeds, n_test = self.evidence.of_videos(chosen), len(units), int(chosen.sum())
         if not evidence.has_both_classes:
             missing = "normal" if evidence.anomalous.any() else "anomalous"
-            reason = f"undefined with no {missing} {'frame' if self.by_frame else 'video'} in the group"
+            reason = f"undefined with no {missing} {'picture' if self.videos.are_stills else 'frame' if self.by_frame else 'video'} in the group"
             return [Score(metric, None, seeds, n_test, note=reason) for metric in ("auc", "ap")]
         units = units[:, chosen[self.evidence.video]]
         # Every draw from a single video is that video, which would give an interval of no width.
@@ -96,7 +112,7 @@ class AnomalyEvaluator:
             )
         return [
             _ratio("detected", 100 * detected, events, note, "there is no anomaly"),
-            late,
+            *[late] * (not self.videos.are_stills),
             _ratio("false_alarms", 100 * false, normal, note, "nothing is normal"),
         ]
 

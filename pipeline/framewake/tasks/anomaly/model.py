@@ -10,9 +10,15 @@ from framewake.tasks.model import Model
 
 
 class Scorer(Model):
+    """`forward` gives the score of each still, `(n,)`."""
+
     threshold: float  # the score from which a frame raises an alarm
     top_k: int = 1  # the highest frames that stand for a video whose frames have no labels
 
     @abstractmethod
     def predict(self, pieces: Iterable[Batch]) -> np.ndarray:
         """One video's stored frames in order, or any number of stills → a score for each, `(seeds, frames)`."""
+
+    def locate(self, pieces: Iterable[Batch]) -> tuple[np.ndarray, np.ndarray | None]:
+        """The same scores and, if the model can tell where, a heat map `(frames, rows, columns)` over its input."""
+        return self.predict(pieces), None

@@ -1,21 +1,28 @@
 """Anomaly detection."""
 
-from typing import Literal
+from collections.abc import Callable, Sequence
+from math import lcm, sqrt
+from typing import Any, Literal
 
 import numpy as np
 
+from framewake.backbones.geometry import size_step
+from framewake.console import warn
 from framewake.params import DatasetParams
-from framewake.recipe import Sampling, Spaced, Strided
+from framewake.recipe import BackboneInfo, Sampling, Spaced, Strided
 from framewake.store import FeatureSet
 from framewake.store.runs import Run
-from framewake.tasks.anomaly.answers import FRAME_COLUMNS, INTERVAL_COLUMNS, STILL_COLUMNS, still_answer, video_answer
+from framewake.tasks.anomaly.answers import FRAME_COLUMNS, STILL_COLUMNS, still_answer, video_answer
 from framewake.tasks.anomaly.mistakes import costly_videos
 from framewake.tasks.anomaly.model import Scorer
 from framewake.tasks.anomaly.results import AnomalyResults
 from framewake.tasks.anomaly.videos import Videos
-from framewake.tasks.answers import Answerer, Encoder, Options
+from framewake.tasks.answers import INTERVAL_COLUMNS, Answerer, Encoder, Options
 from framewake.tasks.base import Evaluation, Task
 from framewake.tasks.mistakes import Mistake
+
+_NEARLY_SQUARE = 1.15
+_VIDEO_PIXELS = 90_000  # of an input; people in a surveillance picture need about this many
 
 
 class Anomaly(Task):
@@ -30,6 +37,24 @@ class Anomaly(Task):
         crop = "whole" if video.whole_frame else dataset.crop
         return Spaced(video.frames, crop=crop) if video.frames else Strided(video.stride, crop=crop)
 
+    def recommend(
+        self, dataset: DatasetParams, backbones: Sequence[BackboneInfo], shape: Callable[[], tuple[int, int]]
+    ) -> dict[str, Any]:
+        """Whole pictures in their own proportions. Stills get as many pixels as the backbone's square would have.
+
+        A video gets more, but no more than it has. A `size` that the user gave stays the height.
+        """
+        if dataset.crop != "centre" or dataset.width or not all(info.is_vit for info in backbones):
+            return {"crop": "whole"}
+        (height, width), step = shape(), lcm(*map(size_step, backbones))
+        aspect, pixels = min(max(width / height, 1 / 3), 3), backbones[0].size ** 2
+        aspect = 1 if 1 / _NEARLY_SQUARE < aspect < _NEARLY_SQUARE else aspect
+        if self.medium == "video":
+            pixels = max(min(_VIDEO_PIXELS, height * width), min(pixels, 4 * height * width))
+        size = dataset.size or step * max(round(sqrt(pixels / aspect) / step), 1)
+        wide = step * max(round(size * aspect / step), 1)
+        return {"crop": "whole", "size": size} | ({"width": wide} if wide != size and not size % step else {})
+
     def validate(self, model: Scorer, val: FeatureSet, dataset: DatasetParams) -> float | None:
         from framewake.tasks.anomaly.evaluator import ranking_evaluator  # loads scikit-learn
 
@@ -39,18 +64,25 @@ class Anomaly(Task):
 
     def evaluate(self, model: Scorer, test: FeatureSet, dataset: DatasetParams) -> Evaluation:
         from framewake.tasks.anomaly.evaluator import AnomalyEvaluator
+        from framewake.tasks.anomaly.pixels import pixel_auc
 
         if not test:
             return Evaluation(self.empty_scores(dataset, "there is no test data"))
         videos, found = Videos(test), Evaluation()
-        evaluator, scores = AnomalyEvaluator(videos), found.saw(videos.scored_by(model))
-        found.scores = evaluator.scores(scores, model.top_k, model.threshold, list(model.notes))
+        evaluator, (scores, heat) = AnomalyEvaluator(videos), videos.located_by(model)
+        found.scores = evaluator.scores(found.saw(scores), model.top_k, model.threshold, list(model.notes))
+        found.scores += pixel_auc(videos, heat)
+        worst = [values.argmax() for values in videos.split(scores.mean(axis=0))]
         found.predictions = {
             "id": np.array([item.id for item in videos.items]),
             "label": np.array([item.label for item in videos.items]),
             "offsets": np.cumsum([0, *(edges[-1] for edges in videos.edges)]),
             "score": scores.mean(axis=0).astype(np.float32).repeat(np.concatenate(list(map(np.diff, videos.edges)))),
+            "worst_frame": np.array([frames[n] for frames, n in zip(videos.frames, worst, strict=True)]),
+            "tradeoff": evaluator.tradeoff(scores, model.top_k),
         } | ({"truth": np.concatenate(videos.truth)} if evaluator.by_frame else {})
+        if heat is not None:
+            found.predictions["worst_heat"] = heat[np.cumsum(videos.lengths) - videos.lengths + worst]
         return found
 
     def metrics(self, dataset: DatasetParams) -> list[str]:
@@ -60,11 +92,13 @@ class Anomaly(Task):
         return STILL_COLUMNS if self.medium == "image" else INTERVAL_COLUMNS if options.intervals else FRAME_COLUMNS
 
     def answerer(self, model: Scorer, options: Options, encoder: Encoder) -> Answerer:
-        options.refuse_all_but(["threshold"] if self.medium == "image" else ["threshold", "intervals"], self.name)
+        options.refuse_all_but(["threshold", "maps", *["intervals"] * (self.medium == "video")], self.name)
+        if (locates := options.maps is not None) and type(model).locate is Scorer.locate:
+            warn("This model cannot tell where an anomaly is, so the pictures show no heat. The method patches can.")
         threshold = model.threshold if options.threshold is None else options.threshold
         if self.medium == "image":
-            return lambda file: still_answer(model, file, threshold)
-        return lambda file: video_answer(model, file, threshold if options.intervals else None)
+            return lambda file: still_answer(model, file, threshold, locates)
+        return lambda file: video_answer(model, file, threshold, options.intervals, locates)
 
     @property
     def title(self) -> str:

@@ -1,13 +1,13 @@
 """A split's videos as stored frames, and the way back from those to every original frame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
 from framewake.datasets.manifest import NORMAL, Item
-from framewake.store import FeatureSet
+from framewake.store import Batch, FeatureSet
 from framewake.tasks.anomaly.model import Scorer
 
 
@@ -29,7 +29,7 @@ class Videos:
     """Arrays over stored frames hold all the videos end to end. A still is a video of one frame."""
 
     def __init__(self, data: FeatureSet) -> None:
-        self.items, self._data = data.items, data
+        self.items, self.data = data.items, data
         self._first = data.inputs[0]
         self.are_stills = not data.needs[self._first].recipe.has_frame_rows
         lengths = (1 if self.are_stills else data.length(row, self._first) for row in range(len(data)))
@@ -41,15 +41,21 @@ class Videos:
 
     def features(self) -> Iterator[np.ndarray]:
         """Pooled features, in `(n, C)` pieces of bounded size."""
-        data, names = self._data, ["features"]
+        data, names = self.data, ["features"]
         pieces = data.batches(names) if self.are_stills else chain(*(data.pieces(n, names) for n in range(len(data))))
         return (piece["features"] for piece in pieces)
 
     def scored_by(self, model: Scorer) -> np.ndarray:
         """`(seeds, stored frames)`."""
-        if self.are_stills:
-            return model.predict(self._data.batches())
-        return np.hstack([model.predict(self._data.pieces(row)) for row in range(len(self._data))])
+        return np.hstack([model.predict(pieces) for pieces in self._inputs()])
+
+    def located_by(self, model: Scorer) -> tuple[np.ndarray, np.ndarray | None]:
+        """With the heat maps, if the model gives any."""
+        scores, heat = zip(*map(model.locate, self._inputs()), strict=True)
+        return np.hstack(scores), None if heat[0] is None else np.concatenate(heat)
+
+    def _inputs(self) -> Iterable[Iterator[Batch]]:
+        return [self.data.batches()] if self.are_stills else map(self.data.pieces, range(len(self.data)))
 
     def split(self, values: np.ndarray) -> list[np.ndarray]:
         """`(..., stored frames)` → one array for each video."""
@@ -60,7 +66,7 @@ class Videos:
         """Each video's stored frame numbers."""
         if self.are_stills:
             return [np.zeros(1, np.int64)] * len(self.items)
-        return [self._data.clock(row, self._first)["frame"] for row in range(len(self.items))]
+        return [self.data.clock(row, self._first)["frame"] for row in range(len(self.items))]
 
     @cached_property
     def edges(self) -> list[np.ndarray]:

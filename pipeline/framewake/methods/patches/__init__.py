@@ -1,0 +1,1 @@
+"""Anomalies from normal data, patch by patch."""

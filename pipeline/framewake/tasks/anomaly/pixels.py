@@ -1,0 +1,55 @@
+"""Pixel AUC: whether the heat maps rank the pixels of the masks above all others."""
+
+import numpy as np
+from PIL import Image
+
+from framewake.recipe import Recipe
+from framewake.store.masks import STILL_SIDE, VIDEO_SIDE
+from framewake.store.runs import Score
+from framewake.tasks.anomaly.ranking import Evidence
+from framewake.tasks.anomaly.videos import Videos
+
+_LEVELS = 512  # scores are counted in this many steps, half by rank and half evenly
+
+
+def over_picture(heat: np.ndarray, recipe: Recipe, aspect: float, shape: tuple[int, int]) -> np.ndarray:
+    """A map over the backbone's input, drawn over a whole picture that is squeezed to `shape`. NaN is unseen."""
+    height, width = (max(round(side * share), 1) for side, share in zip(shape, recipe.seen(aspect), strict=True))
+    whole, top, left = np.full(shape, np.nan, np.float32), (shape[0] - height) // 2, (shape[1] - width) // 2
+    resized = Image.fromarray(heat.astype(np.float32)).resize((width, height), Image.Resampling.BILINEAR)
+    whole[top : top + height, left : left + width] = resized
+    return whole
+
+
+def pixel_auc(videos: Videos, heat: np.ndarray | None) -> list[Score]:
+    """Over the stored frames of the normal items and of those with a mask. Nothing where there is no mask."""
+    data, masked = videos.data, np.array([bool(item.mask) for item in videos.items]) & videos.abnormal
+    if not masked.any():
+        return []
+    rows = np.flatnonzero(masked | ~videos.abnormal)
+    if heat is None:
+        return [Score("pixel_auc", None, 0, 0, note="it gives no heat map")]
+    sample = heat.ravel()[:: heat.size // 10**6 + 1].astype(np.float32)
+    levels = np.unique(
+        [np.quantile(sample, np.linspace(0, 1, _LEVELS // 2)), np.linspace(sample.min(), sample.max(), _LEVELS // 2)]
+    )
+    counts, starts = np.zeros((len(rows), 2, len(levels) + 1), np.int64), np.cumsum(videos.lengths) - videos.lengths
+    side, aspect = STILL_SIDE if videos.are_stills else VIDEO_SIDE, 1.0
+    for place, row in sorted(enumerate(rows), key=lambda pair: not masked[pair[1]]):  # masks tell the proportions
+        masks = np.zeros((videos.lengths[row], 1, 1), bool)
+        if masked[row]:
+            masks, aspect = data.masks.read(videos.items[row].mask_hash, videos.frames[row])
+        for mask, values in zip(masks, heat[starts[row] :], strict=False):
+            drawn = np.nan_to_num(
+                over_picture(values, data.needs[data.inputs[0]].recipe, aspect, (side, side)), nan=-np.inf
+            )
+            codes = np.searchsorted(levels, drawn) + mask * counts.shape[2]
+            counts[place] += np.bincount(codes.ravel(), minlength=counts[place].size).reshape(2, -1)
+    item, level = np.nonzero(counts.sum(axis=1))
+    evidence, scores = Evidence(counts[item, 1, level], counts[item, 0, level], item), level[None].astype(np.float64)
+    if not evidence.has_both_classes:
+        return [Score("pixel_auc", None, 1, len(rows), note="undefined, as the masks mark nothing or everything")]
+    left_out = len(videos.items) - len(rows)
+    note = f"without {left_out} abnormal files that have no mask" if left_out else ""
+    replicates = evidence.replicates(scores)[0] if len(rows) > 1 else None
+    return [Score("pixel_auc", float(evidence.auc(scores)[0]), 1, len(rows), replicates, note)]
