@@ -18,11 +18,12 @@ from framewake.store import FeatureSet
 PARTS = ("feature", "moving_early", "moving_late", "words_early", "words_late", "spread", "change")
 _MOST_CLIPS, _WORD_CLIPS = 2000, 256  # of the training split, that the whitening and the words are fitted to
 _WORD_PATCHES, _WORD_WIDTH, _WORD_SHARPNESS = 6, 128, 12.0
+_STEPS = 8  # in time, that are kept of a clip
 _SMOOTHING = 1 / 8  # of a clip's length: the σ over which frames are averaged, as no two people keep the same time
 
 
 class MotionEmbedder:
-    """`embed` gives each of the `PARTS` at unit length, side by side: `(B, T, ΣD)`."""
+    """`embed` gives each of the `PARTS` at unit length, and then the plain feature, side by side: `(B, T, ΣD)`."""
 
     reads = ("features", "tokens", "outputs")
 
@@ -55,16 +56,34 @@ class MotionEmbedder:
     def device(self) -> torch.device:
         return self.weights["feature/centre"].device
 
-    @property
-    def widths(self) -> list[int]:
-        return [self.weights[f"{part}/centre"].shape[-1] for part in PARTS]
+    def to(self, device: torch.device) -> "MotionEmbedder":
+        self.weights = {name: value.to(device) for name, value in self.weights.items()}
+        return self
+
+    def parts(self, frames: Tensor) -> dict[str, Tensor]:
+        """What `embed` gave, by name. `scene` is the feature, centred and not whitened."""
+        widths = [self.weights[f"{part}/centre"].shape[-1] for part in (*PARTS, "feature")]
+        *whitened, plain = frames.split(widths, dim=-1)
+        return dict(zip(PARTS, whitened, strict=True)) | {"scene": plain - self.weights["feature/centre"]}
+
+    def features(self, frames: Tensor) -> Tensor:
+        """Each embedded clip's unit mean feature `(B, C)`, which class texts can be compared with."""
+        return functional.normalize(frames[..., -self.weights["feature/centre"].shape[-1] :].mean(dim=1), dim=-1)
 
     def embed(self, clips: Mapping[str, Tensor], and_reversed: bool = False) -> Tensor:
         described, parts = self._descriptors(clips["features"], moving_patches(clips, self._recipe)), []
         for part in PARTS:
             frames = torch.cat([described[part], described[part].flip(1)]) if and_reversed else described[part]
             parts.append(unit_clips((frames - self.weights[f"{part}/centre"]) @ self.weights[f"{part}/whitening"]))
-        return torch.cat(parts, dim=-1)
+        plain = described["feature"]
+        return torch.cat([*parts, torch.cat([plain, plain.flip(1)]) if and_reversed else plain], dim=-1)
+
+    @staticmethod
+    def smoothed(frames: Tensor) -> Tensor:
+        """`(B, T, D)` → `(B, steps, D)`: weighted means around evenly spaced times."""
+        counts = frames.shape[1], min(frames.shape[1], _STEPS)
+        times, steps = ((torch.arange(count, device=frames.device) + 0.5) / count for count in counts)
+        return (-0.5 * ((steps[:, None] - times) / _SMOOTHING).square()).softmax(dim=-1) @ frames
 
     def _moving(self, data: FeatureSet) -> Iterable[tuple[Tensor, dict[str, Moving]]]:
         for batch in data.batches(self.reads):
@@ -81,9 +100,7 @@ class MotionEmbedder:
             likeness = functional.normalize((each.patches - centre) @ axes, dim=-1) @ words.T
             found[f"moving_{block}"] = each.mean(each.patches)
             found[f"words_{block}"] = (each.mean((_WORD_SHARPNESS * likeness).softmax(dim=-1)) + 1e-12).sqrt()
-        time = torch.arange(features.shape[1], device=features.device) / features.shape[1]
-        smoothing = (-0.5 * ((time[:, None] - time) / _SMOOTHING).square()).softmax(dim=-1)
-        return {part: smoothing @ frames for part, frames in found.items()}
+        return {part: self.smoothed(frames) for part, frames in found.items()}
 
 
 def unit_clips(frames: Tensor) -> Tensor:

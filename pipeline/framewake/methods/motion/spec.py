@@ -1,11 +1,14 @@
-"""The row `motion`."""
+"""The row `motion`, and the adapters that start from it."""
 
 from collections.abc import Mapping
-from typing import Annotated
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
 from framewake.methods.base import NO_BLOCKS, Method, Setup
+from framewake.methods.tsam.design import Design
+from framewake.methods.tsam.spec import adapter_design
 from framewake.params import EpisodeSettings
 from framewake.params.base import Section
 from framewake.recipe import AdapterTokens, Need
@@ -29,6 +32,10 @@ class MotionDesign(BaseModel):
     episodes: EpisodeSettings
 
 
+class AdaptedDesign(MotionDesign):
+    adapter: Design
+
+
 def motion_needs(setup: Setup) -> dict[str, Need]:
     """The arrays of the token store, which the adapters share."""
     clips = setup.dataset.clips
@@ -50,6 +57,27 @@ class Motion(Method):
         return "" if setup.info.depth else NO_BLOCKS
 
 
+@dataclass(frozen=True, eq=False)
+class Adapted(Motion):
+    """It trains as the section `tsam` says."""
+
+    tasks: tuple[str, ...] = ("actions",)
+    model: str = "framewake.methods.motion.adapted:AdaptedMotion"
+    control: str = "motion"
+    reads_text: bool = True
+    encoder: Literal["blocks", "side"] = "blocks"
+
+    def settings(self, setup: Setup) -> AdaptedDesign:
+        adapter = adapter_design(setup, self.encoder).changed(matcher="mean", text="never", seeds=1)
+        return AdaptedDesign(**dict(super().settings(setup)), adapter=adapter.essentials())
+
+    def needs(self, setup: Setup) -> Mapping[str, Need]:
+        needs = dict(super().needs(setup))
+        needs["features"] = replace(needs["tokens"], array="features")
+        views = setup.dataset.clips.views
+        return {name: replace(need, views=views) if need.is_input else need for name, need in needs.items()}
+
+
 SECTIONS = {"motion": MotionSettings}
 METHODS = [
     Motion(
@@ -59,7 +87,8 @@ METHODS = [
         "framewake.methods.motion.model:MotionModel",
         20,
         reads_text=True,
-        joins_ensemble=True,
         priority=2,
-    )
+    ),
+    Adapted("motion_side", "the side adapter, starting from motion", place=21, encoder="side"),
+    Adapted("motion_tsam", "TSAM's adapters, starting from motion", place=22),
 ]

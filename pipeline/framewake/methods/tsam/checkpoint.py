@@ -23,11 +23,18 @@ class History:
     best_step: int = 0  # the best checkpoint after step 0; 0 while there is none
     best_weights: dict[str, np.ndarray] = field(default_factory=dict)
     best_frames: torch.Tensor = field(default_factory=lambda: torch.empty(0))  # the validation clips as it saw them
+    average: dict[str, torch.Tensor] = field(default_factory=dict)  # of the weights, where they are averaged
+
+    @property
+    def curves(self) -> dict[str, list[tuple[float, float]]]:
+        curves = {"loss": list(enumerate(self.losses, 1)), "validation": self.validations}
+        return {name: [(step, value) for step, value in points] for name, points in curves.items() if points}
 
 
 def save_checkpoint(path: Path, model: Network, optimizer: torch.optim.Optimizer, history: History) -> None:
     tensors = {f"model/{name}": value for name, value in model.state_dict().items()}
     tensors |= {f"best/{name}": torch.from_numpy(value) for name, value in history.best_weights.items()}
+    tensors |= {f"average/{name}": value for name, value in history.average.items()}
     tensors["frames/best"] = history.best_frames
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer.{index}/{name}": value for name, value in state.items()}
@@ -42,7 +49,7 @@ def load_checkpoint(path: Path, model: Network, optimizer: torch.optim.Optimizer
     """Put a saved state into `model` and `optimizer`. With none, the history is empty."""
     if not path.is_file():
         return History()
-    groups: dict[str, dict[str, torch.Tensor]] = {"best": {}}
+    groups: dict[str, dict[str, torch.Tensor]] = {"best": {}, "average": {}}
     try:
         with safe_open(path, "pt") as file:
             losses, validations, best_step = json.loads(file.metadata()["history"])
@@ -55,6 +62,7 @@ def load_checkpoint(path: Path, model: Network, optimizer: torch.optim.Optimizer
     model.load_state_dict(groups.pop("model"))
     best_weights = {name: value.numpy() for name, value in groups.pop("best").items()}
     best_frames = groups.pop("frames")["best"].to(model.device)
+    average = {name: value.to(model.device) for name, value in groups.pop("average").items()}
     state = {int(group.removeprefix("optimizer.")): values for group, values in groups.items()}
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-    return History(losses, [(step, accuracy) for step, accuracy in validations], best_step, best_weights, best_frames)
+    return History(losses, list(map(tuple, validations)), best_step, best_weights, best_frames, average)

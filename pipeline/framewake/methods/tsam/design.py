@@ -13,7 +13,7 @@ _TRANSPORT = {"entropy", "marginal_penalty", "mass", "sinkhorn_iterations", "ord
 _ADAPTER = {"perceiver", "temporal_token", "reduction", "temporal_weight", "adapter_weight"}
 _TRAINING = {
     *("seeds", "steps", "clips_per_class", "optimizer", "learning_rate", "weight_decay", "gradient_clip"),
-    *("validate_every", "patience"),
+    *("validate_every", "patience", "averaging"),
 }
 
 

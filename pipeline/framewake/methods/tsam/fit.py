@@ -36,7 +36,7 @@ def training_batch(clips: Clips, model: Network, seed: int, step: int) -> dict[s
     episode = clips.episodes(n_way, per_class - 1, 1, generator)
     rows = np.column_stack([episode.query[0], episode.support[0]]).ravel()
     views = generator.integers(clips.data.needs["tokens"].views, size=len(rows))
-    return clips.read(model.encoder.reads, rows, views) | {"classes": episode.classes[0]}
+    return clips.read(model.reads, rows, views) | {"classes": episode.classes[0]}
 
 
 def train_step(
@@ -74,6 +74,8 @@ def fit(
     with progress(title, len(steps), "steps") as advance:
         for step, batch in zip(steps, batches, strict=True):
             losses.append(train_step(model, optimizer, on_device(batch, model.device), text, step_zero.choice))
+            if design.averaging:
+                _update_average(history.average, model, min(1 / (design.averaging * step), 1))
             advance(1)
             validates = step % design.validate_every == 0 or step == design.steps
             if not validates and time.monotonic() < saved_at + _SAVE_SECONDS:
@@ -101,9 +103,17 @@ def is_finished(history: History, design: Design) -> bool:
     return stalled or unbeatable or len(history.losses) >= design.steps
 
 
+def _update_average(average: dict[str, Tensor], model: Network, share: float) -> None:
+    for name, value in model.state_dict().items():
+        average[name] = torch.lerp(average.get(name, value), value, share)
+
+
 def _validate(model: Network, validation: Validation, history: History) -> None:
+    current = {name: value.clone() for name, value in model.state_dict().items()}
+    model.load_state_dict(history.average or current)
     step, frames = len(history.losses), validation.clips.encode(model)[0]
-    accuracy = validation.choose(model, frames, min(model.design.shots)).accuracy
+    accuracy = validation.choose(model, frames, min(model.design.shots), with_text=False).accuracy
     if all(accuracy > earlier for _, earlier in history.validations[1:]):
         history.best_step, history.best_weights, history.best_frames = step, model.weights(), frames
     history.validations.append((step, accuracy))
+    model.load_state_dict(current)

@@ -18,7 +18,7 @@ from framewake.methods.tsam.trainer import Trainer
 from framewake.store import FeatureSet
 from framewake.store.runs import Saved
 from framewake.tasks.few_shot.episodes import Episodes
-from framewake.tasks.few_shot.model import Embedded, FewShotModel
+from framewake.tasks.few_shot.model import TRAINED, Embedded, FewShotModel
 from framewake.tasks.model import Context, Fit
 
 
@@ -43,9 +43,10 @@ class TsamModel(FewShotModel):
             seeds, notes = trainer.select(fit)
             models = [cls(each.model, each.choices, {"seed": n, "step": each.step}) for n, each in enumerate(seeds)]
             best, model = max(zip(seeds, models, strict=True), key=lambda pair: pair[0].validation or 0)
-            curves = {"loss": list(enumerate(best.history.losses, 1)), "validation": best.history.validations}
-            model.curves = {name: [(step, value) for step, value in some] for name, some in curves.items() if some}
             model._seeds, model.validation, model.notes = models, best.validation, notes
+            model.curves = best.history.curves
+            if other := best.passed_over:
+                model.alternatives = {TRAINED: cls(other.model, other.choices, {"step": other.step})}
             yield fit, model
 
     @property

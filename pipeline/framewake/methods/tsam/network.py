@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import torch
@@ -58,7 +58,7 @@ class Network(nn.Module):
         self.log_text_scale = nn.Parameter(torch.tensor(math.log(_TEXT_SCALE)))
 
     @classmethod
-    def adapted(cls, design: Design, recipe: Recipe, backbone: Callable[[], "Backbone"], seed: int = 0) -> "Network":
+    def adapted(cls, design: Design, recipe: Recipe, backbone: Callable[[], "Backbone"], seed: int = 0) -> Self:
         """The model with its trainable parts. `backbone` is called only for adapters inside the blocks."""
         model = cls(design)
         frozen = backbone() if design.encoder == "blocks" else None

@@ -14,7 +14,7 @@ from framewake.methods.tsam.scoring import Logits, episode_logits
 from framewake.store import FeatureSet
 from framewake.tasks.few_shot.episodes import Episodes
 from framewake.tasks.few_shot.model import Embedded
-from framewake.tasks.few_shot.validation import ValidationClasses
+from framewake.tasks.few_shot.validation import ValidationClasses, gain_noise
 
 
 @dataclass(frozen=True)
@@ -31,15 +31,9 @@ class Outcome:
 
 
 def clearly_beats(challenger: Outcome, simpler: Outcome, design: Design) -> bool:
-    """Whether the paired gain exceeds its noise by `min_gain`.
-
-    The noise is the standard error across classes, since test classes will be other ones. A few classes can agree
-    by chance, so it is never taken below the standard error across clips.
-    """
+    """Whether the paired gain exceeds its noise by `min_gain`."""
     gains = challenger.by_clip - simpler.by_clip
-    by_class = np.array([gains[simpler.labels == label].mean() for label in np.unique(simpler.labels)])
-    noise = max(values.std(ddof=1) / np.sqrt(len(values)) for values in (by_class, gains))
-    return bool(gains.mean() > design.caution * noise + design.min_gain)
+    return bool(gains.mean() > design.caution * gain_noise(gains, simpler.labels) + design.min_gain)
 
 
 def _best(outcomes: Sequence[Outcome], design: Design) -> Outcome:
@@ -79,9 +73,12 @@ class Validation(ValidationClasses):
     def frozen_frames(self) -> Tensor:
         return self.clips.encode(Network(self._design).to(self.device))[0]
 
-    def choose(self, model: Network, frames: Tensor, n_shot: int) -> Outcome:
-        """Choose the matching, then the fusion weight, for a model that encoded the clips as `frames`."""
-        design, episodes = model.design, self.episodes(n_shot)
+    def choose(self, model: Network, frames: Tensor, n_shot: int, *, with_text: bool = True) -> Outcome:
+        """Choose the matching, then the fusion weight, for a model that encoded the clips as `frames`.
+
+        Training is judged without text, which can answer every episode before the first step.
+        """
+        design, episodes = model.design if with_text else model.design.changed(text="never"), self.episodes(n_shot)
         text = self.clips.text.to(self.device) if design.text == "always" else None
         split = Embedded(frames, self.clips.labels, text)
         logits = {choice: episode_logits(model, split, episodes, choice) for choice in _matchings(design, n_shot)}

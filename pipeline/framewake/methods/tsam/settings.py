@@ -52,12 +52,18 @@ class TsamSettings(EpisodeSettings):
     """Trainings of each method. A figure is their mean, and the best on validation classes is saved."""
     steps: NonNegativeInt = 200
     """The most training steps, of one episode each."""
+    side_steps: NonNegativeInt | None = None
+    """The same for the side adapter, whose steps are cheap. It is validated as many times. By default `steps`."""
     clips_per_class: int = Field(default=3, ge=2)
     """Clips of each class in a training step. Each serves as support and as query."""
     optimizer: Literal["adamw", "sgd"] = "adamw"
     """The paper uses SGD; AdamW needs fewer steps."""
     learning_rate: PositiveFloat | None = None
     """By default 5e-4 for AdamW and 0.05 for SGD."""
+    side_learning_rate: PositiveFloat | None = None
+    """The same for the side adapter. By default `learning_rate`."""
+    averaging: float = Field(default=0.0, ge=0, lt=1)
+    """Validate and keep a moving average of the weights, over about this share of the steps so far. 0 averages none."""
     weight_decay: NonNegativeFloat = 0.0
     """The optimiser's weight decay."""
     gradient_clip: PositiveFloat = 1.0

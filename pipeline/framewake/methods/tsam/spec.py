@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from framewake.errors import FramewakeError
 from framewake.methods.base import NO_BLOCKS, Experiment, Method, Setup, Variant
@@ -72,6 +72,13 @@ def _designs(setup: Setup) -> dict[str, Design]:
     ordered = plain.changed(text="always" if info.has_text else "never")
     unordered = ordered.changed(order_weights=(0.0,))
     tsam = unordered.changed(encoder="blocks")
+    steps = settings.steps if settings.side_steps is None else settings.side_steps
+    side = {
+        "encoder": "side",
+        "steps": steps,
+        "validate_every": max(round(settings.validate_every * (steps or 1) / (settings.steps or steps or 1)), 1),
+        "learning_rate": settings.side_learning_rate or settings.learning_rate,
+    }
     return {
         "frozen": plain.changed(matcher="mean"),
         "otam": plain.changed(matcher="otam"),
@@ -79,9 +86,13 @@ def _designs(setup: Setup) -> dict[str, Design]:
         "tsam_no_text": tsam.changed(text="training"),
         "tsam": tsam,
         "ordered_only": ordered,
-        "side_only": unordered.changed(encoder="side"),
-        "tsam_side": ordered.changed(encoder="side"),
+        "side_only": unordered.changed(**side),
+        "tsam_side": ordered.changed(**side),
     }
+
+
+def adapter_design(setup: Setup, encoder: Literal["blocks", "side"]) -> Design:
+    return _designs(setup)["tsam" if encoder == "blocks" else "side_only"]
 
 
 METHODS = [

@@ -1,9 +1,12 @@
 """Training a design, and choosing its checkpoint and weights on the validation classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from torch import Tensor
 
 from framewake.backbones.base import Backbone
 from framewake.console import warn
+from framewake.datasets.listing import counted
 from framewake.device import pick_device
 from framewake.methods.tsam.checkpoint import History
 from framewake.methods.tsam.design import Choice, Design
@@ -23,6 +26,7 @@ class Selected:
     choices: dict[int, Choice]  # by the number of shots
     validation: float | None
     history: History
+    passed_over: "Selected | None" = None  # the best trained checkpoint, where step 0 is kept
 
 
 class Trainer:
@@ -43,28 +47,35 @@ class Trainer:
         trains = design.encoder != "frozen" and not obstacle
         seeds = range(design.seeds if trains else 1)
         selected = [self._select(run, clips, validation, seed, trains) for seed in seeds]
-        if trains and not any(seed.step for seed in selected):
-            notes.append("step 0 is kept, as training did not clearly beat it on the validation classes")
+        if trains:
+            best = max(selected, key=lambda seed: seed.validation or 0)
+            notes.append(training_note(len(best.history.losses), best.step))
         if design.matcher == "transport" and not run.context.needs["features"].recipe.backbone.has_text:
             notes.append("without text, as the backbone has no text tower")
         return selected, notes
 
     def _select(self, run: Fit, clips: Clips, validation: Validation, seed: int, trains: bool) -> Selected:
         design: Design = run.settings
-        model, step, fewest = Network(design).to(validation.device), 0, min(design.shots)
+        untrained, fewest = Network(design).to(validation.device), min(design.shots)
         if not validation.can_rank:
-            return Selected(model, step, {n: default_choice(design, n) for n in design.shots}, None, History())
-        frames = validation.frozen_frames
-        outcome = validation.choose(model, frames, fewest)
+            return Selected(untrained, 0, {n: default_choice(design, n) for n in design.shots}, None, History())
         history = self._train(run, clips, validation, seed) if trains else History()
-        if history.best_step:
-            recipe = run.context.needs["features"].recipe
-            trained = Network.restored(design, recipe, lambda: _backbone(run, validation), history.best_weights)
-            challenger = validation.choose(trained.to(validation.device), history.best_frames, fewest)
-            if clearly_beats(challenger, outcome, design):
-                model, step, frames, outcome = trained, history.best_step, history.best_frames, challenger
-        choices = {n: (outcome if n == fewest else validation.choose(model, frames, n)).choice for n in design.shots}
-        return Selected(model, step, choices, outcome.accuracy, history)
+
+        def selected(model: Network, step: int, frames: Tensor) -> Selected:
+            outcomes = {n_shot: validation.choose(model, frames, n_shot) for n_shot in design.shots}
+            choices = {n_shot: outcome.choice for n_shot, outcome in outcomes.items()}
+            return Selected(model, step, choices, outcomes[fewest].accuracy, history)
+
+        if not history.best_step:
+            return selected(untrained, 0, validation.frozen_frames)
+        recipe = run.context.needs["features"].recipe
+        network = Network.restored(design, recipe, lambda: _backbone(run, validation), history.best_weights)
+        trained = selected(network.to(validation.device), history.best_step, history.best_frames)
+        challenger = validation.choose(network, history.best_frames, fewest, with_text=False)
+        step_zero = validation.choose(untrained, validation.frozen_frames, fewest, with_text=False)
+        if clearly_beats(challenger, step_zero, design):
+            return trained
+        return replace(selected(untrained, 0, validation.frozen_frames), passed_over=trained)
 
     def _train(self, run: Fit, clips: Clips, validation: Validation, seed: int) -> History:
         design: Design = run.settings
@@ -72,7 +83,7 @@ class Trainer:
             design = design.changed(text="always")
         if (design, seed) not in self._trainings:
             untrained = Network(design).to(validation.device)
-            step_zero = validation.choose(untrained, validation.frozen_frames, min(design.shots))
+            step_zero = validation.choose(untrained, validation.frozen_frames, min(design.shots), with_text=False)
             history = History(validations=[(0, step_zero.accuracy)])
             if not is_finished(history, design):  # else the backbone need not even load
                 recipe = run.context.needs["features"].recipe
@@ -87,6 +98,13 @@ class Trainer:
                 )
             self._trainings[design, seed] = history
         return self._trainings[design, seed]
+
+
+def training_note(steps: int, kept: int) -> str:
+    if not steps:
+        return "no step ran, as tsam.steps is 0 or the validation classes leave nothing to gain"
+    reason = "" if kept else ", as training did not clearly beat it on the validation classes"
+    return f"{counted(steps, 'step')} ran, and step {kept} is kept{reason}"
 
 
 def _backbone(run: Fit, validation: Validation) -> Backbone:

@@ -8,6 +8,7 @@ import torch
 
 from framewake.intervals import mean_replicates
 from framewake.params import EpisodeSettings
+from framewake.rounding import one_decimal
 from framewake.store import FeatureSet
 from framewake.store.runs import Score
 from framewake.tasks.base import Evaluation
@@ -49,6 +50,18 @@ def evaluate(model: FewShotModel, test: FeatureSet, protocol: EpisodeSettings) -
             f"{n_shot}shot{suffix}", float(values.mean()), len(values), protocol.episodes, mean_replicates(values)
         )
         found.scores.append(replace(score, note=note, headline=not suffix))
+    for part, other in model.alternatives.items():
+        [frames] = clips.encode(other.embedder)
+        split = Embedded(frames, clips.labels, clips.text.to(frames.device) if other.uses_text else None)
+        for n_shot, drawn in episodes.items():
+            answers = other.episode_logits(split, drawn, frames).argmax(-1).cpu().numpy()
+            values, metric = 100 * (answers == np.arange(protocol.n_way)).mean(1)[None], f"{n_shot}shot"
+            score = Score(metric, float(values.mean()), 1, protocol.episodes, mean_replicates(values), "", part, False)
+            remark = f"; the {part.replace('_', ' ')} scores {one_decimal(values.mean())}"
+            found.scores = [
+                replace(each, note=each.note + remark) if each.headline and each.metric == metric else each
+                for each in [*found.scores, score]
+            ]
     return found
 
 

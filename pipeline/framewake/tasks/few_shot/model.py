@@ -13,6 +13,8 @@ from torch.nn import functional as F
 from framewake.tasks.few_shot.episodes import Episodes
 from framewake.tasks.model import Model
 
+TRAINED = "trained_checkpoint"  # the part of a score whose model was trained, and not kept
+
 
 def class_text(descriptions: np.ndarray) -> Tensor:
     """The features of a class's descriptions `(n, C)` → one unit vector `(C,)`."""
@@ -44,6 +46,7 @@ class Embedder(Protocol):
 
 class FewShotModel(Model):
     uses_text: bool = False  # whether it is given the classes' texts
+    alternatives: Mapping[str, "FewShotModel"] = {}  # that were not kept, and are tested too, by the part of their scores
 
     @property
     @abstractmethod

@@ -9,6 +9,15 @@ from framewake.tasks.few_shot.episodes import Episodes
 from framewake.tasks.few_shot.model import Embedded, FewShotModel
 
 
+def gain_noise(gains: np.ndarray, labels: np.ndarray) -> float:
+    """The standard error of the clips' mean gain across classes, since test classes will be other ones.
+
+    A few classes can agree by chance, so it is never taken below the standard error across clips.
+    """
+    by_class = np.array([gains[labels == label].mean() for label in np.unique(labels)])
+    return float(max(values.std(ddof=1) / np.sqrt(len(values)) for values in (by_class, gains)))
+
+
 class ValidationClasses:
     """With as many ways and shots as they allow."""
 
@@ -24,9 +33,13 @@ class ValidationClasses:
 
     def by_clip(self, answers: np.ndarray, episodes: Episodes) -> tuple[np.ndarray, np.ndarray]:
         """Answers `(episodes, n_way)` → the percent right of each clip that was a query, and those clips' labels."""
-        right = answers == np.arange(episodes.query.shape[1])
+        right, labels = self.clip_means(answers == np.arange(episodes.query.shape[1]), episodes)
+        return 100 * right, labels
+
+    def clip_means(self, values: np.ndarray, episodes: Episodes) -> tuple[np.ndarray, np.ndarray]:
+        """The same for any value of each query."""
         rows, row_of_query, asked = np.unique(episodes.query.ravel(), return_inverse=True, return_counts=True)
-        return 100 * np.bincount(row_of_query, right.ravel()) / asked, self.clips.labels[rows]
+        return np.bincount(row_of_query, values.ravel()) / asked, self.clips.labels[rows]
 
     def accuracy(self, model: FewShotModel) -> float | None:
         """At the fewest shots, with each clip counted once."""
