@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from framewake.api.live import LiveEncoder, as_list, is_path
+from framewake.api.live import LiveEncoder
+from framewake.api.new_files import as_list, is_path
 from framewake.backbones.describe import describe, resolve_spec
 from framewake.datasets.filenames import VIDEO_SUFFIXES, suffix
 from framewake.errors import UnreadableFileError
@@ -36,7 +37,7 @@ def encode(
     vectors = [np.empty((0, info.channels), np.float32)]
     for are_videos, some in groupby(as_list(items), _is_video):
         recipe = Recipe(info, Clips(ClipSettings().frames) if are_videos else Stills())
-        encoder = LiveEncoder(spec, load, {"features": Need(recipe, "features")}, ExtractSettings(), {})
+        encoder = LiveEncoder(load, {"features": Need(recipe, "features")}, ExtractSettings())
         for found in encoder.answers(list(some), lambda file: next(file.pieces)["features"], "Encoding"):
             if isinstance(found, UnreadableFileError):
                 raise found

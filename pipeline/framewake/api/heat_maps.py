@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from framewake.api.live import is_path
+from framewake.api.new_files import is_path
 from framewake.media import overlays
 from framewake.media.in_memory import PictureLike, decode_picture
 from framewake.media.requests import ImageRequest

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from framewake.api.examples import ExampleEncoder
 from framewake.api.heat_maps import MapWriter
-from framewake.api.live import LiveEncoder, as_list, name_of
+from framewake.api.live import LiveEncoder
+from framewake.api.new_files import as_list, name_of, with_folders_opened
 from framewake.api.trained import Trained, exported_run
 from framewake.errors import UnreadableFileError
 from framewake.media.in_memory import PictureLike
 from framewake.methods.training import backbone_loader, load_model
 from framewake.tasks import task_named
-from framewake.tasks.answers import NewFile, Options, Row
+from framewake.tasks.answers import Head, NewFile, Options, Row
 from framewake.tasks.model import Fitted
 
 
@@ -32,8 +34,8 @@ class Predictor:
         self._trained, run = trained, trained.run
         self.task: str = run.record["task"]
         self._task = task_named(self.task, run.record["medium"])
-        self._backbone = backbone_loader(trained.spec, trained.info)
-        self._encoder = LiveEncoder(trained.spec, self._backbone, run.needs, trained.settings, trained.descriptions)
+        self.backbone = backbone_loader(trained.spec, trained.info)
+        self._encoder = LiveEncoder(self.backbone, run.needs, trained.settings)
 
     def predict(
         self,
@@ -56,27 +58,39 @@ class Predictor:
         return ("path", *self._task.columns(options))
 
     def answers(self, files: PictureLike | Iterable[PictureLike], options: Options) -> Iterator[Prediction]:
-        items = as_list(files)
+        items = list(with_folders_opened(as_list(files), self._task.medium))
         names = [name_of(item, place) for place, item in enumerate(items)]
-        answerer = self._task.answerer(self._model, options, self._encoder)
+        answerer = self._task.answerer(self._model, options, ExampleEncoder(self._trained, self._encoder))
         writer = options.maps and MapWriter(options.maps, next(iter(self._trained.run.needs.values())).recipe)
 
         def answer(file: NewFile) -> list[Row]:
-            rows = answerer(file)
+            rows = answerer.answer(file)
             if writer:
                 writer.write(items[file.place], file.place, file.sightings)
             return rows
 
+        if answerer.period is None:
+            answers = self._encoder.answers(items, answer, "Predicting")
+        else:
+            answers = self._encoder.recordings(items, answer, answerer.period)
         return (
             Prediction(name, [], found.reason)
             if isinstance(found, UnreadableFileError)
             else Prediction(name, [{"path": name} | row for row in found])
-            for name, found in zip(names, self._encoder.answers(items, answer, "Predicting"), strict=True)
+            for name, found in zip(names, answers, strict=True)
         )
+
+    def encoded_examples(self, support: Path) -> ExampleEncoder:
+        examples = ExampleEncoder(self._trained, self._encoder)
+        self._task.answerer(self._model, Options(support=support), examples)
+        return examples
+
+    def head(self, subset: str | None) -> Head:
+        return self._task.head(self._model, subset)
 
     @cached_property
     def _model(self) -> Fitted:
-        return load_model(self._trained.run, device=self._trained.settings.device, backbone=self._backbone)
+        return load_model(self._trained.run, device=self._trained.settings.device, backbone=self.backbone)
 
 
 def load_predictor(folder: Path | str) -> Predictor:

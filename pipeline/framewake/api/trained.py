@@ -2,14 +2,17 @@
 
 import shutil
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from framewake import __version__
 from framewake.backbones.describe import local_weights, resolve_spec
 from framewake.backbones.spec import parse_spec
 from framewake.console import say
 from framewake.errors import FramewakeError, suggest
-from framewake.files import read_json, refuse_occupied, write_json
+from framewake.files import hash_file, hash_value, read_json, refuse_occupied, write_json
 from framewake.methods.registry import BEST
 from framewake.methods.training import preference
 from framewake.params import ExtractSettings
@@ -20,6 +23,7 @@ from framewake.recipe import BackboneInfo, Recipe
 from framewake.store.runs import RECORD, WEIGHTS, Run, is_run
 
 MODEL = "model.json"
+EXAMPLES = "examples"  # a folder, in an exported run and in a cache
 _LOCAL = "backbone"
 
 
@@ -29,6 +33,14 @@ class Trained:
     spec: str  # with any local path absolute
     descriptions: dict[str, list[str]]
     settings: ExtractSettings
+    cache: Path  # for encoded examples
+
+    @cached_property
+    def identity(self) -> str:
+        return hash_value([hash_file(self.run.folder / name) for name in (RECORD, WEIGHTS)])
+
+    def on_cpu(self) -> "Trained":
+        return replace(self, settings=self.settings.model_copy(update={"device": "cpu", "precision": "fp32"}))
 
     @property
     def info(self) -> BackboneInfo:
@@ -58,7 +70,8 @@ def chosen_run(workspace: Workspace, dataset: str, method: str | None = None) ->
     run, pair = max(candidates, key=lambda candidate: preference(candidate[0]))
     if reason := run.record["left_out"]:
         raise FramewakeError(f"'{dataset}' has no model of {run.record['method']}: {reason}. Use another method.")
-    return Trained(run, resolve_spec(pair.spec, workspace.root), resolved.descriptions, workspace.params.extract)
+    spec = resolve_spec(pair.spec, workspace.root)
+    return Trained(run, spec, resolved.descriptions, workspace.params.extract, workspace.state / EXAMPLES)
 
 
 def _released_runs(workspace: Workspace, pairs: list[DatasetBackbone]) -> list[tuple[Run, DatasetBackbone]]:
@@ -99,4 +112,4 @@ def exported_run(folder: Path) -> Trained:
             f"{folder} holds no {MODEL}. Make such a folder with `framewake export DATASET DIR --run`."
         )
     spec = resolve_spec(model["backbone"], folder.absolute())
-    return Trained(Run(folder), spec, model["descriptions"], ExtractSettings())
+    return Trained(Run(folder), spec, model["descriptions"], ExtractSettings(), user_cache_path("framewake") / EXAMPLES)

@@ -10,6 +10,7 @@ import numpy as np
 
 from framewake.datasets import SPLITS, Item, Manifest
 from framewake.files import read_derived, write_cache
+from framewake.vectors import unit_length
 
 VERSION = 1  # raise it when the same features would give other findings
 MAP_SAMPLE = 300
@@ -137,9 +138,3 @@ class Audit:
             found = {name: values.tolist() for name, values in compute().items()} | {"key": self.key}
             write_cache(file, found)
         return found
-
-
-def unit_length(vectors: np.ndarray) -> np.ndarray:
-    """A vector of zeros stays one."""
-    lengths = np.sqrt(np.einsum("...c,...c->...", vectors, vectors))[..., None]
-    return np.asarray(vectors / np.maximum(lengths, 1e-30), np.float32)

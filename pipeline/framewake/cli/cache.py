@@ -91,23 +91,27 @@ def gc(
 @app.command()
 def export(
     source: Annotated[str, typer.Argument(metavar="DATASET", help="A dataset, or for features also a store.")],
-    target: Annotated[Path, typer.Argument(help="An .h5 file, or a new folder.")],
+    target: Annotated[Path, typer.Argument(help="An .h5 file, an .onnx file, or a new folder.")],
     run: Annotated[bool, typer.Option("--run", help="Export the trained run, to predict elsewhere.")] = False,
     method: Annotated[str | None, typer.Option(help="Export this method's run, and not the best one.")] = None,
+    support: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Actions: save these example clips with the run, encoded.")
+    ] = None,
+    subset: Annotated[str | None, typer.Option(help="ONNX: the head to use, where a dataset has several.")] = None,
 ) -> None:
-    """Write features as HDF5 or as a folder of npy files, or a trained run as a folder.
+    """Write features as HDF5 or as a folder of npy files, or a trained run as a folder or as one ONNX file.
 
     \b
     Examples:
       framewake export pets pets.h5
       framewake export pets pets-npy
       framewake export pets pets-model --run
+      framewake export pets pets.onnx --run
     """
-    from framewake.api.trained import chosen_run, export_run
-    from framewake.steps.export import export_features
+    from framewake.steps.export import ONNX, export_features, export_model
 
-    if run or method:
-        export_run(chosen_run(Workspace.find(), source, method), target)
+    if run or method or support or subset or target.suffix.lower() == ONNX:
+        export_model(Workspace.find(), source, target, method=method, support=support, subset=subset)
     else:
         export_features(source, target)
 

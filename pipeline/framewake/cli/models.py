@@ -16,15 +16,18 @@ from framewake.plan.workspace import Workspace
 @app.command()
 def predict(
     dataset: Annotated[str, typer.Argument(help="A trained dataset, or the folder of an exported run.")],
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Images, videos or folders of frames.")],
-    top_k: Annotated[int, typer.Option(min=1, help="Images and actions: the labels to give for each file.")] = 1,
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Images, videos, or folders of them.")],
+    top_k: Annotated[int, typer.Option(min=1, help="The labels to give for each file.")] = 1,
     support: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Actions: a folder of example clips for each class.")
     ] = None,
     text: Annotated[bool, typer.Option(help="Actions: use the class names too, if the backbone reads text.")] = True,
-    intervals: Annotated[bool, typer.Option("--intervals", help="Anomaly: give intervals, and not frames.")] = False,
+    intervals: Annotated[
+        bool, typer.Option("--intervals", help="Videos: find the anomalies or the actions in a long recording.")
+    ] = False,
     threshold: Annotated[
-        float | None, typer.Option(metavar="X", help="Anomaly: the score that raises an alarm, in place of the run's.")
+        float | None,
+        typer.Option(metavar="X", help="The score that raises an alarm, or the least probability of an action."),
     ] = None,
     maps: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Anomaly: write a heat map for each still or alarm here.")
@@ -41,13 +44,13 @@ def predict(
 
     \b
     Examples:
-      framewake predict pets new/*.jpg --top-k 3
-      framewake predict cctv night.mp4 --intervals
+      framewake predict pets new-photos --top-k 3
+      framewake predict cctv night.mp4 --intervals --maps alarms
       framewake predict gestures clip.mp4 --support examples
     """
     from framewake.api.predictor import Predictor
     from framewake.api.trained import MODEL, chosen_run, exported_run
-    from framewake.report.text import csv_text
+    from framewake.report.text import csv_cell
     from framewake.tasks.answers import Options
 
     is_folder = (Path(dataset) / MODEL).is_file() or "/" in dataset
@@ -65,7 +68,7 @@ def predict(
             say(f"Cannot read {answer.path}: {answer.error}")
             failed = True
         for row in answer.rows:
-            output.writerow(f"{row[c]:.6f}" if isinstance(row[c], float) else csv_text(row[c]) for c in columns)
+            output.writerow(csv_cell(row[column]) for column in columns)
     raise typer.Exit(int(failed))
 
 

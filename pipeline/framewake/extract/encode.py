@@ -17,6 +17,7 @@ from framewake.extract.streams import Streams
 from framewake.media.in_memory import PictureLike, decode_picture
 from framewake.media.pool import decode_all
 from framewake.media.requests import ClipRequest, Frames, ImageRequest, Request, StrideRequest
+from framewake.media.worker import IdleWorkers
 from framewake.params import ExtractSettings
 from framewake.recipe import Clips, Recipe, Spaced, Strided, Texts
 from framewake.store import Job
@@ -30,6 +31,7 @@ def encode(
     advance: Callable[[int], None] = lambda frames: None,
     in_memory: Mapping[str, PictureLike] = {},
     check_content: bool = False,
+    decoders: IdleWorkers | None = None,
 ) -> Iterator[Encoded]:
     """The rows of each store, file by file. A file is decoded once, in another process, while the backbone works.
 
@@ -55,7 +57,7 @@ def encode(
     with (
         reporting_memory("Encoding"),
         Streams(device, count=1 if is_lone else threads if precision == "int8" else None) as streams,
-        closing(decode_all(requests, workers=workers, timeout=settings.decode_timeout)) as results,
+        closing(decode_all(requests, workers=workers, timeout=settings.decode_timeout, idle=decoders)) as results,
     ):
         runner = Runner(backbone, settings, streams, precision)
         decoded = _in_order(files, in_memory, (result for _, result in results))
@@ -82,6 +84,7 @@ def _in_order(
             yield jobs, result
             if isinstance(result, UnreadableFileError) or result.last:
                 break
+    next(results, None)  # lets the pool see that its workers are done
 
 
 def _works(recipe: Recipe, decoded: Iterator[Decoded], runner: Runner) -> Iterable[Work]:

@@ -24,6 +24,12 @@ class _ImageVideo:
     value_range: ValueRange | None
     alive: Callable[[], None]
 
+    def expected_length(self) -> int:
+        raise NotImplementedError
+
+    def certain_length(self) -> int | None:
+        return self.expected_length()
+
     def _rasters(self) -> Iterable[Raster]:
         raise NotImplementedError
 

@@ -33,6 +33,9 @@ class Video(Protocol):
     def expected_length(self) -> int:
         """The number of frames, as far as it can be told without decoding. Refuses what cannot be read."""
 
+    def certain_length(self) -> int | None:
+        """The same, where only damage within a frame could make it wrong."""
+
     def frames(self) -> Iterator[tuple[float, Callable[[], Picture]]]:
         """At least one frame. A function is valid only until the next frame is taken."""
 

@@ -13,18 +13,19 @@ from framewake.errors import UnreadableFileError
 from framewake.media import sampling
 from framewake.media.readers import folder_frames
 from framewake.media.requests import Frames, ImageRequest, Request
-from framewake.media.worker import CrashedError, HungError, Task, Worker
+from framewake.media.worker import CrashedError, HungError, IdleWorkers, Task, Worker
 
 _FILES_AHEAD, _BYTES_AHEAD = 256, 64 << 20
 
 
 def decode_all(
-    requests: Iterable[Request], *, workers: int, timeout: float
+    requests: Iterable[Request], *, workers: int, timeout: float, idle: IdleWorkers | None = None
 ) -> Generator[tuple[int, Frames | UnreadableFileError], None, None]:
     """Each request's index with each of its pieces, in order.
 
     A request ends with a piece marked `last` or with an UnreadableFileError. The error can follow earlier pieces of
     a StrideRequest. `timeout` is the seconds that a decoder may go without advancing. A fault of the machine is raised.
+    Workers come from `idle`, and go back there once every request is answered.
     """
 
     def job(request: Request) -> _Job:
@@ -32,7 +33,7 @@ def decode_all(
             return _Job(request.path, (sampling.answer, (request, None)))
         return _video_job(Path(request.path), lambda files: (sampling.answer, (request, files)))
 
-    return _Pool(workers, timeout).answers(map(job, requests))
+    return _Pool(workers, timeout, idle).answers(map(job, requests))
 
 
 def count_frames(
@@ -49,13 +50,14 @@ def ask_each(
     *,
     workers: int,
     timeout: float,
+    idle: IdleWorkers | None = None,
 ) -> Iterator[Any]:
     """For each path in order, the answer of `question(path, frame files, content, alive)` or why it is unreadable."""
 
     def job(path: Path) -> _Job:
         return _video_job(path, lambda files: (question, (path, files, contents.get(path))))
 
-    with closing(_Pool(workers, timeout).answers(map(job, paths))) as answers:
+    with closing(_Pool(workers, timeout, idle).answers(map(job, paths))) as answers:
         for _, answer in answers:
             yield answer
 
@@ -79,8 +81,8 @@ class _Job:
 class _Pool:
     """One thread for each worker carries its answers over while the consumer computes."""
 
-    def __init__(self, workers: int, timeout: float) -> None:
-        self._size, self._timeout = max(workers, 1), timeout
+    def __init__(self, workers: int, timeout: float, idle: IdleWorkers | None) -> None:
+        self._size, self._timeout, self._idle = max(workers, 1), timeout, idle
         self._threads: list[threading.Thread] = []
         self._changed = threading.Condition()  # guards all that follows, and the jobs
         self._workers: set[Worker] = set()
@@ -130,7 +132,8 @@ class _Pool:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
-            for worker in self._workers:
+            self._idle = None if self._open else self._idle  # a worker may be in the middle of a file
+            for worker in () if self._idle else self._workers:
                 worker.kill()
         for thread in self._threads:
             thread.join()
@@ -143,7 +146,7 @@ class _Pool:
                 job.finished = True
                 self._changed.notify_all()
         if worker:
-            worker.close()
+            self._idle.put(worker) if self._idle else worker.close()
 
     def _next_job(self) -> _Job | None:
         with self._changed:
@@ -175,8 +178,8 @@ class _Pool:
         return None
 
     def _start_worker(self) -> Worker:
-        worker = Worker()
         with self._changed:
+            worker = self._idle.take() if self._idle else Worker()
             self._workers.add(worker)
             if self._closed:
                 worker.kill()

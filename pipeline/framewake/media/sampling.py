@@ -12,11 +12,12 @@ from framewake.media.faults import decoding, head_of, opened
 from framewake.media.formats import image_format
 from framewake.media.image_videos import Animation, FrameFolder
 from framewake.media.images import load_raster
-from framewake.media.pictures import Resizer, Video
+from framewake.media.pictures import ASSUMED_RATE, Resizer, Video
 from framewake.media.requests import ClipRequest, Frames, ImageRequest, Request, StrideRequest, ValueRange
 from framewake.media.unchanged import of_content
 
 _PIECE_FRAMES, _PIECE_BYTES = 32, 32 << 20
+_RATE_FRAMES = 30
 
 FrameFiles = Sequence[Path] | None  # a folder's frames; None for a file
 Alive = Callable[[], None]  # called as work advances, so that a long file is not taken for a hung one
@@ -41,14 +42,19 @@ def _pieces(request: Request, files: FrameFiles, alive: Alive) -> Iterator[Frame
 
 
 def count(path: Path, files: FrameFiles, content: str | None, alive: Alive) -> Iterator[int]:
-    """The number of frames that decode, as a single answer."""
+    """The number of frames, as a single answer. They are decoded only where the file leaves it in doubt."""
 
     def counted() -> Iterator[int]:
         video = open_video(path, files, alive)
-        video.expected_length()
-        yield sum(1 for _ in video.frames())
+        yield video.certain_length() or sum(1 for _ in video.frames())
 
     return of_content(counted(), path, files, content, alive)
+
+
+def frame_rate(path: Path, files: FrameFiles, _content: None, alive: Alive) -> Iterator[float]:
+    """Frames a second at the video's start, as a single answer."""
+    times = [time for time, _ in islice(open_video(path, files, alive).frames(), _RATE_FRAMES)]
+    yield (len(times) - 1) / float(np.ptp(times)) if times and np.ptp(times) else ASSUMED_RATE
 
 
 def refuse(error: FramewakeError, _: Alive) -> Iterator[Frames]:

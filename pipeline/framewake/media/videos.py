@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,6 +30,8 @@ from framewake.media.video_colours import deep_values, has_rare_matrix, is_deep_
 _CONTAINERS = (
     "mov,avi,matroska,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,dv,rm,nut,ivf,yuv4mpegpipe,h264,hevc,m4v,dhav,ifv,mpjpeg"
 )
+_WHOLE_FRAME_CONTAINERS = ("mov", "matroska", "avi")  # a raw stream's packets may be fields, or lack a key frame
+_TRIED_PACKETS = 16
 _MAX_DAMAGED_SHARE = 0.05
 _MAX_PIXEL_ASPECT = 4  # real formats stay under 3, so a tag past this is garbage
 # By the signs of the display matrix's a, b, c and d, which send (x, y) to (ax + cy, bx + dy).
@@ -63,6 +66,20 @@ class VideoFile:
             if last is not None and stops_early(file, container, last):
                 raise UnreadableFileError(self.path, _TRUNCATED)
         return length
+
+    def certain_length(self) -> int | None:
+        """The packets, if the codec has one for each frame and the video's start bears that out."""
+        length = self.expected_length()
+        with self._open() as (_, container, stream):
+            codec, packets = stream.codec_context, (packet for packet in container.demux(stream) if packet.size)
+            if container.format.name.partition(",")[0] not in _WHOLE_FRAME_CONTAINERS or length <= 2 * _TRIED_PACKETS:
+                return None
+            try:
+                frames = [frame for packet in islice(packets, _TRIED_PACKETS) for frame in codec.decode(packet)]
+                frames += codec.decode(None)
+            except av.FFmpegError:
+                return None
+            return length if len(frames) == _TRIED_PACKETS and not frames[0].interlaced_frame else None
 
     def frames(self) -> Iterator[tuple[float, Callable[[], Picture]]]:
         with self._open() as (_, container, stream):

@@ -7,7 +7,9 @@ import subprocess
 import sys
 import time
 import traceback
+import weakref
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
@@ -32,7 +34,7 @@ class CrashedError(Exception):
 
 
 class Worker:
-    """Use it from one thread, which must outlive it: Linux ends the process when that thread ends."""
+    """The thread that makes it must outlive it: Linux ends the process when that thread ends."""
 
     def __init__(self) -> None:
         self._connection, theirs = Pipe()
@@ -80,6 +82,29 @@ class Worker:
         if not any(self._connection.poll(timeout / slices) for _ in range(slices)):
             raise HungError
         return self._connection.recv()
+
+
+class IdleWorkers:
+    """Workers that wait for a program's next call, since starting one takes longer than decoding a clip."""
+
+    def __init__(self) -> None:
+        self._owner = 0
+
+    def take(self) -> Worker:
+        if self._owner != os.getpid():  # a forked child has neither the parent's threads nor a right to its pipes
+            self._owner, self._starter, self._waiting = os.getpid(), ThreadPoolExecutor(1), list[Worker]()
+            weakref.finalize(self, _close_all, self._waiting, self._owner)
+        with suppress(IndexError):
+            return self._waiting.pop()
+        return self._starter.submit(Worker).result()  # its thread lives as long as this object
+
+    def put(self, worker: Worker) -> None:
+        self._waiting.append(worker)
+
+
+def _close_all(workers: list[Worker], owner: int) -> None:
+    for worker in workers if os.getpid() == owner else ():
+        worker.close()
 
 
 def serve() -> None:

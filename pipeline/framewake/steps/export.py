@@ -1,4 +1,4 @@
-"""Writing a store's features for other tools."""
+"""Writing a store's features, or a trained model, for use elsewhere."""
 
 import json
 from collections.abc import Iterator
@@ -15,6 +15,26 @@ from framewake.steps.exchange_labels import LABELS, RECIPE, write_labels
 from framewake.steps.inspect import describe_store, find_stores
 from framewake.store import FeatureStore
 from framewake.store.exchange import HDF5_SUFFIXES, MAIN_ARRAYS, Record, write_hdf5, write_npy
+
+ONNX = ".onnx"
+
+
+def export_model(
+    workspace: Workspace, name: str, target: Path, *, method: str | None, support: Path | None, subset: str | None
+) -> None:
+    from framewake.api.predictor import Predictor
+    from framewake.api.trained import chosen_run, export_run
+
+    refuse_occupied(target)
+    trained = chosen_run(workspace, name, method)
+    examples = support and Predictor(trained).encoded_examples(support)
+    if target.suffix.lower() == ONNX:
+        from framewake.api.onnx_file import export_onnx
+
+        return export_onnx(trained, target, subset)
+    export_run(trained, target)
+    if examples:
+        examples.save(target)
 
 
 def export_features(name: str, target: Path) -> None:

@@ -76,6 +76,10 @@ class FeatureSet:
         for start in range(0, len(self), size):
             yield {name: self.read(name, range(start, min(start + size, len(self)))) for name in names}
 
+    def clip_times(self, name: str) -> np.ndarray:
+        """The seconds of each clip's frames, `(n, frames)`."""
+        return self.stores[name].read("time", [row_key(item.hash, 0) for item in self.items])
+
     def length(self, row: int, name: str = "features") -> int:
         """The stored frames of a video that has a row for each."""
         return self.stores[name].length(self.items[row].hash)

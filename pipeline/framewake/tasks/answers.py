@@ -1,14 +1,17 @@
 """What passes between `predict` and a task."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from framewake.errors import FramewakeError
 from framewake.store import Batch
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Row = dict[str, Any]  # one line of `framewake predict`, by column
 LABEL_COLUMNS = ("label", "probability")
@@ -33,6 +36,13 @@ class Options:
         for each in fields(self):
             if each.name not in (*allowed, "top_k", "text", "subset") and getattr(self, each.name) != each.default:
                 raise FramewakeError(f"--{each.name} does not apply to a run whose task is {task}. Leave it out.")
+
+    @property
+    def for_recordings(self) -> list[str]:
+        """Those that a model of clips takes. `threshold` is the least probability of an interval."""
+        if self.threshold is not None and not self.intervals:
+            raise FramewakeError("For clips, --threshold goes with --intervals. Add that, or leave it out.")
+        return ["intervals", "threshold"]
 
 
 @dataclass(frozen=True)
@@ -59,14 +69,27 @@ class NewFile:
 class Encoder(Protocol):
     """Encodes for a task, which never sees the media itself."""
 
-    def examples(self, folder: Path) -> tuple[list[str], Iterator[Batch]]:
-        """The label and the arrays of each clip in a folder of class folders."""
+    def examples(self, folder: Path | None, keep: Callable[[Batch], Batch]) -> tuple[list[str], Batch]:
+        """The label of each clip in a folder of class folders, and all that `keep` makes of the clips."""
 
     def class_texts(self, labels: Sequence[str]) -> dict[str, np.ndarray]:
         """The features of each class's descriptions or name, `(texts, C)`."""
 
 
-Answerer = Callable[[NewFile], list[Row]]
+@dataclass(frozen=True)
+class Answerer:
+    answer: Callable[[NewFile], list[Row]]
+    period: float | None = None  # for a model of clips that reads whole recordings: the seconds between their frames
+
+
+@dataclass(frozen=True)
+class Head:
+    """A model of stills, as an ONNX file needs it."""
+
+    forward: Callable[[Mapping[str, "Tensor"]], "Tensor"]
+    output: str  # its name
+    metadata: dict[str, Any]
+    gap: Callable[[np.ndarray, list[Row]], float]  # from 0 to 1: how far an output is from the rows of `predict`
 
 
 def likeliest(classes: Sequence[str], probabilities: np.ndarray, top_k: int) -> list[Row]:

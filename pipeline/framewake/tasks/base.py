@@ -14,7 +14,8 @@ from framewake.params import DatasetParams, Medium
 from framewake.recipe import Augmented, BackboneInfo, Clips, Need, Recipe, Sampling, Stills, Texts
 from framewake.store import FeatureSet
 from framewake.store.runs import Run, Saved, Score
-from framewake.tasks.answers import LABEL_COLUMNS, Answerer, Encoder, Options
+from framewake.tasks import recordings
+from framewake.tasks.answers import LABEL_COLUMNS, Answerer, Encoder, Head, Options
 from framewake.tasks.mistakes import Mistake
 from framewake.tasks.model import Context, Fit, Fitted, Model
 from framewake.tasks.results import Results
@@ -115,10 +116,13 @@ class Task:
 
     def columns(self, options: Options) -> tuple[str, ...]:
         """Those after `path`."""
-        return LABEL_COLUMNS
+        return recordings.COLUMNS if options.intervals else LABEL_COLUMNS
 
     def answerer(self, model: Any, options: Options, encoder: Encoder) -> Answerer:
         """Refuses options that do not apply before any file is encoded."""
+        raise NotImplementedError
+
+    def head(self, model: Any, subset: str | None) -> Head:
         raise NotImplementedError
 
     # Reporting

@@ -17,7 +17,7 @@ from framewake.tasks.anomaly.mistakes import costly_videos
 from framewake.tasks.anomaly.model import Scorer
 from framewake.tasks.anomaly.results import AnomalyResults
 from framewake.tasks.anomaly.videos import Videos
-from framewake.tasks.answers import INTERVAL_COLUMNS, Answerer, Encoder, Options
+from framewake.tasks.answers import INTERVAL_COLUMNS, Answerer, Encoder, Head, Options, Row
 from framewake.tasks.base import Evaluation, Task
 from framewake.tasks.mistakes import Mistake
 
@@ -97,8 +97,14 @@ class Anomaly(Task):
             warn("This model cannot tell where an anomaly is, so the pictures show no heat. The method patches can.")
         threshold = model.threshold if options.threshold is None else options.threshold
         if self.medium == "image":
-            return lambda file: still_answer(model, file, threshold, locates)
-        return lambda file: video_answer(model, file, threshold, options.intervals, locates)
+            return Answerer(lambda file: still_answer(model, file, threshold, locates))
+        return Answerer(lambda file: video_answer(model, file, threshold, options.intervals, locates))
+
+    def head(self, model: Scorer, subset: str | None) -> Head:
+        def gap(score: np.ndarray, rows: list[Row]) -> float:
+            return float(abs(score - rows[0]["score"]) / max(abs(rows[0]["score"]), abs(model.threshold)))
+
+        return Head(model.forward, "score", {"threshold": model.threshold}, gap)
 
     @property
     def title(self) -> str:

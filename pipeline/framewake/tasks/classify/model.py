@@ -12,11 +12,12 @@ from framewake.store import Batch
 from framewake.store.runs import Saved
 from framewake.tasks.classify.unknown import UnknownGate
 from framewake.tasks.model import Fitted, Model
+from framewake.tasks.recordings import ClipProfile
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-_OWN = ("unknown", "class_weights")  # the task's own weights, beside the method's
+_OWN = ("unknown", "clips", "class_weights")  # the task's own weights, beside the method's
 
 
 class Classifier(Model):
@@ -32,11 +33,12 @@ class Classifier(Model):
 
 @dataclass(frozen=True)
 class Decider:
-    """A classifier, with the weights of its classes and the test for unknown ones."""
+    """A classifier, with the weights of its classes, the test for unknown ones, and what its clips are like."""
 
     classifier: Classifier
     class_weights: np.ndarray | None = None  # (classes,)
     gate: UnknownGate | None = None
+    profile: ClipProfile | None = None
 
     def predict(self, batch: Batch) -> np.ndarray:
         """Weighing the probabilities gives the answer with the least weighted error."""
@@ -55,7 +57,8 @@ class Decider:
 
     def save(self) -> Saved:
         saved = self.classifier.save()
-        own = {f"unknown/{name}": value for name, value in (vars(self.gate) if self.gate else {}).items()}
+        parts = {"unknown": self.gate, "clips": self.profile}
+        own = {f"{key}/{name}": value for key, part in parts.items() if part for name, value in vars(part).items()}
         own |= {} if self.class_weights is None else {"class_weights": self.class_weights}
         return Saved(saved.weights | own, saved.chosen)
 
@@ -63,9 +66,9 @@ class Decider:
     def load(cls, model: Any, settings: Any, saved: Saved, context: Any) -> "Decider":
         weights = {name: value for name, value in saved.weights.items() if name.partition("/")[0] not in _OWN}
         gate = UnknownGate(**parts) if (parts := saved.under("unknown")) else None
-        return cls(
-            model.load(settings, Saved(weights, saved.chosen), context), saved.weights.get("class_weights"), gate
-        )
+        profile = ClipProfile(**parts) if (parts := saved.under("clips")) else None
+        classifier = model.load(settings, Saved(weights, saved.chosen), context)
+        return cls(classifier, saved.weights.get("class_weights"), gate, profile)
 
 
 class BySubset(Fitted):

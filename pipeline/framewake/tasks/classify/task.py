@@ -10,9 +10,9 @@ from framewake.datasets import Manifest
 from framewake.errors import FramewakeError
 from framewake.params import DatasetParams
 from framewake.recipe import Augmented, Sampling
-from framewake.store import FeatureSet
+from framewake.store import Batch, FeatureSet
 from framewake.store.runs import Run, Saved
-from framewake.tasks.answers import Answerer, Encoder, NewFile, Options, Row, likeliest
+from framewake.tasks.answers import Answerer, Encoder, Head, NewFile, Options, Row, likeliest
 from framewake.tasks.base import Evaluation, Task
 from framewake.tasks.classify.class_weights import check_class_weights, class_weights
 from framewake.tasks.classify.evaluate import evaluate, of_subset, validation_accuracy
@@ -22,6 +22,7 @@ from framewake.tasks.classify.results import ClassResults
 from framewake.tasks.classify.unknown import UnknownGate
 from framewake.tasks.mistakes import Mistake, accuracy_by_class, saved_arrays
 from framewake.tasks.model import Context, Fit, Fitted, Model
+from framewake.tasks.recordings import MOST_CLIPS, ClipProfile, interval_answerer
 
 
 class Classify(Task):
@@ -46,9 +47,10 @@ class Classify(Task):
             first = next(iter(whole))
             weights = class_weights(dataset, first.train)
             gate = UnknownGate.fit(first.train, first.val) if "features" in first.train.needs else None
+            profile = _profile(first.train) if self.medium == "video" else None
             for part, classifier in model.fit_many(list(whole)):
                 assert isinstance(classifier, Classifier)
-                fitted[whole[part]][subset] = Decider(classifier, weights, gate)
+                fitted[whole[part]][subset] = Decider(classifier, weights, gate, profile)
                 if subset == subsets[-1]:
                     yield whole[part], BySubset(fitted.pop(whole[part]))
 
@@ -75,7 +77,7 @@ class Classify(Task):
 
     def answerer(self, model: BySubset, options: Options, encoder: Encoder) -> Answerer:
         """The answer is that of seed 0, which is the first row of the run's saved predictions."""
-        options.refuse_all_but(["unknown"] if self.medium == "image" else ["unknown", "intervals"], self.name)
+        options.refuse_all_but(["unknown", *(options.for_recordings if self.medium == "video" else ())], self.name)
         decider = model.pick(options.subset)
         if options.unknown and not decider.gate:
             raise FramewakeError(
@@ -83,13 +85,30 @@ class Classify(Task):
                 "fewer, and train it again with `framewake run`."
             )
 
+        def is_unknown(batch: Batch) -> bool:
+            return bool(options.unknown and decider.gate and decider.gate.declines(batch["features"][0]))
+
+        def classify(clip: Batch) -> np.ndarray:
+            return np.asarray(decider.predict(clip)[0, 0] * (not is_unknown(clip)))
+
         def answer(file: NewFile) -> list[Row]:
             batch = next(file.pieces)
             rows = likeliest(decider.classifier.classes, decider.predict(batch)[0, 0], options.top_k)
-            is_unknown = options.unknown and decider.gate and decider.gate.declines(batch["features"][0])
-            return [rows[0] | {"label": ""}] if is_unknown else rows
+            return [rows[0] | {"label": ""}] if is_unknown(batch) else rows
 
-        return answer
+        if options.intervals and decider.profile:
+            return interval_answerer(classify, decider.classifier.classes, decider.profile, options.threshold)
+        return Answerer(answer)
+
+    def head(self, model: BySubset, subset: str | None) -> Head:
+        decider = model.pick(subset)
+        classes = decider.classifier.classes
+
+        def gap(probabilities: np.ndarray, rows: list[Row]) -> float:
+            expected = {row["label"]: row["probability"] for row in rows}
+            return float(np.abs(probabilities - [expected[label] for label in classes]).sum() / 2)
+
+        return Head(decider.forward, "probabilities", {"classes": classes}, gap)
 
     @property
     def title(self) -> str:
@@ -107,6 +126,11 @@ class Classify(Task):
 
     def mistakes(self, run: Run) -> list[Mistake]:
         return confident_mistakes(run)
+
+
+def _profile(train: FeatureSet) -> ClipProfile:
+    sample = train.take(range(min(len(train), MOST_CLIPS)))
+    return ClipProfile.of(sample.read("features"), sample.clip_times("features"), [item.label for item in sample.items])
 
 
 def _within(fit: Fit, subset: str) -> Fit:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from framewake.store import FeatureSet
+from framewake.vectors import unit_length
 
 KEPT_SHARE = 0.95  # of the validation items, which are all of known classes
 _MOST_EXAMPLES, _MOST_VALIDATED, _FEWEST_VALIDATED = 2048, 4096, 10
@@ -32,22 +33,18 @@ class UnknownGate:
         order = np.argsort(targets, kind="stable")
         place_in_class = np.arange(len(order)) - np.searchsorted(targets[order], targets[order])
         rows = np.sort(order[np.argsort(place_in_class, kind="stable")[: max(_MOST_EXAMPLES, len(train.classes))]])
-        features = _unit(train.take(rows).vectors())
+        features = unit_length(train.take(rows).vectors())
         centre = features.mean(axis=0)
-        examples = _unit(features - centre).astype(np.float16)
+        examples = unit_length(features - centre).astype(np.float16)
         scores = cls(examples, targets[rows], centre, np.zeros(())).strangeness(val.take(known).vectors())
         return cls(examples, targets[rows], centre, np.asarray(np.quantile(scores, KEPT_SHARE, method="higher")))
 
     def strangeness(self, features: np.ndarray) -> np.ndarray:
         """`(n, C)` → `(n,)`: the log of the cosine distance to the nearest example, and of its ratio to the next class's."""
-        distances = np.maximum(1 - _unit(_unit(features) - self.centre) @ self.examples.T.astype(np.float32), 1e-6)
+        distances = np.maximum(1 - unit_length(unit_length(features) - self.centre) @ self.examples.T.astype(np.float32), 1e-6)
         rivals = np.where(self.labels == self.labels[distances.argmin(axis=1), None], np.inf, distances)
         return np.asarray(2 * np.log(distances.min(axis=1)) - np.log(rivals.min(axis=1)))
 
     def declines(self, features: np.ndarray) -> bool:
         """For one file's `(C,)`, or its frames' `(frames, C)`."""
         return bool(self.strangeness(np.atleast_2d(features).mean(axis=0)[None])[0] > self.threshold)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))

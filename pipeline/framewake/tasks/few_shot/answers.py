@@ -1,7 +1,7 @@
 """Labelling new clips from a few examples of each class. Nothing is trained."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from framewake.store import Batch
 from framewake.tasks.answers import Answerer, Encoder, Options, likeliest
 from framewake.tasks.few_shot.clips import on_device
 from framewake.tasks.few_shot.model import FewShotModel, class_text
+from framewake.tasks.recordings import ClipProfile, interval_answerer
 
 
 class Examples:
@@ -19,31 +20,37 @@ class Examples:
         self,
         model: FewShotModel,
         labels: Sequence[str],
-        clips: Iterable[Batch],
+        embedded: np.ndarray,
         texts: Mapping[str, np.ndarray] | None = None,
     ) -> None:
         """`labels` has one label for each clip; classes may differ in size. `texts` has each class's, `(n, C)`."""
-        self.classes, self._model = sorted(set(labels)), model
+        self.classes, self._model, device = sorted(set(labels)), model, model.embedder.device
         self._text = None
         if texts is not None and model.uses_text:
-            self._text = torch.stack([class_text(texts[label]) for label in self.classes]).to(model.embedder.device)
-        embedded = torch.cat([self._embed(batch) for batch in clips])
-        self._supports = [embedded[[row for row, own in enumerate(labels) if own == name]] for name in self.classes]
+            self._text = torch.stack([class_text(texts[label]) for label in self.classes]).to(device)
+        self._supports = [torch.tensor(embedded[np.array(labels) == name], device=device) for name in self.classes]
 
     @torch.no_grad()
     def probabilities(self, clips: Batch) -> np.ndarray:
         """`(clips, classes)`, in the order of `self.classes`."""
-        return self._model.predict(self._embed(clips), self._supports, self._text).softmax(-1).cpu().numpy()
-
-    @torch.no_grad()
-    def _embed(self, clips: Batch) -> torch.Tensor:
-        embedder = self._model.embedder
-        arrays = {name: np.array(clips[name], dtype=np.float32) for name in embedder.reads}
-        return embedder.embed(on_device(arrays, embedder.device))
+        return self._model.predict(embed(self._model, clips), self._supports, self._text).softmax(-1).cpu().numpy()
 
 
-def answerer(model: FewShotModel, support: Path, options: Options, encoder: Encoder) -> Answerer:
-    labels, clips = encoder.examples(support)
+@torch.no_grad()
+def embed(model: FewShotModel, clips: Batch) -> torch.Tensor:
+    arrays = {name: np.array(clips[name], dtype=np.float32) for name in model.embedder.reads}
+    return model.embedder.embed(on_device(arrays, model.embedder.device))
+
+
+def answerer(model: FewShotModel, options: Options, encoder: Encoder) -> Answerer:
+    labels, kept = encoder.examples(options.support, partial(_kept, model))
     texts = encoder.class_texts(sorted(set(labels))) if options.text and model.uses_text else None
-    examples = Examples(model, labels, clips, texts)
-    return lambda file: likeliest(examples.classes, examples.probabilities(next(file.pieces))[0], options.top_k)
+    examples = Examples(model, labels, kept["embedded"], texts)
+    if options.intervals:
+        profile = ClipProfile.of(kept["features"], kept["time"], labels)
+        return interval_answerer(lambda clip: examples.probabilities(clip)[0], examples.classes, profile, options.threshold)
+    return Answerer(lambda file: likeliest(examples.classes, examples.probabilities(next(file.pieces))[0], options.top_k))
+
+
+def _kept(model: FewShotModel, clip: Batch) -> Batch:
+    return {"embedded": embed(model, clip).cpu().numpy(), "features": clip["features"], "time": clip["time"]}

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any, Literal
 
 from framewake.datasets import SPLITS, Manifest
-from framewake.errors import FramewakeError
 from framewake.params import DatasetParams, EpisodeSettings
 from framewake.store import FeatureSet
 from framewake.store.runs import Run
@@ -41,10 +40,8 @@ class FewShot(Task):
     def answerer(self, model: "FewShotModel", options: Options, encoder: Encoder) -> Answerer:
         from framewake.tasks.few_shot.answers import answerer
 
-        options.refuse_all_but(["support"], self.name)
-        if options.support is None:
-            raise FramewakeError("An action run needs --support DIR, with a folder of example clips for each class.")
-        return answerer(model, options.support, options, encoder)
+        options.refuse_all_but(["support", *options.for_recordings], self.name)
+        return answerer(model, options, encoder)
 
     @property
     def title(self) -> str:
