@@ -45,6 +45,8 @@ stages:
           persist: true
       - results/curves.csv:
           persist: true
+      - results/predictions:
+          persist: true
       - results/receipts/table.json:
           persist: true
     metrics:
@@ -61,6 +63,16 @@ stages:
           persist: true
       - results/receipts/report.json:
           persist: true
+  audit:
+    foreach: ${datasets}
+    do:
+      cmd: framewake step audit ${key}
+      deps:
+        - data/manifests/${key}
+        - features/${key}
+      outs:
+        - results/audit/${key}:
+            persist: true
 plots:
   - results/curves.csv:
       x: step

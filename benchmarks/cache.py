@@ -16,7 +16,6 @@ from framewake import open_store
 from framewake.backbones.describe import describe
 from framewake.backbones.load import load_backbone
 from framewake.device import pick_device, pick_precision
-from framewake.tasks.few_shot.episodes import draw_episodes
 from framewake.extract.encode import encode
 from framewake.files import HashCache
 from framewake.params import ExtractSettings, read_yaml
@@ -24,6 +23,7 @@ from framewake.plan.resolve import resolve_dataset
 from framewake.plan.workspace import Workspace
 from framewake.store import Job, StoreWriter, as_stored, row_key
 from framewake.store.schema import tables
+from framewake.tasks.few_shot.episodes import draw_episodes
 
 DATASETS = read_yaml(Path(__file__).with_name("params.yaml"))["datasets"]
 ONE_MORE = {

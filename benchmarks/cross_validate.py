@@ -14,15 +14,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from framewake.methods.seq.train import train_runs
+from framewake.store.training import PendingRun
 from sklearn.model_selection import StratifiedGroupKFold
 
 from benchmarks.commands import timed
 from framewake.datasets import Manifest
 from framewake.plan.workspace import Workspace
-from framewake.methods.seq.train import train_runs
 from framewake.steps.results import saved_pairs
 from framewake.steps.train import training_data
-from framewake.store.training import PendingRun
 
 BACKBONE, FOLDS, SHUFFLES = "hf:google/siglip-base-patch16-224", 5, 3
 SAMPLINGS = {

@@ -17,6 +17,8 @@ from typing import Any
 import numpy as np
 import ot
 import torch
+from framewake.methods.tsam.testing import draw_test_episodes
+from framewake.store.training import TrainingData
 from threadpoolctl import threadpool_limits
 
 from framewake.backbones.describe import describe
@@ -24,17 +26,15 @@ from framewake.backbones.load import Backbone, load_backbone
 from framewake.datasets.manifest import Item, Manifest
 from framewake.files import HashCache
 from framewake.intervals import mean_replicates
-from framewake.ops import unbalanced_sinkhorn
-from framewake.params import DatasetParams
-from framewake.recipe import Recipe, media_recipe
-from framewake.store import FeatureStore, Rows, StoreWriter, row_key
-from framewake.store.training import TrainingData
-from framewake.tasks.few_shot.clips import Clips, on_device
 from framewake.methods.tsam.design import Choice, Design
 from framewake.methods.tsam.fit import make_optimizer, train_step
 from framewake.methods.tsam.network import Network
 from framewake.methods.tsam.scoring import Encoded, all_pairs_logits, episode_logits
-from framewake.methods.tsam.testing import draw_test_episodes
+from framewake.ops import unbalanced_sinkhorn
+from framewake.params import DatasetParams
+from framewake.recipe import Recipe, media_recipe
+from framewake.store import FeatureStore, Rows, StoreWriter, row_key
+from framewake.tasks.few_shot.clips import Clips, on_device
 
 BACKBONE, SIZE, FRAMES = "hf:facebook/dinov2-small", 112, 4
 DESIGN = Design(adapters=4)

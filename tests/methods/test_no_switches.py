@@ -48,4 +48,6 @@ def test_only_a_method_s_own_folder_branches_on_it():
     homes = {(f"methods/{type(method).__module__.split('.')[2]}", method.name) for method in all_methods()}
     homes |= {(f"methods/{method.model.replace(':', '.').split('.')[2]}", method.name) for method in all_methods()}
     named = {(file, text) for file, text in found(["method", "name", "model"]) if text in {name for _, name in homes}}
-    assert {(f, text) for f, text in named if ("/".join(f.split("/")[:2]).removesuffix(".py"), text) not in homes} == set()
+    assert {
+        (f, text) for f, text in named if ("/".join(f.split("/")[:2]).removesuffix(".py"), text) not in homes
+    } == set()

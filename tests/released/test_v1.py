@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from framewake.methods.seq.predict import class_probabilities, every_frame, stored_frame_scores
+from framewake.methods.tsam.predict import ActionPredictor
 
 from framewake import open_store
 from framewake.recipe import Recipe
-from framewake.methods.seq.predict import class_probabilities, every_frame, stored_frame_scores
 from framewake.steps.verify import checksum_faults
 from framewake.store.runs import Run
-from framewake.methods.tsam.predict import ActionPredictor
 
 FILES = Path(__file__).with_name("v1")
 EXPECTED = np.load(FILES / "expected.npz")

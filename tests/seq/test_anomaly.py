@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from framewake.methods.seq.predict import every_frame, find_intervals, stored_frame_scores
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from framewake import FramewakeError
-from framewake.seq import scorers
-from framewake.methods.seq.predict import every_frame, find_intervals, stored_frame_scores
 from framewake.methods.seq.spec import main_variants
+from framewake.seq import scorers
 from support.seq import INFO, params, saved, score, train, video_data, videos
 
 

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from framewake.intervals import mean_replicates, resample_counts, seed_weights
+from framewake.intervals import mean_replicates, ratio_replicates, resample_counts, seed_weights
 from framewake.tasks.anomaly.evaluator import AnomalyEvaluator
-from framewake.intervals import ratio_replicates
 from framewake.tasks.anomaly.ranking import Evidence
 from framewake.tasks.anomaly.videos import Videos
 from support.seq import item, video_data

@@ -90,9 +90,13 @@ def encoded_pairs(workspace: Workspace, name: str) -> list[DatasetBackbone]:
 def open_dataset(name: str, workspace: Path | str = ".", *, backbone: str | None = None) -> Dataset:
     """Open a dataset of the workspace at or above a folder. `backbone` picks one where the dataset has several."""
     pairs = encoded_pairs(Workspace.find(Path(workspace)), name)
-    names = [pair.spec for pair in pairs]
+    return Dataset(pick_backbone(pairs, backbone))
+
+
+def pick_backbone(pairs: list[DatasetBackbone], backbone: str | None) -> DatasetBackbone:
+    name, names = pairs[0].resolved.name, [pair.spec for pair in pairs]
     if backbone is None and len(pairs) > 1:
         raise FramewakeError(f"'{name}' has several backbones. Give one as backbone=: {', '.join(names)}.")
     if not (found := [pair for pair in pairs if backbone in (None, pair.spec, pair.info.name)]):
         raise FramewakeError(f"'{name}' has no backbone '{backbone}'. {suggest(str(backbone), names)}")
-    return Dataset(found[0])
+    return found[0]

@@ -35,7 +35,7 @@ def encode(
     spec = resolve_spec(backbone, Path.cwd())
     info, load = _loaded(spec, size)
     vectors = [np.empty((0, info.channels), np.float32)]
-    for are_videos, some in groupby(as_list(items), _is_video):
+    for are_videos, some in groupby(as_list(items), is_video):
         recipe = Recipe(info, Clips(ClipSettings().frames) if are_videos else Stills())
         encoder = LiveEncoder(load, {"features": Need(recipe, "features")}, ExtractSettings())
         for found in encoder.answers(list(some), lambda file: next(file.pieces)["features"], "Encoding"):
@@ -52,5 +52,5 @@ def _loaded(spec: str, size: int | None) -> tuple[BackboneInfo, Callable[[], "Ba
     return info, backbone_loader(spec, info)
 
 
-def _is_video(item: PictureLike) -> bool:
+def is_video(item: PictureLike) -> bool:
     return is_path(item) and (Path(item).is_dir() or suffix(Path(item).name) in VIDEO_SUFFIXES)

@@ -38,7 +38,9 @@ class ExampleEncoder:
         if folder is None:
             self._listed = read_json(self._exported / _LIST, remedy="Export the run again.")
             if self._listed is None:
-                raise FramewakeError("An action run needs --support DIR, with a folder of example clips for each class.")
+                raise FramewakeError(
+                    "An action run needs --support DIR, with a folder of example clips for each class."
+                )
             if lost := [key for key, _ in self._listed if not self._find(key)]:
                 raise DamagedFileError(self._exported / f"{lost[0]}.safetensors", "Export the run again.")
         else:

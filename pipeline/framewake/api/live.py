@@ -97,7 +97,9 @@ class LiveEncoder:
         self, question: Callable[..., Iterator[Answer]], items: Sequence[PictureLike]
     ) -> list[Answer | UnreadableFileError]:
         faults = list(map(self._fault, items))
-        paths = [Path(item).absolute() for item, fault in zip(items, faults, strict=True) if is_path(item) and not fault]
+        paths = [
+            Path(item).absolute() for item, fault in zip(items, faults, strict=True) if is_path(item) and not fault
+        ]
         limits = {"workers": available_cores(), "timeout": self._settings.decode_timeout, "idle": self._decoders}
         answers = iter(list(pool.ask_each(question, paths, {}, **limits)))  # type: ignore[arg-type]
         return [fault or next(answers) for fault in faults]

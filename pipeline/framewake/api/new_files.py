@@ -69,4 +69,6 @@ def support_clips(folder: Path) -> dict[Path, str]:
 
 
 def _members(folder: Path) -> list[Path]:
-    return sorted((path for path in folder.iterdir() if not is_junk(path.name)), key=lambda path: natural_key(path.name))
+    return sorted(
+        (path for path in folder.iterdir() if not is_junk(path.name)), key=lambda path: natural_key(path.name)
+    )

@@ -42,7 +42,9 @@ class _Whole(nn.Module):
 
     def forward(self, normalised: Tensor) -> Tensor:
         arrays = forward(self.backbone, normalised, list({need.recipe.output: 0 for need in self._needs.values()}))
-        named = {name: (need.recipe.output, need.array.replace("clean", "features")) for name, need in self._needs.items()}
+        named = {
+            name: (need.recipe.output, need.array.replace("clean", "features")) for name, need in self._needs.items()
+        }
         return self._head({name: arrays[key] for name, key in named.items()})[0]
 
 
@@ -63,7 +65,9 @@ def export_onnx(trained: Trained, target: Path, subset: str | None = None) -> No
         with torch.no_grad():
             whole(example)  # a model builds its parts on first use, which tracing must not see
     except NotImplementedError:
-        raise FramewakeError(f"The method {method} has no ONNX form. Use --method for another. Or: {_AS_FOLDER}") from None
+        raise FramewakeError(
+            f"The method {method} has no ONNX form. Use --method for another. Or: {_AS_FOLDER}"
+        ) from None
 
     model = _joined(preprocessing(recipe, _OPSET), _traced(whole, example, head.output))
     about = {**head.metadata, "method": method, "backbone": recipe.backbone.name, "framewake": __version__}
@@ -75,7 +79,9 @@ def export_onnx(trained: Trained, target: Path, subset: str | None = None) -> No
     answers = predictor.answers(pictures, Options(top_k=ours[0].size, subset=subset))
     gap = float(np.mean([head.gap(values, answer.rows) for values, answer in zip(ours, answers, strict=True)]))
     if not gap <= _TOLERANCE * (2 if recipe.backbone.int8 else 1):
-        raise FramewakeError(f"The ONNX file differs from the predictor by {gap:.0%}, so it is not written. {_AS_FOLDER}")
+        raise FramewakeError(
+            f"The ONNX file differs from the predictor by {gap:.0%}, so it is not written. {_AS_FOLDER}"
+        )
     with replacing(target) as partial:
         partial.write_bytes(content)
     say(f"Exported {method} to {target}. On {len(pictures)} pictures it differs from the predictor by {gap:.2%}.")
@@ -100,4 +106,6 @@ def _traced(whole: _Whole, example: Tensor, output: str) -> onnx.ModelProto:
 def _joined(first: onnx.ModelProto, second: onnx.ModelProto) -> onnx.ModelProto:
     first.ir_version = second.ir_version
     first = onnx.compose.add_prefix(first, "preprocessing/", rename_inputs=False)
-    return onnx.compose.merge_models(first, second, [(first.graph.output[0].name, "normalised")], producer_name="framewake")
+    return onnx.compose.merge_models(
+        first, second, [(first.graph.output[0].name, "normalised")], producer_name="framewake"
+    )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,8 +12,12 @@ from framewake.datasets import SPLITS, Item, Manifest
 from framewake.files import read_derived, write_cache
 from framewake.vectors import unit_length
 
+if TYPE_CHECKING:
+    from framewake.audit.neighbours import Neighbours
+
 VERSION = 1  # raise it when the same features would give other findings
 MAP_SAMPLE = 300
+MOST_ITEMS_UNASKED = 200_000  # a run audits no larger dataset, as the search would take longer than the training
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,10 @@ class Pair:
     @property
     def crosses_labels(self) -> bool:
         return self.item.label != self.other.label
+
+    def both(self, field: str) -> str:
+        """As in `test,train`. It is empty for files with no labels."""
+        return f"{getattr(self.item, field)},{getattr(self.other, field)}" if self.item.label else ""
 
 
 @dataclass(frozen=True)
@@ -50,16 +58,17 @@ class Audit:
     backbone: str
     manifest: Manifest
     read_vectors: Callable[[], np.ndarray]  # `(n, C)`, in the order of the manifest
+    read_frames: Callable[[int], np.ndarray] | None  # of one video, `(T, C)`
     cache: Path  # a folder of its own
     key: str  # of the items and their features
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        """The most similar first."""
+        """The worst first: those that cross splits, then those that cross labels, each by similarity."""
         items, found = self.manifest.items, self._similar
         both = (sorted((items[n] for n in pair), key=lambda item: -SPLITS.index(item.split)) for pair in found["pairs"])
         pairs = [Pair(item, other, alike) for (item, other), alike in zip(both, found["similarity"], strict=True)]
-        return sorted(pairs, key=lambda pair: (-pair.similarity, pair.item.id, pair.other.id))
+        return sorted(pairs, key=lambda p: (not p.crosses_splits, not p.crosses_labels, -p.similarity, p.item.id))
 
     @cached_property
     def leaked(self) -> frozenset[str]:
@@ -87,8 +96,7 @@ class Audit:
 
             number = {label: n for n, label in enumerate(classes)}
             labels = np.array([number[item.label] for item in items])
-            neighbours = np.array(self._kept("neighbours", self._search)["index"])
-            return dict(zip(("suggested", "odds"), doubts(self._vectors, labels, neighbours), strict=True))
+            return dict(zip(("suggested", "odds"), doubts(self._vectors, labels, self._neighbours.index), strict=True))
 
         found = self._kept("labels", compute)
         odds = np.array(found["odds"])
@@ -116,20 +124,22 @@ class Audit:
     @cached_property
     def _similar(self) -> dict[str, Any]:
         def compute() -> Mapping[str, np.ndarray]:
-            from framewake.audit.duplicates import isolation, near_duplicates
-            from framewake.audit.neighbours import Neighbours
+            from framewake.audit.duplicates import isolation, move_alike, near_duplicates
 
-            found = self._kept("neighbours", self._search)
-            neighbours = Neighbours(np.array(found["index"], np.int64), np.array(found["distance"]))
+            neighbours = self._neighbours
             pairs, similarity = near_duplicates(self._vectors, neighbours)
+            if read := self.read_frames:
+                alike = np.array([move_alike(read(first), read(second)) for first, second in pairs], bool)
+                pairs, similarity = pairs[alike], similarity[alike]
             return {"pairs": pairs, "similarity": similarity.round(4), "isolation": isolation(neighbours).round(4)}
 
         return self._kept("duplicates", compute)
 
-    def _search(self) -> Mapping[str, np.ndarray]:
+    @cached_property
+    def _neighbours(self) -> "Neighbours":
         from framewake.audit.neighbours import nearest
 
-        return vars(nearest(self._vectors))
+        return nearest(self._vectors)
 
     def _kept(self, part: str, compute: Callable[[], Mapping[str, np.ndarray]]) -> dict[str, Any]:
         file = self.cache / f"{part}.json"

@@ -16,7 +16,12 @@ _SECONDS_TO_SAVE = 5
 
 
 def application() -> Typer:
-    for module in ("workflow", "models", "cache"):  # each adds its commands, in the order that help lists them
+    for module in (
+        "workflow",
+        "models",
+        "insight",
+        "cache",
+    ):  # each adds its commands, in the order that help lists them
         import_module(f"framewake.cli.{module}")
     return app
 

@@ -1,11 +1,15 @@
 """Plans, stores and tables on a terminal. Users' text is never read as markup."""
 
 import csv
-from collections.abc import Iterable, Sequence
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from framewake.plan.graph import STEPS
 from framewake.plan.workspace import Workspace
+from framewake.report.text import csv_cell
+from framewake.rounding import one_decimal
 
 _REASONS_SHOWN = 4
 
@@ -16,6 +20,13 @@ def size(count: float) -> str:
 
 
 _UNITS = {"TB": 1e12, "GB": 1e9, "MB": 1e6, "kB": 1e3}
+
+
+def csv_printer(columns: Sequence[str]) -> Callable[[Mapping[str, object]], None]:
+    """Print the header, and give what prints a row."""
+    output = csv.writer(sys.stdout, lineterminator="\n")
+    output.writerow(columns)
+    return lambda row: output.writerow(csv_cell(row[column]) for column in columns)
 
 
 def show_columns(rows: Iterable[Sequence[object]], indent: str = "") -> None:
@@ -105,10 +116,11 @@ def show_table(workspace: Workspace) -> None:
     blocks: dict[str, dict[str, dict[str, str]]] = {}
     with (workspace.root / STEPS["table"].index).open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
-            interval = f" ± {float(row['ci95']):.1f}" if row["ci95"] else ""
+            interval = f" ± {one_decimal(float(row['ci95']))}" if row["ci95"] else ""
             methods = blocks.setdefault(f"{row['dataset']} ({row['backbone']})", {})
-            methods.setdefault(row["method"], {})[row["metric"]] = (
-                f"{float(row['value']):.1f}{interval}" if row["value"] else "-"
+            chosen = re.search(r"same as (\S+), chosen", row["note"])
+            methods.setdefault(f"{row['method']}: {chosen[1]}" if chosen else row["method"], {})[row["metric"]] = (
+                one_decimal(float(row["value"])) + interval if row["value"] else "-"
             )
     for title, methods in blocks.items():
         metrics = list(dict.fromkeys(metric for found in methods.values() for metric in found))

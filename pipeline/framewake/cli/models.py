@@ -1,13 +1,12 @@
 """Commands that put a model to work: on new files, or on class descriptions."""
 
-import csv
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from framewake.cli.app import app
+from framewake.cli.display import csv_printer
 from framewake.console import say
 from framewake.errors import FramewakeError
 from framewake.plan.workspace import Workspace
@@ -50,7 +49,6 @@ def predict(
     """
     from framewake.api.predictor import Predictor
     from framewake.api.trained import MODEL, chosen_run, exported_run
-    from framewake.report.text import csv_cell
     from framewake.tasks.answers import Options
 
     is_folder = (Path(dataset) / MODEL).is_file() or "/" in dataset
@@ -61,14 +59,13 @@ def predict(
     say(f"Using {trained.run.record['method']} on {trained.run.record['backbone']}.")
     options = Options(top_k, support, text, intervals, subset, threshold, maps, unknown)
     answers, columns = predictor.answers(files, options), predictor.columns(options)
-    output, failed = csv.writer(sys.stdout, lineterminator="\n"), False
-    output.writerow(columns)
+    print_row, failed = csv_printer(columns), False
     for answer in answers:
         if answer.error:
             say(f"Cannot read {answer.path}: {answer.error}")
             failed = True
         for row in answer.rows:
-            output.writerow(csv_cell(row[column]) for column in columns)
+            print_row(row)
     raise typer.Exit(int(failed))
 
 

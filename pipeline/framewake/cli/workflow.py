@@ -83,8 +83,8 @@ def plan(as_json: Json = False) -> None:
 def run(targets: Annotated[list[str] | None, typer.Argument(metavar="[TARGET]...")] = None) -> None:
     """Build the table and the report with Snakemake, or the given targets.
 
-    A target is `extract` (stage 1 alone), `all` (every experiment and figure too), an experiment's name, or a table
-    under results/. Options that follow the targets go to Snakemake.
+    A target is `extract` (stage 1 alone), `audit`, `all` (every experiment and figure too), an experiment's name, or
+    a table under results/. Options that follow the targets go to Snakemake.
 
     \b
     Examples:

@@ -4,29 +4,37 @@ import io
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
-from framewake.media.images import is_image, load_picture
+from framewake.media.faults import decoding
+from framewake.media.images import load_raster
 from framewake.media.pictures import Resizer
 from framewake.media.readers import folder_frames
+from framewake.media.requests import ValueRange
 from framewake.media.sampling import open_video
 
 _LATEST_FRAME = 60  # all frames before it must be decoded
 
 
-def thumbnail(path: Path, side: int) -> bytes:
-    """A square JPEG, `side` pixels wide, of an image's centre. A video gives its middle frame, or else an early one."""
-    files, resize = folder_frames(path), Resizer(side, "bicubic")
-    if files is None and is_image(path):
-        pixels = resize(load_picture(path, side))
-    else:
-        video = open_video(path, files, side, lambda: None)
-        wanted = min(video.expected_length() // 2, _LATEST_FRAME)
-        for number, (_, picture) in enumerate(islice(video.frames(), wanted + 1)):
-            if number in (0, wanted):  # fewer frames may decode than were expected
-                pixels = resize(picture())
-    image = Image.fromarray(pixels)
-    left, top = (image.width - side) // 2, (image.height - side) // 2
-    buffer = io.BytesIO()
-    image.crop((left, top, left + side, top + side)).save(buffer, "JPEG", quality=72, optimize=True)
+def small_picture(
+    path: Path, side: int, *, still: bool, frame: int | None = None, value_range: ValueRange | None = None
+) -> np.ndarray:
+    """The whole picture, with this short side. A video gives `frame`; by default its middle one, or an early one."""
+    resize = Resizer(side, "bicubic")
+    if still:
+        with decoding(path):
+            return resize(load_raster(path, side).picture(value_range))
+    video = open_video(path, folder_frames(path), lambda: None, side, value_range)
+    wanted = min(video.expected_length() // 2, _LATEST_FRAME) if frame is None else frame
+    for number, (_, picture) in enumerate(islice(video.frames(), wanted + 1)):
+        if number in (0, wanted):  # fewer frames may decode than were expected
+            pixels = resize(picture())
+    return pixels
+
+
+def as_jpeg(pixels: np.ndarray, longest_side: int) -> bytes:
+    image, buffer = Image.fromarray(pixels), io.BytesIO()
+    image.thumbnail((longest_side, longest_side))
+    image.save(buffer, "JPEG", quality=70, optimize=True)
     return buffer.getvalue()

@@ -5,7 +5,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from framewake.plan.graph import CURVES, EXPERIMENT_STEPS, MAIN_STEPS, METRICS, STEPS, Step
+from framewake.plan.graph import AUDIT, CURVES, EXPERIMENT_STEPS, MAIN_STEPS, METRICS, STEPS, Step
 from framewake.plan.workspace import PARAMS
 
 _HEADER = "# Written by `framewake init` from the graph that Snakemake also runs. Settings belong in params.yaml.\n"
@@ -13,7 +13,7 @@ _HEADER = "# Written by `framewake init` from the graph that Snakemake also runs
 
 def dvc_files() -> dict[str, str]:
     """Path → text. Experiments have a file of their own, so that a bare `dvc repro` leaves them out."""
-    main: dict[str, Any] = {"stages": {step.name: _stage(step) for step in MAIN_STEPS}}
+    main: dict[str, Any] = {"stages": {step.name: _stage(step) for step in (*MAIN_STEPS, AUDIT)}}
     main["plots"] = [{CURVES: {"x": "step", "y": "value", "template": "scatter"}}]
     experiments = {"stages": {step.name: {"wdir": "..", **_stage(step)} for step in EXPERIMENT_STEPS}}
     return {"dvc.yaml": _text(main), "experiments/dvc.yaml": _text(experiments)}

@@ -38,7 +38,7 @@ def _experiment(experiment: Experiment) -> Step:
     return Step(name, needs, files[0], (*files, *outputs, f"runs/{name}"), heavy=True)
 
 
-METRICS, CURVES = "results/metrics.json", "results/curves.csv"
+METRICS, CURVES, PREDICTIONS = "results/metrics.json", "results/curves.csv", "results/predictions"
 _TABLES = tuple(
     f"results/{name}" for name in ("table1.csv", "table1.md", "table1.tex", "differences.csv", "details.csv")
 )
@@ -47,11 +47,12 @@ MAIN_STEPS = (
     Step("scan", (), "data/manifests/index.json", ("data/manifests",)),
     Step("extract", ("scan",), "features/{dataset}/index.json", ("features/{dataset}",), heavy=True),
     Step("train", ("extract",), "runs/main/{dataset}/index.json", ("runs/main/{dataset}",), heavy=True),
-    Step("table", ("train",), _TABLES[0], (*_TABLES, METRICS, CURVES, _receipt("table"))),
+    Step("table", ("train",), _TABLES[0], (*_TABLES, METRICS, CURVES, PREDICTIONS, _receipt("table"))),
     Step("report", ("table",), "results/report.html", ("results/report.html", _receipt("report"))),
 )
+AUDIT = Step("audit", ("extract",), "results/audit/{dataset}/labels.csv", ("results/audit/{dataset}",))
 EXPERIMENT_STEPS = tuple(map(_experiment, experiments().values()))
-STEPS = {step.name: step for step in (*MAIN_STEPS, *EXPERIMENT_STEPS)}
+STEPS = {step.name: step for step in (*MAIN_STEPS, AUDIT, *EXPERIMENT_STEPS)}
 
 
 def upstream(step: Step) -> list[str]:

@@ -50,7 +50,7 @@ class Receipt:
         outputs = [
             workspace.root / path for path in step.outputs if path != step.receipt and path.startswith("results")
         ]
-        files = [file for path in outputs for file in (path, *sorted(path.glob("*.png"))) if file.is_file()]
+        files = [file for path in outputs for file in (path, *sorted(path.glob("[!.]*"))) if file.is_file()]
         return {
             "inputs": hash_value([__version__, runs, data, [hash_file(file) for file in shown]]),
             "outputs": {workspace.relative(file): hash_file(file) for file in files},

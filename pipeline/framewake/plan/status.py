@@ -6,7 +6,8 @@ from typing import Any
 from framewake.datasets.listing import examples
 from framewake.errors import FramewakeError, suggest
 from framewake.files import read_derived
-from framewake.plan.graph import EXPERIMENT_STEPS, MAIN_STEPS, STEPS
+from framewake.plan.audits import is_audited
+from framewake.plan.graph import AUDIT, EXPERIMENT_STEPS, MAIN_STEPS, STEPS
 from framewake.plan.reasons import manifest_reasons, run_reason, store_reasons
 from framewake.plan.receipts import Receipt
 from framewake.plan.resolve import ResolvedDataset, resolve_dataset, saved_manifest
@@ -63,6 +64,13 @@ class Plan:
                 self._note(name, "", ["its runs will change"])
             elif not Receipt(self.workspace, step, self.pairs).is_current():
                 self._note(name, "", ["its inputs or its files changed"])
+        if step == AUDIT and (name, dataset) not in self._reasons:
+            first = next(pair for pair in self.pairs if pair.resolved.name == dataset)
+            self._note(
+                name,
+                dataset,
+                ["its features or labels changed"] * (any(self.missing[dataset]) or not is_audited(first)),
+            )
         return self._reasons.get((name, dataset), [])
 
     def check_disk(self) -> None:

@@ -10,6 +10,7 @@ from framewake.report.table_runs import Measure, TableRun
 from framewake.stretches import true_stretches
 
 MAX_POINTS = 200  # of one line; more would add bytes and no detail
+_FALSE_ALARMS = (0, 1, 5, 10, 25)  # percent
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,22 @@ def training_charts(group: Sequence[TableRun]) -> list[Chart]:
         drawn = [Line(group[n].method, _polyline(points, x, y)) for n, points in lines.items()]
         charts.append(Chart(name.replace("_", " "), x, y, drawn))
     return charts
+
+
+def tradeoff_chart(group: Sequence[TableRun]) -> Chart | None:
+    """Misses against false alarms, for each method that gives scores."""
+    percent = Axis(0, 100, [0, 25, 50, 75, 100])
+    curves = ((entry.method, entry.results.tradeoff()) for entry in group)
+    lines = [Line(name, _polyline(points[:, 1:], percent, percent)) for name, points in curves if points is not None]
+    return Chart("Misses (%) by false alarms (%)", percent, percent, lines) if lines else None
+
+
+def tradeoff_rows(entry: TableRun) -> list[list[float]]:
+    """The lowest threshold under each of a few false-alarm rates, with its false alarms and misses."""
+    if (points := entry.results.tradeoff()) is None:
+        return []
+    rows = np.unique(np.searchsorted(points[:, 1], _FALSE_ALARMS, side="right") - 1)
+    return points[rows[rows >= 0]].tolist()
 
 
 def timeline(scores: np.ndarray, truth: np.ndarray) -> tuple[str, list[tuple[float, float]]]:

@@ -2,9 +2,8 @@
 
 import json
 import re
-from base64 import b64encode
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +11,28 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from framewake import __version__
+from framewake.audit.findings import Audit
+from framewake.datasets.listing import counted
 from framewake.datasets.manifest import SPLITS
+from framewake.methods.colours import colour_of
 from framewake.methods.registry import experiments
 from framewake.report import charts, error_analysis, published, table_layouts, wording
+from framewake.report.caveats import caveats
 from framewake.report.differences import method_differences
-from framewake.report.table_runs import TableRun, comparable_groups, featured, grouped, in_table_order
+from framewake.report.pictures import Gallery, Thumbnail, data_address
+from framewake.report.table_runs import TableRun, comparable_groups, featured, grouped, how_chosen, in_table_order
 from framewake.report.text import write_document
-from framewake.tasks.mistakes import Mistake
+from framewake.tasks import task_named
 
 MAX_LISTED = 200  # skipped files or duplicates of one dataset; its manifest has them all
-
-Thumbnail = Callable[[TableRun, str], bytes | None]
+_MOST_CLASSES = 200
 
 
 def write_report(
     entries: Sequence[TableRun],
     path: Path,
     *,
+    audits: Mapping[str, Audit],
     figures: Sequence[Path],
     thumbnail: Thumbnail,
     notes: Sequence[str],
@@ -36,12 +40,15 @@ def write_report(
 ) -> None:
     """Write the page for the main table's entries.
 
-    `figures` are PNG files named `<experiment>/<dataset>[.<more>].png`. `thumbnail` gives the JPEG of an item id,
-    or None where the media are absent. `notes` are shown at the top.
+    `figures` are PNG files named `<experiment>/<dataset>[.<more>].png`. A dataset with no labels has an audit and no
+    entry. `notes` are shown at the top.
     """
     by_dataset = grouped((entry for entry in in_table_order(entries) if not entry.is_best), lambda entry: entry.dataset)
     pictures = grouped(sorted(figures), lambda figure: figure.name.partition(".")[0])
-    datasets = [_dataset(group, pictures.get(name, []), thumbnail) for name, group in by_dataset.items()]
+    datasets = [
+        _dataset(by_dataset.get(name, []), audits.get(name), pictures.get(name, []), Gallery(name, thumbnail))
+        for name in sorted({*by_dataset, *audits})
+    ]
     page = _environment().get_template("report.html.j2")
     other_figures = [_figure(figure) for name, some in pictures.items() if name not in by_dataset for figure in some]
     text = page.render(datasets=datasets, other_figures=other_figures, notes=notes, params_text=params_text)
@@ -57,6 +64,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(version=__version__, max_listed=MAX_LISTED, wording=wording, published=published)
+    environment.globals.update(colour_of=colour_of, counted=counted, how_chosen=how_chosen)
     environment.filters.update(paper_value=published.paper_value, breakable=_breakable)
     return environment
 
@@ -66,33 +74,35 @@ def _breakable(name: str) -> Markup:
     return Markup("<wbr>").join(re.split(r"(?<=[_/])", name))
 
 
-def _data_address(content: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{b64encode(content).decode()}"
-
-
 def _figure(path: Path) -> dict[str, str]:
     experiment = path.parent.name
     return {
         "caption": experiments()[experiment].caption if experiment in experiments() else "",
         "name": f"{experiment}/{path.name}",
-        "source": _data_address(path.read_bytes(), "png"),
+        "source": data_address(path.read_bytes(), "png"),
     }
 
 
-def _dataset(entries: list[TableRun], figures: list[Path], thumbnail: Thumbnail) -> dict[str, Any]:
-    first = entries[0]
-    counts = Counter(item.split for item in first.manifest.items)
+def _dataset(entries: list[TableRun], audit: Audit | None, figures: list[Path], gallery: Gallery) -> dict[str, Any]:
+    manifests = [entry.manifest for entry in entries] + ([audit.manifest] if audit else [])
+    counts, chosen = Counter(item.split for item in manifests[0].items), featured(entries) if entries else None
     return {
-        "first": first,
+        "name": gallery.dataset,
+        "manifest": manifests[0],
+        "task": task_named(manifests[0].task, manifests[0].medium),
+        "chosen": chosen,
+        "headline": wording.headline([each for each in entries if each.backbone == chosen.backbone]) if chosen else [],
+        "caveats": caveats(chosen) if chosen else [],
+        "findings": audit and gallery.findings(audit),
         "files": {split: counts[split] for split in SPLITS},
         # Which files decode does not depend on the backbone, but how far each one's extraction got may.
-        "skipped": sorted({id: why for entry in entries for id, why in entry.manifest.skipped.items()}.items()),
+        "skipped": sorted({id: why for each in manifests for id, why in each.skipped.items()}.items()),
         "figures": [_figure(figure) for figure in figures],
-        "sections": [_section(group, thumbnail) for group in comparable_groups(entries)],
+        "sections": [_section(group, gallery) for group in comparable_groups(entries)],
     }
 
 
-def _section(group: list[TableRun], thumbnail: Thumbnail) -> dict[str, Any]:
+def _section(group: list[TableRun], gallery: Gallery) -> dict[str, Any]:
     """All that the page shows of one dataset and backbone."""
     chosen, metrics = featured(group), table_layouts.headline_metrics(group)
     scores = {metric: [found for entry in group if (found := entry.measure(metric))] for metric in metrics}
@@ -101,7 +111,6 @@ def _section(group: list[TableRun], thumbnail: Thumbnail) -> dict[str, Any]:
         "entries": group,
         "featured": chosen,
         "scores": [(metric, measures, charts.score_axis(measures)) for metric, measures in scores.items()],
-        "colours": {entry.method: position % charts.COLOURS for position, entry in enumerate(group)},
         "score_notes": table_layouts.score_notes(group, metrics),
         "comparisons": wording.comparisons(group),
         "differences": [gap for gap in method_differences(group) if gap.measure.headline],
@@ -109,18 +118,14 @@ def _section(group: list[TableRun], thumbnail: Thumbnail) -> dict[str, Any]:
         "details": table_layouts.detail_tables(group),
         "charts": charts.training_charts(group),
         "class_methods": class_methods,
-        "class_rows": class_rows,
-        "mistakes": [_card(chosen, mistake, thumbnail) for mistake in chosen.task.mistakes(chosen.run)],
+        "classes": len(class_rows),
+        "class_rows": class_rows[:_MOST_CLASSES],
+        "tradeoff": charts.tradeoff_chart(group),
+        "thresholds": charts.tradeoff_rows(chosen),
+        "heat_maps": gallery.heat_maps(chosen),
+        "confusions": gallery.confusions(chosen),
+        "mistakes": gallery.mistakes(chosen),
         "settings": {key: _by_method(group, key) for key in ("settings", "chosen", "recipe", "versions")},
-    }
-
-
-def _card(entry: TableRun, mistake: Mistake, thumbnail: Thumbnail) -> dict[str, Any]:
-    jpeg = thumbnail(entry, mistake.id)
-    return {
-        "mistake": mistake,
-        "picture": _data_address(jpeg, "jpeg") if jpeg else None,
-        "timeline": charts.timeline(*mistake.timeline) if mistake.timeline else None,
     }
 
 

@@ -173,13 +173,14 @@ def _unduplicated_table(group: Sequence[TableRun]) -> Table | None:
 
 
 def _alarm_table(group: Sequence[TableRun]) -> Table | None:
-    """The whole-set scores that are not in the main table: those of alarms at a threshold."""
+    """The whole-set scores that are not in the main table, such as those of alarms at a threshold."""
     whole = (each.metric for each in measures_of(group) if not each.headline and not each.part)
     if not (metrics := [metric for metric in dict.fromkeys(whole) if REVERSED not in metric]):
         return None
     columns = [Column("Method", numeric=False), *(Column(metric_title(metric)) for metric in metrics)]
     rows = [[entry.method, *(with_interval(entry.measure(metric)) for metric in metrics)] for entry in group]
-    return Table("Alarms", columns, [rows], [INTERVALS, *score_notes(group, metrics)], subject_of(group[0]))
+    title = "Alarms" if "false_alarms" in metrics else "Further scores (%)"
+    return Table(title, columns, [rows], [INTERVALS, *score_notes(group, metrics)], subject_of(group[0]))
 
 
 def reversal_table(group: Sequence[TableRun]) -> Table | None:

@@ -18,7 +18,7 @@ from framewake.tasks import Task, task_named
 from framewake.tasks.results import Results
 
 DEMO_ROOT = "data/demo/"
-SYNTHETIC_DEMOS = ("zooms", "intruders")
+SYNTHETIC_DEMOS = ("zooms", "intruders", "scratches")
 WITHOUT_DUPLICATES = "without_duplicates"  # the part of the test set that has no near-duplicate in another split
 
 Member = TypeVar("Member")

@@ -33,6 +33,22 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
+def headline(group: Sequence[TableRun]) -> list[tuple[Measure, Difference | None, float | None]]:
+    """Each main score of the model that `predict` uses, with its gain over the control, and chance."""
+    chosen = featured(group)
+    rivals = {each.method: each for each in group if not each.run.record["left_out"]}
+    control = rivals.get(chosen.control) or next(iter(rivals.values()), chosen)
+    return [
+        (
+            each,
+            None if control is chosen else difference(each, control.measure(each.metric)),
+            chosen.results.chance(each.metric),
+        )
+        for each in chosen.measures
+        if each.headline
+    ]
+
+
 def comparisons(group: Sequence[TableRun]) -> dict[str, str]:
     """For each headline metric, how the method that predictions use stands against the others."""
     chosen, sentences = featured(group), {}

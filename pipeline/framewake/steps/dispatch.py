@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from framewake.errors import FramewakeError, suggest
 from framewake.plan.graph import STEPS
 from framewake.plan.workspace import Workspace, available_cores
+from framewake.steps.audit import audit_step
 from framewake.steps.experiments import experiment
 from framewake.steps.extract import extract, extract_part
 from framewake.steps.results import report, table
@@ -24,7 +25,7 @@ def run_step(workspace: Workspace, name: str, dataset: str, *, part: int | None,
         if part is not None:
             extract_part(workspace, dataset, part)
         elif STEPS[name].per_dataset:
-            {"extract": extract, "train": train}[name](workspace, dataset)
+            {"extract": extract, "train": train, "audit": audit_step}[name](workspace, dataset)
         elif name in (whole := {"scan": scan, "table": table, "report": report}):
             whole[name](workspace)
         else:

@@ -1,20 +1,22 @@
 """The main table and the report."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from framewake.console import say
+from framewake.audit.findings import MOST_ITEMS_UNASKED, Audit
+from framewake.console import say, warn
 from framewake.errors import FramewakeError
-from framewake.plan.graph import STEPS
+from framewake.plan.audits import audit_of
+from framewake.plan.graph import PREDICTIONS, STEPS
 from framewake.plan.receipts import Receipt, built_figures
 from framewake.plan.resolve import saved_dataset
 from framewake.plan.runs import DatasetBackbone, WantedRun, with_backbones
 from framewake.plan.workspace import PARAMS, Workspace
 from framewake.store.runs import Run
+from framewake.tasks.answers import Sighting
 
 if TYPE_CHECKING:
     from framewake.report.table_runs import TableRun
-
-_THUMBNAIL_SIDE = 160
 
 
 def saved_pairs(workspace: Workspace) -> list[DatasetBackbone]:
@@ -30,12 +32,20 @@ def entry(pair: DatasetBackbone, run: WantedRun) -> "TableRun":
 def table(workspace: Workspace) -> None:
     pairs = saved_pairs(workspace)
     receipt = Receipt(workspace, STEPS["table"], pairs)
-    if not receipt.is_current():
-        from framewake.report.tables import write_main_tables
+    if receipt.is_current():
+        return
+    from framewake.report.caveats import caveats
+    from framewake.report.table_runs import by_dataset, featured
+    from framewake.report.tables import write_main_tables, write_predictions
 
-        write_main_tables([entry(pair, run) for pair in pairs for run in pair.runs()], workspace.results)
-        receipt.save()
-        say(f"Wrote {STEPS['table'].index}")
+    entries = _entries(pairs, _audits(pairs))
+    write_predictions(entries, workspace.root / PREDICTIONS)
+    write_main_tables(entries, workspace.results)
+    receipt.save()
+    for name, group in by_dataset(entries).items():
+        for caveat in caveats(featured(group)):
+            warn(f"{name}: {caveat}")
+    say(f"Wrote {STEPS['table'].index}")
 
 
 def report(workspace: Workspace) -> None:
@@ -43,18 +53,28 @@ def report(workspace: Workspace) -> None:
     receipt = Receipt(workspace, STEPS["report"], pairs)
     if receipt.is_current():
         return
-    from framewake.media.thumbnails import thumbnail
+    from framewake.api.heat_maps import heat_picture
+    from framewake.media.thumbnails import as_jpeg, small_picture
     from framewake.report.page import write_report
 
-    def picture(shown: "TableRun", item_id: str) -> bytes | None:
+    by_name, audits = {pair.resolved.name: pair for pair in reversed(pairs)}, _audits(pairs)
+
+    def picture(dataset: str, item_id: str, side: int, seen: Sighting | None = None) -> bytes | None:
+        pair = by_name[dataset]
+        path, settings = workspace.root / pair.manifest.root / item_id, pair.resolved.dataset
         try:
-            return thumbnail(workspace.root / shown.manifest.root / item_id, _THUMBNAIL_SIDE)
+            frame = seen.frame if seen else None
+            pixels = small_picture(path, side, still=settings.has_stills, frame=frame, value_range=settings.value_range)
         except FramewakeError:  # the media need not be at hand
             return None
+        return as_jpeg(
+            heat_picture(pixels, seen.heat, seen.strength, pair.setup.pooled.recipe) if seen else pixels, side
+        )
 
     write_report(
-        [entry(pair, run) for pair in pairs for run in pair.runs()],
+        _entries(pairs, audits),
         workspace.root / STEPS["report"].index,
+        audits=audits,
         figures=built_figures(workspace, pairs),
         thumbnail=picture,
         notes=workspace.skip_notes,
@@ -62,3 +82,22 @@ def report(workspace: Workspace) -> None:
     )
     receipt.save()
     say(f"Wrote {STEPS['report'].index}")
+
+
+def _audits(pairs: list[DatasetBackbone]) -> dict[str, Audit]:
+    """By each dataset's first backbone, so that all its rows leave out the same files."""
+    audits = {}
+    for name, pair in {pair.resolved.name: pair for pair in reversed(pairs)}.items():
+        if len(pair.manifest.items) <= MOST_ITEMS_UNASKED:
+            audits[name] = audit_of(pair)
+        else:
+            say(f"{name}: over {MOST_ITEMS_UNASKED:,} items, so only `framewake audit {name}` looks for duplicates.")
+    return audits
+
+
+def _entries(pairs: list[DatasetBackbone], audits: dict[str, Audit]) -> "list[TableRun]":
+    entries = [entry(pair, run) for pair in pairs for run in pair.runs()]
+    return [
+        replace(each, position=n, leaked=audits[each.dataset].leaked if each.dataset in audits else frozenset())
+        for n, each in enumerate(entries)
+    ]

@@ -116,6 +116,12 @@ class FeatureSet:
             done += len(values)
         return vectors
 
+    def frame_vectors(self, row: int, name: str = "features") -> tuple[np.ndarray, np.ndarray]:
+        """One video's or clip's stored frames `(T, C)`, and their seconds `(T,)`."""
+        if self.needs[name].recipe.has_frame_rows:
+            return self.frames(row, name, np.arange(self.length(row, name))), self.clock(row, name)["time"]
+        return self.read(name, [row])[0], self.take([row]).clip_times(name)[0]
+
     def class_texts(self, label: str) -> np.ndarray:
         """The features of a class's descriptions, `(texts, C)`."""
         return self.stores["text"].read("features", [text_key(text) for text in self.descriptions[label]])

@@ -52,7 +52,7 @@ class Sighting:
     heat: np.ndarray | None  # (rows, columns), over the backbone's input
     strength: float  # from 0 to 1
     frame: int = 0  # the worst, numbered from 0
-    frames: range = range(1)  # noqa: RUF009 (a range cannot change)
+    frames: range = range(1)
     rate: float = 1.0  # frames a second
 
 

@@ -73,8 +73,16 @@ def interval_answerer(
     least = 1 / len(classes) + _ABOVE_CHANCE * (1 - 1 / len(classes)) if threshold is None else threshold
 
     def answer(file: NewFile) -> list[Row]:
-        frames = (_Frame({name: values[n] for name, values in piece.items()}) for piece in file.pieces for n in range(len(piece["frame"])))
-        judged = (each for _, shot in groupby(_by_shot(frames, profile), lambda pair: pair[0]) for each in _voted((frame for _, frame in shot), classify, len(classes), profile))
+        frames = (
+            _Frame({name: values[n] for name, values in piece.items()})
+            for piece in file.pieces
+            for n in range(len(piece["frame"]))
+        )
+        judged = (
+            each
+            for _, shot in groupby(_by_shot(frames, profile), lambda pair: pair[0])
+            for each in _voted((frame for _, frame in shot), classify, len(classes), profile)
+        )
         rows: list[Row] = []
         for label, run in groupby(_spans(judged, file.length), lambda span: _label(span[0], least)):
             first = last = next(run)

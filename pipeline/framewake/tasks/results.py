@@ -3,9 +3,12 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from framewake.datasets import Manifest
 from framewake.rounding import one_decimal
 from framewake.store.runs import Run, Score
+from framewake.tasks.answers import Sighting
 
 Row = dict[str, object]
 _NEAR = 0.02  # of the way from a trivial score to 100
@@ -25,6 +28,14 @@ class Results:
     def confusions(self) -> list[tuple[str, str, str]]:
         """The id, label and answer of each file that is taken for another class."""
         return []
+
+    def sightings(self) -> list[tuple[str, str, str, Sighting]]:
+        """A few files' heat maps, each after its id, label and a caption."""
+        return []
+
+    def tradeoff(self) -> np.ndarray | None:
+        """`(points, 3)`: a threshold, and the percent of false alarms and of misses at it."""
+        return None
 
     def chance(self, metric: str) -> float | None:
         """What random answers score."""

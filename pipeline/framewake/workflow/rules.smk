@@ -30,11 +30,17 @@ rule train:
         flow.indexes("scan") + flow.indexes("train"),
 
 
+rule audit:
+    """Doubtful labels, near-duplicates and outliers."""
+    input:
+        flow.indexes("scan") + flow.indexes("audit"),
+
+
 rule all:
     """Every table, experiment and figure, and then the report that shows them."""
     localrule: True
     input:
-        flow.indexes("table") + [step.index for step in EXPERIMENT_STEPS],
+        flow.indexes("table") + flow.indexes("audit") + [step.index for step in EXPERIMENT_STEPS],
     log:
         "logs/all.log",
     shell:

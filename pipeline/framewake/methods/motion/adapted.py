@@ -98,7 +98,9 @@ class AdaptedMotion(MotionModel):
         return model
 
 
-def _network(design: Design, start: MotionModel, context: Context, weights: Mapping[str, Any] | None = None) -> _Network:
+def _network(
+    design: Design, start: MotionModel, context: Context, weights: Mapping[str, Any] | None = None
+) -> _Network:
     device, recipe = pick_device(context.device), context.needs["tokens"].recipe
     network = _Network.adapted(design, recipe, lambda: context.backbone().to(device))
     network.start, network.merge = start, torch.nn.Identity()

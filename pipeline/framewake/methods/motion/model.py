@@ -38,7 +38,11 @@ class MotionModel(FewShotModel):
     def fit(cls, settings: MotionDesign, train: FeatureSet, val: FeatureSet, context: Context) -> Self:
         descriptors = MotionEmbedder.fit(settings.motion, train)
         validation = ValidationClasses(val, settings.episodes)
-        chosen = {"mix": next(iter(MIXES)), "scale": _DEFAULT_SCALE, "text_weight": _TEXT_WEIGHTS[0] * settings.motion.text}
+        chosen = {
+            "mix": next(iter(MIXES)),
+            "scale": _DEFAULT_SCALE,
+            "text_weight": _TEXT_WEIGHTS[0] * settings.motion.text,
+        }
         if not validation.can_rank:
             model = cls(descriptors, chosen)
             model.notes = ["with the default mix, as choosing needs two validation classes of two clips"]
@@ -54,7 +58,9 @@ class MotionModel(FewShotModel):
         if settings.motion.text:
             zero_shot = _episode_texts(descriptors.features(frames), validation.clips.text, episodes)
             fused = [logits + weight * zero_shot for weight in _TEXT_WEIGHTS]
-            best = _clearly_best([_scale(each / _DEFAULT_SCALE) * each / _DEFAULT_SCALE for each in fused], validation, episodes)
+            best = _clearly_best(
+                [_scale(each / _DEFAULT_SCALE) * each / _DEFAULT_SCALE for each in fused], validation, episodes
+            )
             chosen["text_weight"], logits = _TEXT_WEIGHTS[best], fused[best]
         model = cls(descriptors, chosen)
         model.validation = float(validation.by_clip(logits.argmax(-1).numpy(), episodes)[0].mean())

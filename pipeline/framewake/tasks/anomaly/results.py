@@ -1,13 +1,18 @@
 """An anomaly scorer's saved predictions, which are the mean of its seeds' scores."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from framewake.datasets import NORMAL
 from framewake.store.runs import Score
+from framewake.tasks.anomaly.answers import strength
+from framewake.tasks.answers import Sighting
 from framewake.tasks.mistakes import saved_arrays
 from framewake.tasks.results import Results, Row
+
+_ABNORMAL_MAPS, _NORMAL_MAPS = 6, 2
 
 
 class AnomalyResults(Results):
@@ -15,12 +20,33 @@ class AnomalyResults(Results):
         """A video has the score of its highest frame, and that frame's number, from 1."""
         if not (arrays := saved_arrays(self.run, "id", "label", "offsets", "score")):
             return
-        (ids, labels, offsets, score), threshold = arrays, self.run.prediction("threshold")
-        threshold = self.run.record["chosen"].get("threshold") if threshold is None else threshold
+        (ids, labels, offsets, score), threshold = arrays, self.run.record["chosen"].get("threshold")
         for path, label, frames in zip(ids, labels, np.split(score, offsets[1:-1]), strict=True):
             alarm = None if threshold is None else int(frames.max() >= threshold)
             row: Row = {"path": path, "label": label, "score": float(frames.max()), "alarm": alarm}
             yield row | ({"peak_frame": int(frames.argmax()) + 1} if self.manifest.medium == "video" else {})
+
+    def sightings(self) -> list[tuple[str, str, str, Sighting]]:
+        """The highest of each kind of anomaly in turn, and then the highest normal files."""
+        if not (arrays := saved_arrays(self.run, "worst_heat", "worst_frame")):
+            return []
+        (heat, frames), rows, seen = arrays, list(self.rows()), Counter[object]()
+        order, turn = sorted(range(len(rows)), key=lambda n: -rows[n]["score"]), {}  # type: ignore[operator]
+        for n in order:
+            turn[n] = seen[rows[n]["label"]] = seen[rows[n]["label"]] + 1
+        abnormal = sorted((n for n in order if rows[n]["label"] != NORMAL), key=turn.__getitem__)
+        found = []
+        for n in [*abnormal[:_ABNORMAL_MAPS], *[n for n in order if rows[n]["label"] == NORMAL][:_NORMAL_MAPS]]:
+            path, label, score = str(rows[n]["path"]), str(rows[n]["label"]), float(str(rows[n]["score"]))
+            text = f"score {score:.3g}, {'alarm' if rows[n]['alarm'] else 'no alarm'}"
+            text += f", at frame {frames[n] + 1}" if self.manifest.medium == "video" else ""
+            shown = strength(score, self.run.record["chosen"]["threshold"])
+            found.append((path, label, text, Sighting(heat[n], shown, int(frames[n]))))
+        return found
+
+    def tradeoff(self) -> np.ndarray | None:
+        points = self.run.prediction("tradeoff")
+        return points if points is not None and len(points) > 1 else None
 
     def chance(self, metric: str) -> float | None:
         if metric != "ap":

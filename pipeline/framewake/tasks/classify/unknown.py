@@ -41,7 +41,9 @@ class UnknownGate:
 
     def strangeness(self, features: np.ndarray) -> np.ndarray:
         """`(n, C)` → `(n,)`: the log of the cosine distance to the nearest example, and of its ratio to the next class's."""
-        distances = np.maximum(1 - unit_length(unit_length(features) - self.centre) @ self.examples.T.astype(np.float32), 1e-6)
+        distances = np.maximum(
+            1 - unit_length(unit_length(features) - self.centre) @ self.examples.T.astype(np.float32), 1e-6
+        )
         rivals = np.where(self.labels == self.labels[distances.argmin(axis=1), None], np.inf, distances)
         return np.asarray(2 * np.log(distances.min(axis=1)) - np.log(rivals.min(axis=1)))
 

@@ -48,8 +48,12 @@ def answerer(model: FewShotModel, options: Options, encoder: Encoder) -> Answere
     examples = Examples(model, labels, kept["embedded"], texts)
     if options.intervals:
         profile = ClipProfile.of(kept["features"], kept["time"], labels)
-        return interval_answerer(lambda clip: examples.probabilities(clip)[0], examples.classes, profile, options.threshold)
-    return Answerer(lambda file: likeliest(examples.classes, examples.probabilities(next(file.pieces))[0], options.top_k))
+        return interval_answerer(
+            lambda clip: examples.probabilities(clip)[0], examples.classes, profile, options.threshold
+        )
+    return Answerer(
+        lambda file: likeliest(examples.classes, examples.probabilities(next(file.pieces))[0], options.top_k)
+    )
 
 
 def _kept(model: FewShotModel, clip: Batch) -> Batch:

@@ -46,7 +46,9 @@ class Embedder(Protocol):
 
 class FewShotModel(Model):
     uses_text: bool = False  # whether it is given the classes' texts
-    alternatives: Mapping[str, "FewShotModel"] = {}  # that were not kept, and are tested too, by the part of their scores
+    alternatives: Mapping[
+        str, "FewShotModel"
+    ] = {}  # that were not kept, and are tested too, by the part of their scores
 
     @property
     @abstractmethod

@@ -1,0 +1,93 @@
+"""The parts of the page that show the user's own pictures. Their numbers are fixed, and so is the page's size."""
+
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from framewake.audit.findings import Audit
+from framewake.datasets import Item
+from framewake.methods.colours import nth_colour
+from framewake.report import charts
+from framewake.report.error_analysis import confused_pairs
+from framewake.report.table_runs import TableRun
+from framewake.tasks.answers import Sighting
+
+# A dataset, an item's id, the longest side in pixels and perhaps a heat map → a JPEG, or None where media are absent.
+Thumbnail = Callable[[str, str, int, Sighting | None], bytes | None]
+
+_CARD_SIDE, _HEAT_SIDE, _DOT_SIDE = 176, 288, 84
+_CARDS, _PAIRS, _LEGEND = 12, 8, 12
+_FAR = 1.3  # times the usual distance from one's neighbours
+
+
+def data_address(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{b64encode(content).decode()}"
+
+
+@dataclass(frozen=True)
+class Card:
+    id: str
+    picture: str | None
+    title: str
+    text: str = ""
+    detail: str = ""
+    timeline: tuple[str, list[tuple[float, float]]] | None = None
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Of one dataset."""
+
+    dataset: str
+    thumbnail: Thumbnail
+
+    def mistakes(self, entry: TableRun) -> list[Card]:
+        cards = []
+        for each in entry.task.mistakes(entry.run):
+            timeline = charts.timeline(*each.timeline) if each.timeline else None
+            cards.append(Card(each.id, self._picture(each.id), each.label, each.answer, each.detail, timeline))
+        return cards
+
+    def heat_maps(self, entry: TableRun) -> list[Card]:
+        found = entry.results.sightings()
+        cards = (Card(id, self._picture(id, _HEAT_SIDE, seen), label, text) for id, label, text, seen in found)
+        return [card for card in cards if card.picture]
+
+    def confusions(self, entry: TableRun) -> list[tuple[list[tuple[str, str, int]], list[Card]]]:
+        return [
+            (pair.directions, [Card(id, self._picture(id), label) for id, label in pair.examples])
+            for pair in confused_pairs(entry)
+        ]
+
+    def findings(self, audit: Audit) -> dict[str, Any]:
+        doubts = [each for each in audit.doubts if each.is_doubtful]
+        far = [(item, distance) for item, distance in audit.outliers[:_CARDS] if distance > _FAR]
+        return {
+            "audit": audit,
+            "doubtful": len(doubts),
+            "doubts": [
+                self._card(d.item, f"may be {d.suggested}", f"{d.score:.0%} likely wrong") for d in doubts[:_CARDS]
+            ],
+            "pairs": [(pair, self._card(pair.item), self._card(pair.other)) for pair in audit.pairs[:_PAIRS]],
+            "outliers": [self._card(item, "", f"{distance:.1f} times the usual distance") for item, distance in far],
+            "map": self._map(audit),
+        }
+
+    def _map(self, audit: Audit) -> dict[str, Any] | None:
+        sizes = Counter(item.label for item, _, _ in audit.map)
+        colours = {label: nth_colour(n) for n, (label, _) in enumerate(sizes.most_common())}
+        dots = [
+            (Card(item.id, self._picture(item.id, _DOT_SIDE), item.label), 100 * x, 100 * y, colours[item.label])
+            for item, x, y in audit.map
+        ]
+        return {"dots": dots, "legend": colours if 1 < len(colours) <= _LEGEND else {}} if dots else None
+
+    def _card(self, item: Item, text: str = "", detail: str = "") -> Card:
+        split = item.split if item.label else ""
+        return Card(item.id, self._picture(item.id), item.label, text, "; ".join(filter(None, [split, detail])))
+
+    def _picture(self, item_id: str, side: int = _CARD_SIDE, seen: Sighting | None = None) -> str | None:
+        jpeg = self.thumbnail(self.dataset, item_id, side, seen)
+        return data_address(jpeg, "jpeg") if jpeg else None

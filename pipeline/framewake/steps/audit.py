@@ -1,0 +1,45 @@
+"""Writing what the stored features say about a dataset's labels and files."""
+
+from framewake.api.dataset import encoded_pairs
+from framewake.audit.findings import Audit
+from framewake.console import say
+from framewake.datasets.listing import counted
+from framewake.plan.audits import DUPLICATES, LABELS, OUTLIERS, audit_folder, audit_of, is_audited, save_receipt
+from framewake.plan.workspace import Workspace
+from framewake.report.text import write_csv
+
+
+def audit_step(workspace: Workspace, name: str) -> None:
+    if name not in workspace.active:
+        audit_folder(workspace, name).mkdir(parents=True, exist_ok=True)  # DVC needs it to exist
+    elif not is_audited(encoded_pairs(workspace, name)[0]):
+        audit(workspace, name)
+
+
+def audit(workspace: Workspace, name: str) -> None:
+    """It uses the dataset's first backbone."""
+    pair, folder = encoded_pairs(workspace, name)[0], audit_folder(workspace, name)
+    found = audit_of(pair)
+    labels = ((each.item.id, each.item.label, each.suggested, each.score) for each in found.doubts)
+    pairs = (
+        (each.item.id, each.other.id, each.similarity, *(each.both(key) for key in ("split", "label")))
+        for each in found.pairs
+    )
+    files = {
+        DUPLICATES: (("path", "other", "similarity", "splits", "labels"), pairs),
+        OUTLIERS: (("path", "label", "distance"), ((item.id, item.label, far) for item, far in found.outliers)),
+        LABELS: (("path", "label", "suggested", "score"), labels),
+    }
+    for file, (columns, rows) in files.items():
+        write_csv(folder / file, columns, (dict(zip(columns, row, strict=True)) for row in rows))
+    save_receipt(pair)
+    say(f"{name}: {_summary(found)} See {workspace.relative(folder)}/.")
+
+
+def _summary(found: Audit) -> str:
+    pairs = counted(len(found.pairs), "pair") + " of near-duplicates"
+    if not found.doubts:
+        return f"{pairs}."
+    splits, labels = (sum(getattr(pair, key) for pair in found.pairs) for key in ("crosses_splits", "crosses_labels"))
+    doubtful = counted(sum(doubt.is_doubtful for doubt in found.doubts), "doubtful label")
+    return f"{doubtful}, and {pairs}: {splits:,} across splits, and {labels:,} across labels."
