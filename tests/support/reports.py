@@ -32,7 +32,7 @@ def mean_score(metric, right, **fields):
 
 
 def entry(folder, data, method, result, *, dataset="pets", backbone=BACKBONE, tags=None, runs="main", **about):
-    """Save a run. `about` takes `settings`, the `model` behind the row's name, and the backbone's `size` and `weights`."""
+    """Save a run. `about` takes `settings`, the row's `model`, and the backbone's `size` and `weights`."""
     path = folder / "runs" / runs / dataset / f"{method}-{uuid4().hex[:8]}"
     record = {
         "task": data.task,

@@ -47,7 +47,7 @@ def doubts(vectors: np.ndarray, labels: np.ndarray, neighbours: np.ndarray) -> t
 def _out_of_fold(
     vectors: np.ndarray, labels: np.ndarray, folds: np.ndarray, trusted: np.ndarray, sample: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each item's own class and its strongest rivals, `(n, m)`, and their logits by a discriminant of the other folds."""
+    """Each item's own class and its strongest rivals, `(n, m)`, and their logits, fitted to the other folds."""
     count = int(labels.max()) + 1
     whole = _moments(vectors, labels, np.flatnonzero(trusted), count)
     means = whole[1] / np.maximum(whole[0], 1)[:, None]

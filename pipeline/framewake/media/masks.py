@@ -11,7 +11,7 @@ from framewake.media.sampling import open_video
 
 
 def read_mask(path: Path, side: int, *, still: bool) -> tuple[np.ndarray, float]:
-    """Whether each pixel is anomalous, squeezed to `(frames, side, side)`, and the pictures' width over their height."""
+    """Whether each pixel is anomalous, squeezed to `(frames, side, side)`, and the pictures' aspect ratio."""
     if still:
         pictures = iter([read_image(path)])
     else:

@@ -34,7 +34,7 @@ def video_frames(
 
 
 def with_heat(pixels: np.ndarray, heat: np.ndarray, strength: float) -> np.ndarray:
-    """Yellow to red where `heat` `(H, W)` is highest, and fainter with a `strength` under 1. Where it is NaN, dimmed."""
+    """Yellow to red where `heat` `(H, W)` is highest, and fainter with a `strength` under 1. NaN is dimmed."""
     usual = np.nanmedian(heat)
     level = np.nan_to_num((heat - usual) / max(np.nanmax(heat) - usual, 1e-6)).clip(0, 1)[..., None]
     opacity = 0.65 * np.clip(strength, 0, 1) ** 2 * ((level - 0.25) / 0.4).clip(0, 1)

@@ -19,7 +19,7 @@ class Scatter:
 
     @classmethod
     def of(cls, batches: Iterable[Tensor], targets: Tensor, classes: int) -> "Scatter":
-        """From one pass over batches of vectors `(n, D)` of the classes `targets`, in memory that does not grow with n."""
+        """From one pass over batches of vectors `(n, D)` of the classes `targets`, in bounded memory."""
         held: list[tuple[Tensor, Tensor]] = []  # while there are fewer vectors than dimensions
         counts, sums, products, origin = torch.zeros(classes), torch.zeros(()), None, None
         for vectors in batches:

@@ -79,7 +79,7 @@ class DatasetParams(SharedSections):
     estimators: dict[str, dict[str, Any]] = {}  # noqa: RUF012 (pydantic copies defaults)
     """Further rows by name: a scikit-learn classifier's `class`, and its parameters."""
     class_weights: Literal["balanced"] | dict[str, PositiveFloat] | None = None
-    """Fixed classes: what a mistake on each class costs, such as `{rust: 5}`. `balanced` makes all classes count alike."""
+    """Fixed classes: what a mistake on each class costs, such as `{rust: 5}`. `balanced` makes all count alike."""
     layout: str | None = None
     """The layout to read, for a folder that fits several."""
     splits: str | None = None

@@ -126,7 +126,7 @@ def _copy_masks(workspace: Workspace, resolved: ResolvedDataset) -> None:
             raise FramewakeError(f"Cannot read the mask {item.mask}: {error.reason}. Replace or remove it.") from error
         if len(mask) not in (1, item.frames):
             raise FramewakeError(
-                f"The mask {item.mask} has {len(mask)} frames, but {item.id} has {item.frames}. Give one for each frame."
+                f"The mask {item.mask} has {len(mask)} frames, but {item.id} has {item.frames}. Give one a frame."
             )
         workspace.masks(resolved.name).write(item.mask_hash, mask, aspect)
 

@@ -84,7 +84,8 @@ def interval_answerer(
             for each in _voted((frame for _, frame in shot), classify, len(classes), profile)
         )
         rows: list[Row] = []
-        for label, run in groupby(_spans(judged, file.length), lambda span: _label(span[0], least)):
+        for label, spans in groupby(_spans(judged, file.length), lambda span: _label(span[0], least)):
+            run = iter(spans)
             first = last = next(run)
             total, count = float(first[0][label]), 1
             for last in run:

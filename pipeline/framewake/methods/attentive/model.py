@@ -19,6 +19,9 @@ from framewake.tasks.classify.token_batches import TokenBatches, some_tokens
 from framewake.tasks.model import Context
 
 _FEWEST_STEPS, _VALUE_WIDTH, _SMOOTHING, _MEASURED_ITEMS = 200, 48, 0.1, 128
+_SHARPNESS = 8  # of attention, so that the queries learn as fast as the layers after them
+# The pooled feature alone fits the training set, and would leave the queries nothing to learn.
+_FEATURE_SCALE, _FEATURE_DROPOUT, _VALUE_DROPOUT = 0.4, 0.5, 0.3
 
 
 class AttentiveModel(TensorClassifier):
@@ -60,7 +63,7 @@ class AttentiveModel(TensorClassifier):
                 total = torch.zeros((), device=device)
                 for rows, tokens in batches.epoch(settings.batch_size, generator):
                     tokens = tokens.index_select(-2, some_tokens(shape[-2], prefix, settings.kept_patches, generator))
-                    logits = _logits(learned, features[rows].to(device), tokens.to(device).float())
+                    logits = _logits(learned, features[rows].to(device), tokens.to(device).float(), generator)
                     loss = functional.cross_entropy(logits, targets[rows].to(device), label_smoothing=_SMOOTHING)
                     optimizer.zero_grad()
                     loss.backward()
@@ -75,15 +78,22 @@ class AttentiveModel(TensorClassifier):
         return model
 
 
-def _logits(weights: Tensors, features: Tensor, tokens: Tensor) -> Tensor:
-    """Standardised features `(n, C)` and tokens `(n, N, W)` or `(n, T, N, W)` → `(n, classes)`."""
-    scores = tokens @ weights["queries"].T * tokens.shape[-1] ** -0.5
+def _logits(weights: Tensors, features: Tensor, tokens: Tensor, noise: np.random.Generator | None = None) -> Tensor:
+    """Standardised features `(n, C)` and tokens `(n, N, W)` or `(n, T, N, W)` → `(n, classes)`. `noise` drops out."""
+    scores = tokens @ weights["queries"].T * _SHARPNESS * tokens.shape[-1] ** -0.5
     if tokens.ndim == 4:  # a query also has a time that it prefers, and a taste for patches that move
         movement = (tokens - tokens.mean(dim=1, keepdim=True)).square().mean(dim=-1, keepdim=True)
         scores = scores + weights["times"][:, None] + weights["movement"] * (movement + 1e-3).log()
     gathered = scores.flatten(1, -2).softmax(dim=1).mT @ tokens.flatten(1, -2)  # (n, queries, W)
     values = torch.einsum("nqw,qwv->nqv", gathered, weights["values"]).flatten(1)
-    return functional.linear(torch.cat([features, values], dim=1), weights["weight"], weights["bias"])
+    parts = [_dropped(_FEATURE_SCALE * features, _FEATURE_DROPOUT, noise), _dropped(values, _VALUE_DROPOUT, noise)]
+    return functional.linear(torch.cat(parts, dim=1), weights["weight"], weights["bias"])
+
+
+def _dropped(values: Tensor, share: float, noise: np.random.Generator | None) -> Tensor:
+    if noise is None:
+        return values
+    return values * torch.tensor(noise.random(values.shape) >= share, device=values.device) / (1 - share)
 
 
 def _pooled(features: Tensor) -> Tensor:
@@ -113,7 +123,7 @@ def _first_weights(
 ) -> dict[str, Tensor]:
     generator, queries, width = torch.Generator().manual_seed(settings.seed), settings.queries, shape[-1]
     weights = {
-        "queries": 0.5 * torch.randn(queries, width, generator=generator),
+        "queries": 0.1 * torch.randn(queries, width, generator=generator),
         "values": width**-0.5 * torch.randn(queries, width, _VALUE_WIDTH, generator=generator),
         "weight": torch.zeros(classes, channels + queries * _VALUE_WIDTH),
         "bias": torch.zeros(classes),

@@ -18,7 +18,7 @@ from framewake.store import FeatureSet
 PARTS = ("feature", "moving_early", "moving_late", "words_early", "words_late", "spread", "change")
 _MOST_CLIPS, _WORD_CLIPS = 2000, 256  # of the training split, that the whitening and the words are fitted to
 _WORD_PATCHES, _WORD_WIDTH, _WORD_SHARPNESS = 6, 128, 12.0
-_STEPS = 8  # in time, that are kept of a clip
+_STEPS = 4  # in time, that are kept of a clip
 _SMOOTHING = 1 / 8  # of a clip's length: the σ over which frames are averaged, as no two people keep the same time
 
 

@@ -19,7 +19,7 @@ _CANDIDATES = 4  # normal windows for each exemplar, among which it finds its su
 
 
 class NormalSeqScorer(NormalScorer):
-    """Features are scaled so that neighbouring normal windows are about 1 apart in each frame, which γ is relative to."""
+    """Features are scaled so that neighbouring normal windows are about 1 apart a frame. γ is relative to that."""
 
     Settings = NormalWindows
     guessed_threshold = 4.0
@@ -53,7 +53,7 @@ class NormalSeqScorer(NormalScorer):
         return by_window.take(np.arange(frames) - window // 2, mode="clip")[None]
 
     def _distances(self, costs: Tensor) -> Tensor:
-        """Costs of frames against all exemplars' steps `(n, K · T)` → each window's distance a frame, `(n − T + 1,)`."""
+        """Frames' costs to all exemplars' steps `(n, K · T)` → each window's distance a frame, `(n − T + 1,)`."""
         window = self.settings.window
         costs = costs.unflatten(1, (-1, window)).unfold(0, window, 1)  # (windows, K, T, T)
         near = costs.diagonal(dim1=2, dim2=3).sum(dim=-1).topk(min(_ALIGNED, costs.shape[1]), largest=False).indices

@@ -111,7 +111,7 @@ class TunedModel(TensorClassifier):
         *changes, weight, bias = self.weights.values()
         batches, generator = TokenBatches(data, "cut_tokens"), np.random.default_rng(settings.seed)
         optimizer = torch.optim.AdamW([{"params": changes}, {"params": [weight, bias]}], weight_decay=0, fused=True)
-        rates = [settings.learning_rate or (2e-3 if settings.lora_rank else 2e-4), _HEAD_RATE]
+        rates = [settings.learning_rate or (2e-3 if settings.lora_rank else 1e-4), _HEAD_RATE]
         steps = settings.epochs * batches.steps_per_epoch(settings.batch_size)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rates, max(steps, 20), pct_start=0.1)
         info, targets = self.context.needs["cut_tokens"].recipe.backbone, torch.from_numpy(data.targets(self.classes))

@@ -21,7 +21,7 @@ class TunedSettings(Section):
     batch_size: int = Field(default=16, ge=1, le=4096)
     """Images in a training step."""
     learning_rate: PositiveFloat | None = None
-    """AdamW's peak rate for the blocks. By default 0.0002, or 0.002 with LoRA."""
+    """AdamW's peak rate for the blocks. By default 0.0001, or 0.002 with LoRA."""
     kept_patches: float = Field(default=0.5, gt=0, le=1)
     """The share of a ViT's patches that a training step sees."""
     seed: NonNegativeInt = 0

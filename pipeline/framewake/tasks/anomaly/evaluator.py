@@ -85,7 +85,8 @@ class AnomalyEvaluator:
         evidence, seeds, n_test = self.evidence.of_videos(chosen), len(units), int(chosen.sum())
         if not evidence.has_both_classes:
             missing = "normal" if evidence.anomalous.any() else "anomalous"
-            reason = f"undefined with no {missing} {'picture' if self.videos.are_stills else 'frame' if self.by_frame else 'video'} in the group"
+            unit = "picture" if self.videos.are_stills else "frame" if self.by_frame else "video"
+            reason = f"undefined with no {missing} {unit} in the group"
             return [Score(metric, None, seeds, n_test, note=reason) for metric in ("auc", "ap")]
         units = units[:, chosen[self.evidence.video]]
         # Every draw from a single video is that video, which would give an interval of no width.
