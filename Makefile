@@ -42,4 +42,5 @@ results: $(READY)  ## make results DATA=DIR [WORK=DIR]: the real-data runs of do
 	cd "$(WORK)" && $(BIN)/framewake run
 
 bench: $(READY)  ## make bench DATA=DIR [ONLY="name ..."] [REPEATS=3] [WORK=DIR]
+	$(BIN)/pip install --quiet --constraint envs/requirements.txt cleanlab
 	$(BIN)/python -m benchmarks --work "$(WORK)" --repeats $(REPEATS) $(if $(DATA),--data "$(DATA)") $(ONLY)

@@ -3,38 +3,53 @@
 import argparse
 import json
 import sys
+from importlib import import_module
 from pathlib import Path
 
-from benchmarks import cache, scale, scan, seq, stage1, tsam
-
+# Each group's module and function, and which of the options it takes.
 GROUPS = {
-    "seq": lambda given: seq.measure(given.repeats).items(),
-    "tsam": lambda given: tsam.measure(given.repeats).items(),
-    "scan": lambda given: [("scan", scan.measure(repeats=given.repeats))],
-    "scale": lambda given: scale.measure(given.repeats),
-    "stage1": lambda given: stage1.measure(given.data.absolute(), given.repeats),
-    "experiments": lambda given: cache.measure_experiments(given.work.absolute(), given.repeats).items(),
-    "int8": lambda given: cache.measure_int8(given.work.absolute()).items(),
+    "seq": ("seq.measure", "repeats"),
+    "tsam": ("tsam.measure", "repeats"),
+    "scan": ("scan.measure", "repeats"),
+    "scale": ("scale.measure", "repeats"),
+    "rows": ("rows.measure_imported",),
+    "audit_scale": ("rows.measure_audited",),
+    "stage1": ("stage1.measure", "data", "repeats"),
+    "bf16": ("stage1.measure_bf16", "data"),
+    "patchcore": ("anomalies.measure_patchcore", "data", "scratch"),
+    "seq_search": ("seq_trial.search", "data"),
+    "seq_trial": ("seq_trial.measure", "work"),
+    "images": ("images.measure", "work"),
+    "anomalies": ("anomalies.measure", "work"),
+    "actions": ("actions.measure", "work"),
+    "audit": ("audit.measure", "work"),
+    "serving": ("serving.measure", "work"),
+    "experiments": ("cache.measure_experiments", "work", "repeats"),
+    "int8": ("cache.measure_int8", "work"),
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("only", nargs="*", help=f"any of {', '.join(GROUPS)}")
-parser.add_argument("--data", type=Path, help="the folder that holds flowers102/ and fights/")
+parser.add_argument("--data", type=Path, help="the folder of the datasets")
 parser.add_argument("--work", type=Path, required=True, help="the workspace of `make results`")
 parser.add_argument("--repeats", type=int, default=3)
 arguments = parser.parse_args()
 if unknown := set(arguments.only) - set(GROUPS):
     parser.error(f"no such benchmark: {', '.join(unknown)}")
 
-has_cache = (arguments.work / "features").is_dir()
-lacking = {"stage1": not arguments.data and "DATA=DIR"}
-lacking |= dict.fromkeys(("experiments", "int8"), not has_cache and "`make results DATA=DIR` first")
-agreed = True
+work = arguments.work.absolute()
+given = {"repeats": arguments.repeats, "scratch": work / "environments"}
+given |= {"data": arguments.data.absolute()} if arguments.data else {}
+given |= {"work": work} if (work / "features").is_dir() else {}
+remedies, agreed = {"data": "DATA=DIR", "work": "`make results DATA=DIR` first"}, True
 for group in arguments.only or GROUPS:
-    if lacking.get(group):
-        print(f"Not measured: {group} needs {lacking[group]}.", file=sys.stderr)
+    function, *options = GROUPS[group]
+    if lacking := [remedies[option] for option in options if option not in given]:
+        print(f"Not measured: {group} needs {lacking[0]}.", file=sys.stderr)
         continue
-    for name, line in GROUPS[group](arguments):
+    module, _, name = function.partition(".")
+    lines = getattr(import_module(f"benchmarks.{module}"), name)(*(given[option] for option in options))
+    for name, line in lines.items() if isinstance(lines, dict) else lines:
         shown = {key: float(f"{value:.6g}") if isinstance(value, float) else value for key, value in line.items()}
         print(json.dumps({"name": name} | shown, default=float), flush=True)
         agreed &= bool(line.get("agrees", True))

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -11,53 +13,50 @@ import numpy as np
 import torch
 
 from benchmarks.ceilings import backbone_rate
-from benchmarks.commands import VIT, timed, workspace
+from benchmarks.commands import timed, workspace
+from benchmarks.trials import datasets
 from framewake import open_store
-from framewake.backbones.describe import describe
 from framewake.backbones.load import load_backbone
 from framewake.device import pick_device, pick_precision
 from framewake.extract.encode import encode
-from framewake.files import HashCache
 from framewake.params import ExtractSettings, read_yaml
-from framewake.plan.resolve import resolve_dataset
-from framewake.plan.workspace import Workspace
 from framewake.store import Job, StoreWriter, as_stored, row_key
+from framewake.store.ledger import Ledger
 from framewake.store.schema import tables
 from framewake.tasks.few_shot.episodes import draw_episodes
 
 DATASETS = read_yaml(Path(__file__).with_name("params.yaml"))["datasets"]
 ONE_MORE = {
-    "flowers": lambda n: {"seq": {"seeds": 1, "learning_rates": [3e-3], "gamma": 0.2 + n}},
-    # Untrained, the model scores 99 on validation. With the default `min_gain` no training would be timed.
-    "jhmdb": lambda n: {"tsam": {"methods": ["tsam_side"], "min_gain": 0, "marginal_penalty": 1.01 + n / 100}},
+    "flowers": lambda n: {"methods": ["seq"], "seq": {"seeds": 1, "learning_rates": [0.03], "gamma": 0.2 + n}},
+    "signs": lambda n: {"methods": ["motion"], "motion": {"shrinkage": 0.31 + n / 100}},
 }
 
 
-def _vit_frames_a_second() -> float:
-    """The backbone alone in the machine's fastest type, which flatters the encoding and so not us."""
-    info = describe(VIT, None, HashCache(), Path.cwd())
-    return backbone_rate(VIT, info, pick_precision("auto", pick_device("auto")))
-
-
 def measure_experiments(work: Path, repeats: int) -> dict[str, dict[str, Any]]:
-    """`work` is the workspace of `make results`. Each repeat is a whole `framewake run` with one new setting."""
-    rate, lines = _vit_frames_a_second(), {}
-    for name, setting in ONE_MORE.items():
+    """`work` is the workspace of `make results`. Each repeat is a whole `framewake run` with one new setting.
+
+    It is set against the backbone alone in the machine's fastest type, which flatters the encoding.
+    """
+    lines = {}
+    for name, pair in datasets(work, *ONE_MORE):
+        setting, rate = ONE_MORE[name], backbone_rate(pair.spec, pair.info, pick_precision("auto", pick_device("auto")))
         with workspace({"datasets": {name: DATASETS[name] | setting(0)}}) as folder:
             (folder / "media").symlink_to((work / "media").resolve())
             shutil.copytree(work / "features" / name, folder / "features" / name)
-            assert "encoded" not in timed(folder, "framewake", "run").output, "run `make results` first"
+            first = timed(folder, "framewake", "run")
+            assert not re.search(r"encoded [\d,]+ frames", first.output), "run `make results` first"
             costs = []
             for repeat in range(1, repeats + 1):
                 (folder / "params.yaml").write_text(json.dumps({"datasets": {name: DATASETS[name] | setting(repeat)}}))
                 costs.append(timed(folder, "framewake", "run", "results/table1.csv"))
-            store = open_store(next(folder.glob(f"features/{name}/t[or]*.zarr")))
-            frames = sum(tables(store.recipe)[table].frames_per_row for table, _ in store._rows)
+            recipe = open_store(path := next(folder.glob(f"features/{name}/t[or]*.zarr"))).recipe
+            shards = Ledger(path, recipe).sound().values()
+            frames = sum(tables(recipe)[shard.table].frames_per_row * shard.rows for shard in shards)
             seconds = median(cost.seconds for cost in costs)
             lines[f"one_more_{name}"] = {
                 "seconds": seconds,
                 "frames": frames,
-                "vit_base_frames_a_second": rate,
+                "backbone_frames_a_second": rate,
                 "share_of_encoding": seconds / (frames / rate),
                 "agrees": all("trained 1 run" in cost.output for cost in costs),
             }
@@ -81,19 +80,21 @@ def _idle(folder: Path, repeats: int) -> dict[str, Any]:
 def measure_int8(work: Path, clips: int = 8) -> dict[str, dict[str, Any]]:
     """Real clips, encoded in fp32: bytes on disk, and the final feature from stored tokens against the live one."""
     lines = {}
-    for name in ("jhmdb", "jhmdb_dino"):
-        resolved = resolve_dataset(Workspace(work), name)
+    for name, pair in datasets(work, "jhmdb", "jhmdb_dino"):
+        resolved = pair.resolved
         path = next(work.glob(f"features/{name}/tokens-*.zarr"))
         recipe, root = open_store(path).recipe, work / resolved.manifest.root
         backbone = load_backbone(resolved.dataset.backbone[0], recipe.backbone)
         jobs = [Job(item.hash, root / item.id, views=(0,)) for item in resolved.manifest.split("val")[:clips]]
-        encoded = list(encode(backbone, recipe, jobs, ExtractSettings(precision="fp32", device="cpu")))
+        encoded = [
+            rows for _, rows in encode(backbone, {recipe: jobs}, ExtractSettings(precision="fp32", device="cpu"))
+        ]
         with torch.inference_mode():
             tokens = torch.from_numpy(np.concatenate([as_stored(recipe, rows)["tokens"][0] for rows in encoded]))
-            features = backbone.readout(backbone.blocks(tokens, recipe.cut))
+            features = backbone.readout(backbone.blocks(tokens, recipe.output.cut))
         live = torch.from_numpy(np.concatenate([rows.arrays["features"][0] for rows in encoded]))
         sizes = {
-            storage: _shard_bytes(recipe.model_copy(update={"storage": storage}), encoded)
+            storage: _shard_bytes(replace(recipe, output=replace(recipe.output, storage=storage)), encoded)
             for storage in ("int8", "fp16")
         }
         cosine = torch.cosine_similarity(features, live).min().item()
@@ -113,7 +114,7 @@ def _accuracies(store: Any, items: list[Any], backbone: Any) -> dict[str, float]
     keys = [row_key(item.hash, 0) for item in items]
     with torch.inference_mode():
         tokens = (torch.from_numpy(store.read("tokens", [key])[0]) for key in keys)
-        from_int8 = torch.stack([backbone.readout(backbone.blocks(clip, store.recipe.cut)) for clip in tokens])
+        from_int8 = torch.stack([backbone.readout(backbone.blocks(clip, store.recipe.output.cut)) for clip in tokens])
     labels, generator = [item.label for item in items], np.random.default_rng(0)
     episodes, found = draw_episodes(labels, n_way=5, n_shot=1, n_episodes=10_000, generator=generator), {}
     for name, features in (("fp32", torch.from_numpy(store.read("features", keys))), ("int8", from_int8)):

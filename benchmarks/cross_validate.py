@@ -14,15 +14,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from framewake.methods.seq.train import train_runs
-from framewake.store.training import PendingRun
 from sklearn.model_selection import StratifiedGroupKFold
 
 from benchmarks.commands import timed
+from benchmarks.trials import scores, trial
 from framewake.datasets import Manifest
 from framewake.plan.workspace import Workspace
 from framewake.steps.results import saved_pairs
-from framewake.steps.train import training_data
 
 BACKBONE, FOLDS, SHUFFLES = "hf:google/siglip-base-patch16-224", 5, 3
 SAMPLINGS = {
@@ -62,12 +60,12 @@ def folds(manifest: Manifest) -> Iterator[Manifest]:
 def main(manifest: Path, work: Path) -> None:
     encode_without_test(manifest, work)
     for pair in saved_pairs(Workspace(work)):
-        data, aucs = training_data(pair), defaultdict(list)
-        pending = [PendingRun(run.variant, run.folder) for run in pair.runs()]
-        for fold in folds(data.manifest):
-            for run, result in train_runs(replace(data, manifest=fold), pending):
-                aucs[run.variant.method] += [score.value for score in result.scores if score.metric == "auc"][:1]
-        print(json.dumps({"name": data.name} | {method: round(np.mean(found), 1) for method, found in aucs.items()}))
+        aucs = defaultdict(list)
+        for fold in folds(pair.manifest):
+            with trial(pair, fold.items) as runs:
+                for method, auc in scores(runs, "auc").items():
+                    aucs[method].append(auc)
+        print(json.dumps({"name": pair.resolved.name} | {row: round(np.mean(found), 1) for row, found in aucs.items()}))
 
 
 if __name__ == "__main__":

@@ -10,8 +10,10 @@ import framewake
 from framewake.backbones.describe import describe
 from framewake.datasets.published import BENCHMARKS
 from framewake.files import HashCache
+from framewake.methods.base import Setup
+from framewake.methods.registry import main_variants, schema
 from framewake.params import load_params
-from framewake.recipe import BackboneInfo, media_recipe
+from framewake.recipe import BackboneInfo
 from framewake.store.schema import tables
 
 VIDEO_FRAMES = 100_000  # a video set's length is known only from its files
@@ -22,7 +24,8 @@ def _shapes(spec: str, size: int | None) -> BackboneInfo:
     return describe(f"{spec.partition('=')[0]}@random", size, HashCache(), Path.cwd())
 
 
-for name, dataset in load_params(Path(framewake.__file__).with_name("presets") / "paper.yaml").datasets.items():
+preset = load_params(Path(framewake.__file__).with_name("presets") / "paper.yaml", schema()[0])
+for name, dataset in preset.datasets.items():
     items = BENCHMARKS[name].items
     training = items["train"] if "val" in items else round(items["train"] * (1 - dataset.split.val))
     rows = {
@@ -32,7 +35,8 @@ for name, dataset in load_params(Path(framewake.__file__).with_name("presets") /
         "clips": sum(items.values()),
     }
     for spec in dataset.backbone:
-        found = tables(media_recipe(dataset, _shapes(spec, dataset.size))).values()
+        setup = Setup(dataset, _shapes(spec, dataset.size), [])
+        found = tables(main_variants(setup)[0].needs.get("features", setup.pooled).recipe).values()
         frames = sum(rows[table.name] * table.frames_per_row for table in found)
         gigabytes = sum(table.size(rows[table.name]) for table in found) / 1e9
         print(f"| {name} | `{spec.partition('=')[0]}` | {sum(items.values()):,} | {frames:,} | {gigabytes:,.2f} |")

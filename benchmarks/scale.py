@@ -12,7 +12,7 @@ from PIL import Image
 from benchmarks.commands import Cost, timed, workspace
 
 CLASSES = 20
-SIZES = {"images": 400, "actions": 160, "anomaly": 6}  # files, or for anomaly the minutes of one test video
+SIZES = {"images": 400, "actions": 160, "anomaly": 6, "normal": 6}  # files, or the minutes of one video
 FRAME_RATE = 30
 PARAMS = {
     "augment": {"schedules": 1, "steps": 3},
@@ -31,11 +31,13 @@ def _write(folder: Path, task: str, items: int) -> None:
             Image.fromarray(generator.integers(0, 256, (32, 32, 3), dtype=np.uint8)).save(path)
 
 
-def _write_videos(folder: Path, minutes: int) -> None:
-    """Four short videos to train on, and a long one to test. All but the normal ones have an interval."""
+def _write_videos(folder: Path, minutes: int, *, normal_only: bool) -> None:
+    """Four short videos to train on, and a long one to test; or a long normal one to train on."""
     folder.mkdir()
     rows = ["path,label,split,anomaly_start,anomaly_end", "long.mp4,fall,test,1000,2000"]
     rows += [f"{n}.mp4,{'fall,train,100,200' if n % 2 else 'normal,train,,'}" for n in range(4)]
+    if normal_only:
+        rows[1:] = ["long.mp4,normal,train,,", "0.mp4,normal,test,,", "1.mp4,fall,test,100,200"]
     (folder / "manifest.csv").write_text("\n".join(rows))
     generator = np.random.default_rng(0)
     for name, seconds in (("long", 60 * minutes), *((n, 10) for n in range(4))):
@@ -48,9 +50,13 @@ def _write_videos(folder: Path, minutes: int) -> None:
 
 
 def _stages(task: str, size: int) -> dict[str, Cost]:
-    path = "media/manifest.csv" if task == "anomaly" else "media"
-    with workspace(PARAMS | {"datasets": {"d": {"task": task, "path": path, "size": 28}}}) as folder:
-        _write_videos(folder / "media", size) if task == "anomaly" else _write(folder / "media", task, size)
+    entry = {"task": task, "path": "media", "size": 28}
+    if is_video := task in ("anomaly", "normal"):
+        entry |= {"task": "anomaly", "path": "media/manifest.csv"}
+        entry |= {"methods": ["nearest", "nearest_smoothed", "seq_normal", "patches"]} if task == "normal" else {}
+    with workspace(PARAMS | {"datasets": {"d": entry}}) as folder:
+        media = folder / "media"
+        _write_videos(media, size, normal_only=task == "normal") if is_video else _write(media, task, size)
         timed(folder, "framewake", "step", "scan")
         return {stage: timed(folder, "framewake", "step", stage, "d") for stage in ("extract", "train")}
 

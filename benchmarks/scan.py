@@ -1,11 +1,6 @@
-"""How scanning scales: ten times the files should take at most eleven times as long, and a second scan read none.
+"""How scanning scales with ten times the files, and how many a second scan reads."""
 
-python benchmarks/scan.py
-"""
-
-import argparse
 import gc
-import json
 import tempfile
 import time
 from pathlib import Path
@@ -42,7 +37,7 @@ def timed_scan(folder: Path, state: Path) -> float:
     return time.perf_counter() - start
 
 
-def measure(small: int = 20_000, large: int = 200_000, repeats: int = 3) -> dict[str, float]:
+def measure(repeats: int, small: int = 20_000, large: int = 200_000) -> dict[str, dict[str, float]]:
     """The best of `repeats` first scans of each size, their ratio, and what a second scan of the larger reads."""
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
@@ -54,7 +49,7 @@ def measure(small: int = 20_000, large: int = 200_000, repeats: int = 3) -> dict
                 times.append(timed_scan(root / str(size), root / f"state-{size}-{repeat}"))
         with patch.object(files, "hash_file", wraps=files.hash_file) as hash_file:
             second = timed_scan(root / str(large), root / f"state-{large}-0")
-    return {
+    line = {
         "small_files": small,
         "large_files": large,
         "small_seconds": min(seconds[small]),
@@ -63,15 +58,4 @@ def measure(small: int = 20_000, large: int = 200_000, repeats: int = 3) -> dict
         "second_scan_seconds": second,
         "second_scan_files_read": hash_file.call_count,
     }
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--files", type=int, default=200_000, help="the larger dataset's size; the other has a tenth")
-    parser.add_argument("--repeats", type=int, default=3)
-    arguments = parser.parse_args()
-    print(json.dumps(measure(arguments.files // 10, arguments.files, arguments.repeats), indent=2))
-
-
-if __name__ == "__main__":
-    main()
+    return {"scan": line}

@@ -1,12 +1,8 @@
 """TSAM's solver, training steps and test episodes against their peers, in CPU seconds on one thread.
 
-python benchmarks/tsam.py
-
 Inputs are synthetic, since no timing depends on their values. The backbone is DINOv2-small, with four adapters.
 """
 
-import argparse
-import json
 import time
 from collections.abc import Callable
 from functools import cache
@@ -17,24 +13,24 @@ from typing import Any
 import numpy as np
 import ot
 import torch
-from framewake.methods.tsam.testing import draw_test_episodes
-from framewake.store.training import TrainingData
 from threadpoolctl import threadpool_limits
 
 from framewake.backbones.describe import describe
 from framewake.backbones.load import Backbone, load_backbone
-from framewake.datasets.manifest import Item, Manifest
+from framewake.datasets.manifest import Item
 from framewake.files import HashCache
 from framewake.intervals import mean_replicates
 from framewake.methods.tsam.design import Choice, Design
 from framewake.methods.tsam.fit import make_optimizer, train_step
 from framewake.methods.tsam.network import Network
-from framewake.methods.tsam.scoring import Encoded, all_pairs_logits, episode_logits
+from framewake.methods.tsam.scoring import all_pairs_logits, episode_logits
 from framewake.ops import unbalanced_sinkhorn
-from framewake.params import DatasetParams
-from framewake.recipe import Recipe, media_recipe
-from framewake.store import FeatureStore, Rows, StoreWriter, row_key
+from framewake.recipe import AdapterTokens, Need, Recipe
+from framewake.recipe import Clips as ClipSampling
+from framewake.store import FeatureSet, FeatureStore, Rows, StoreWriter, row_key
 from framewake.tasks.few_shot.clips import Clips, on_device
+from framewake.tasks.few_shot.evaluate import draw_test_episodes
+from framewake.tasks.few_shot.model import Embedded
 
 BACKBONE, SIZE, FRAMES = "hf:facebook/dinov2-small", 112, 4
 DESIGN = Design(adapters=4)
@@ -83,7 +79,9 @@ def measure_sinkhorn(problems: int = 20_000, peer_problems: int = 200, repeats: 
 @cache
 def _backbone() -> tuple[Backbone, Recipe]:
     info = describe(BACKBONE, SIZE, HashCache(), Path.cwd())
-    return load_backbone(BACKBONE, info), media_recipe(DatasetParams(task="actions", clips={"frames": FRAMES}), info)
+    return load_backbone(BACKBONE, info), Recipe(
+        info, ClipSampling(FRAMES), AdapterTokens(info.depth - DESIGN.adapters)
+    )
 
 
 def _model(encoder: str) -> Network:
@@ -94,7 +92,8 @@ def _model(encoder: str) -> Network:
 def measure_steps(repeats: int = 3) -> dict[str, dict[str, Any]]:
     """One episode, held in memory: `tsam` from tokens against pixels, and `tsam_side` against `tsam`.
 
-    All three start as the frozen model, so their first losses must agree.
+    Losses are compared after as many updates as there are repeats, since every adapter starts at zero. From tokens and
+    from pixels they must agree. The side adapter is another model, whose loss must have fallen.
     """
     backbone, recipe = _backbone()
     clips, classes = DESIGN.n_way * DESIGN.clips_per_class, torch.arange(DESIGN.n_way)
@@ -102,11 +101,11 @@ def measure_steps(repeats: int = 3) -> dict[str, dict[str, Any]]:
 
     def from_pixels() -> dict[str, torch.Tensor]:
         with torch.no_grad():
-            tokens = backbone.blocks(backbone.stem(pixels), 0, recipe.cut)
+            tokens = backbone.blocks(backbone.stem(pixels), 0, recipe.output.cut)
         return {"tokens": tokens.unflatten(0, (clips, FRAMES)), "classes": classes}
 
     cached = from_pixels()
-    outputs = backbone.blocks(cached["tokens"].flatten(0, 1), recipe.cut)
+    outputs = backbone.blocks(cached["tokens"].flatten(0, 1), recipe.output.cut)
     cached["outputs"], cached["features"] = (
         x.unflatten(0, (clips, FRAMES)) for x in (outputs, backbone.readout(outputs))
     )
@@ -121,11 +120,15 @@ def measure_steps(repeats: int = 3) -> dict[str, dict[str, Any]]:
         "pixels": stepper("blocks", from_pixels),
         "side": stepper("side", lambda: cached),
     }
-    seconds, losses = timed(works, repeats)
-    return {
-        "tsam_step": line(seconds["tsam"], seconds["pixels"], abs(losses["tsam"] - losses["pixels"]), 1e-4),
-        "side_step": line(seconds["side"], seconds["tsam"], abs(losses["side"] - losses["tsam"]), 1e-4),
-    }
+    seconds, first = timed(works, repeats)
+    trained = {name: work() for name, work in works.items()}
+    tsam = line(seconds["tsam"], seconds["pixels"], abs(trained["tsam"] - trained["pixels"]), 1e-3)
+    lines = {"tsam": tsam, "side": line(seconds["side"], seconds["tsam"], 0, 0)}
+    del lines["side"]["difference"]
+    for name, found in lines.items():
+        found |= {"first_loss": first[name], "trained_loss": trained[name]}
+        found["agrees"] &= trained[name] < first[name]
+    return {f"{name}_step": found for name, found in lines.items()}
 
 
 def measure_episodes(clips_per_class: int = 12, repeats: int = 3) -> dict[str, Any]:
@@ -139,7 +142,7 @@ def measure_episodes(clips_per_class: int = 12, repeats: int = 3) -> dict[str, A
 
         def episodes() -> tuple[Any, torch.Tensor]:
             drawn = draw_test_episodes(clips, DESIGN, 1)
-            logits = episode_logits(model, Encoded(clips.encode(model)[0], clips.labels, None), drawn, Choice())
+            logits = episode_logits(model, Embedded(clips.encode(model)[0], clips.labels, None), drawn, Choice())
             mean_replicates((logits.answers(1.0) == np.arange(DESIGN.n_way)).mean(1)[None])
             return drawn, logits.few_shot
 
@@ -147,7 +150,7 @@ def measure_episodes(clips_per_class: int = 12, repeats: int = 3) -> dict[str, A
         drawn, logits = results["ours"]
         with torch.no_grad():  # the last episode again, encoded and matched by itself
             queries, supports = (
-                model(on_device(clips.read(["tokens"], rows, [0] * len(rows)), model.device))
+                model.embed(on_device(clips.read(["tokens"], rows, [0] * len(rows)), model.device))
                 for rows in (drawn.query[-1], drawn.support[-1, :, 0])
             )
     difference = (all_pairs_logits(model, queries, supports, None, Choice()) - logits[-1]).abs().max().item()
@@ -163,8 +166,8 @@ def _random_test_clips(folder: Path, clips_per_class: int) -> Clips:
             arrays = {"tokens": tokens, "outputs": tokens, "features": tokens[:, :, 0]}
             arrays |= dict.fromkeys(("frame", "time"), np.arange(FRAMES)[None])
             writer.add(Rows("clips", row_key(item.hash, 0), arrays))
-    manifest, store = Manifest("actions", ".", tuple(items)), FeatureStore(folder / recipe.store_name)
-    return Clips(TrainingData("benchmark", manifest, store, 1, BACKBONE, "cpu"), "test")
+    stores = {"tokens": FeatureStore(folder / recipe.store_name)}
+    return Clips(FeatureSet("benchmark", items, {"tokens": Need(recipe, "tokens")}, stores), "test")
 
 
 def measure(repeats: int = 3) -> dict[str, dict[str, Any]]:
@@ -174,9 +177,3 @@ def measure(repeats: int = 3) -> dict[str, dict[str, Any]]:
         **measure_steps(repeats),
         "episodes": measure_episodes(repeats=repeats),
     }
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--repeats", type=int, default=3)
-    print(json.dumps(measure(parser.parse_args().repeats), indent=2))

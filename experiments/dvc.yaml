@@ -25,6 +25,31 @@ stages:
       - runs/ablation:
           persist: true
           cache: false
+  parts:
+    wdir: ..
+    cmd: framewake step parts
+    deps:
+      - data/manifests
+      - runs/main
+    outs:
+      - results/parts.csv:
+          persist: true
+          cache: false
+      - results/parts.md:
+          persist: true
+          cache: false
+      - results/parts.tex:
+          persist: true
+          cache: false
+      - results/figures/parts:
+          persist: true
+          cache: false
+      - results/receipts/parts.json:
+          persist: true
+          cache: false
+      - runs/parts:
+          persist: true
+          cache: false
   sweeps:
     wdir: ..
     cmd: framewake step sweeps

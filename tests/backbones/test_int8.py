@@ -4,7 +4,7 @@ import torch
 
 from framewake.backbones.fused_linear import FusedLinear
 from framewake.backbones.int8 import in_int8
-from framewake.backbones.int8_linear import Int8Linear, _Product, _signed_weights_are_exact
+from framewake.backbones.int8_linear import Int8Linear, _Product, has_8_bit_instructions
 from support.models import tiny_dinov2, tiny_siglip
 from support.pieces import loaded, random_pixels
 
@@ -12,8 +12,9 @@ from support.pieces import loaded, random_pixels
 def test_the_product_is_exact_at_the_extremes_where_16_bit_sums_saturate():
     generator = np.random.default_rng(0)
     weight, values = generator.choice([-127, 127, 3], (48, 96)), generator.choice([0, 255, 254], (7, 96))
-    product = _Product(weight.astype(np.float32), signed=_signed_weights_are_exact())
-    np.testing.assert_array_equal(product(torch.tensor(values, dtype=torch.float32)), values @ weight.T)
+    product = _Product(weight.astype(np.float32), signed=has_8_bit_instructions())
+    found = product(torch.tensor(values, dtype=torch.float32), torch.ones(7), torch.zeros(7))
+    np.testing.assert_array_equal(found, values @ weight.T)
 
 
 def test_loud_channels_and_loud_tokens_drown_no_others():

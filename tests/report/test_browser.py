@@ -67,7 +67,7 @@ def test_the_report_loads_nothing_and_fits_every_width(tmp_path):
     entries = every_task(tmp_path, labels)
     entries.append(entry(tmp_path, videos, "seq", anomaly_result(videos, 0.5), dataset="W" * 64, backbone="W" * 100))
     Image.new("RGB", (3000, 300)).save(tmp_path / "pets.png")
-    options = {"figures": [tmp_path / "pets.png"], "thumbnail": thumbnail, "notes": ["W" * 200]}
+    options = {"audits": {}, "figures": [tmp_path / "pets.png"], "thumbnail": thumbnail, "notes": ["W" * 200]}
     write_report(entries, tmp_path / "report.html", params_text="W" * 500, **options)
     for found in in_browser((tmp_path / "report.html").read_text(encoding="utf-8"), tmp_path):
         assert (found["loads"], found["overflow"]) == ([], 0)

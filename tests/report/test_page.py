@@ -18,7 +18,7 @@ MARKUP = '"><script>alert(1)</script><img/src=x>{{7*7}}'
 class Page(HTMLParser):
     def __init__(self, folder, entries, **options):
         super().__init__()
-        options = {"figures": [], "thumbnail": thumbnail, "notes": [], "params_text": ""} | options
+        options = {"audits": {}, "figures": [], "thumbnail": thumbnail, "notes": [], "params_text": ""} | options
         write_report(entries, folder / "report.html", **options)
         self.tags, self.addresses, self.text = [], [], ""
         self.feed((folder / "report.html").read_text(encoding="utf-8"))
@@ -59,7 +59,7 @@ def test_names_stay_text_and_nothing_is_linked(entries, tmp_path):
 
 
 def test_only_the_made_up_videos_are_called_synthetic(entries, tmp_path):
-    assert Page(tmp_path, entries).text.count("These videos are synthetic") == 2
+    assert Page(tmp_path, entries).text.count("This data is synthetic") == 2
     digits = entry(tmp_path, manifest("images", root="data/demo/digits"), "seq", [Score("accuracy", 90, 1, 1)])
     assert "synthetic" not in Page(tmp_path, [digits]).text
 
@@ -86,9 +86,7 @@ def test_findings_tell_gains_and_losses_from_noise(tmp_path):
     scores = {method: [mean_score("accuracy", np.arange(100) < count)] for method, count in right.items()}
     group = [entry(tmp_path, manifest("images"), method, score) for method, score in scores.items()]
     assert comparisons(group) == {
-        "Accuracy": [
-            "seq is 20.0 points above baseline and 15.0 points below views. It is within noise of trajectories."
-        ]
+        "Accuracy": "seq is 20.0 points above baseline and 15.0 points below views. It is within noise of trajectories."
     }
 
 

@@ -3,18 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from framewake.methods.seq.predict import every_frame, find_intervals, stored_frame_scores
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from framewake import FramewakeError
-from framewake.methods.seq.spec import main_variants
-from framewake.seq import scorers
-from support.seq import INFO, params, saved, score, train, video_data, videos
+from framewake.methods.seq import scorers
+from framewake.tasks.anomaly.answers import every_frame
+from support.seq import features, loaded, saved, score, train, variants, video_data, videos
 
 
 def variant(method, **seq):
-    [found] = [each for each in main_variants(params("anomaly", **seq), INFO) if each.method == method]
-    return found
+    return variants("anomaly", **seq)[method]
 
 
 def untimed(items, splits=("train", "val", "test")):
@@ -48,7 +45,7 @@ def test_every_row_finds_the_anomalies(results):
 
 def test_figures_are_those_of_scikit_learn_on_every_original_frame(data):
     [result] = train(data, [variant("seq", seeds=1)])
-    items, predictions = data.manifest.split("test"), result.predictions
+    items, predictions = features(data, "test").items, result.predictions
     lengths = np.diff(predictions["offsets"])
     assert list(lengths) == [each.frames for each in items]
     truth, scores = predictions["truth"], predictions["score"]
@@ -69,12 +66,11 @@ def test_figures_are_those_of_scikit_learn_on_every_original_frame(data):
 
 @pytest.mark.parametrize("method", ["seq", "seq_deviation"])
 def test_a_saved_run_predicts_what_its_test_did(data, results, method, tmp_path):
-    run = saved(tmp_path, variant(method), results[method])
-    expected = np.split(run.prediction("score"), run.prediction("offsets")[1:-1])
-    for each, wanted in zip(data.manifest.split("test"), expected, strict=True):
-        pieces = np.array_split(data.store.read_span("features", each.hash), 3)
-        scores = stored_frame_scores(run.record, run.weights(), pieces)
-        frames = every_frame(scores, data.store.read_span("frame", each.hash), each.frames)
+    run = saved(tmp_path, variant(method), results[method], data)
+    test, expected = features(data, "test"), np.split(run.prediction("score"), run.prediction("offsets")[1:-1])
+    for row, wanted in enumerate(expected):
+        pieces = [{"features": some} for some in np.array_split(test.frame_vectors(row)[0], 3)]
+        frames = every_frame(loaded(run).predict(pieces).mean(axis=0), test.clock(row)["frame"], test.items[row].frames)
         np.testing.assert_allclose(frames, wanted, atol=1e-6)
 
 
@@ -132,11 +128,10 @@ def test_validation_videos_that_cannot_rank_leave_the_defaults(data, kept, measu
     assert (result.validation is not None) == measured
 
 
-def test_labels_that_cannot_train_a_head_are_refused(data):
-    with pytest.raises(FramewakeError, match="has no anomaly interval"):
-        train(listing(data, untimed(data.manifest.items)), supervision="frames")
-    with pytest.raises(FramewakeError, match="Add normal training videos"):
-        train(listing(data, [each for each in data.manifest.items if each.label != "normal"]), supervision="video")
+def test_labels_that_cannot_train_a_head_leave_its_row_empty(data):
+    assert "interval" in train(listing(data, untimed(data.manifest.items)), supervision="frames")["seq"].left_out
+    abnormal = listing(data, [each for each in data.manifest.items if each.label != "normal"])
+    assert "normal" in train(abnormal, supervision="video")["seq"].left_out
 
 
 def test_deviation_is_the_gap_to_the_exemplar_in_pieces_of_any_size(monkeypatch):
@@ -152,7 +147,6 @@ def test_deviation_is_the_gap_to_the_exemplar_in_pieces_of_any_size(monkeypatch)
 def test_frames_take_the_nearest_stored_score():
     assert list(every_frame(np.array([1, 2, 3]), np.array([1, 5, 8]), 11)) == [1, 1, 1, 1, 2, 2, 2, 3, 3, 3, 3]
     assert list(every_frame(np.array([1, 1, 2, 2]), np.array([0, 0, 1, 1]), 2)) == [1, 2]
-    assert find_intervals(np.array([0.9, 0.1, 0.5, 0.6, 0.2, 0.8]), 0.5) == [(1, 1), (3, 4), (6, 6)]
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")

@@ -127,7 +127,7 @@ def every_task(folder, labels):
     return [*entries, entry(folder, clips, "zero_shot", empty, dataset="zooms")]
 
 
-def thumbnail(_entry, item_id):
+def thumbnail(_dataset, item_id, _side, _sighting):
     jpeg = io.BytesIO()
     Image.new("RGB", (160, 120), (sum(item_id.encode()) % 256, 140, 180)).save(jpeg, "JPEG")
     return jpeg.getvalue()

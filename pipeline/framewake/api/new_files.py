@@ -42,7 +42,7 @@ def _files(folder: Path, medium: Medium, above: set[Path]) -> Iterator[Path]:
     except OSError:
         yield folder
         return
-    wanted, found = IMAGE_SUFFIXES if medium == "image" else VIDEO_SUFFIXES, []
+    wanted, found = IMAGE_SUFFIXES if medium == "image" else VIDEO_SUFFIXES, list[Path]()
     for path in members:
         if path.is_dir():
             found += _files(path, medium, above | {folder.resolve()})

@@ -50,7 +50,7 @@ def find_masks(paths: list[str]) -> set[str]:
     folders = defaultdict(list)
     for path in paths:
         folders[path.rpartition("/")[0]].append(path)
-    possible, others = defaultdict(list), []
+    possible, others = defaultdict[str, list[str]](list), list[str]()
     for folder, members in folders.items():
         names = folder.split("/")
         if any(map(is_ground_truth, names)):

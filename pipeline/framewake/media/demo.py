@@ -102,7 +102,7 @@ def _write_scratches(folder: Path) -> Path:
     generator, wall = np.random.default_rng(3), load_photo("brick.png")
     for (split, label), count in _SCRATCHED.items():
         for number in range(count):
-            view = (*generator.uniform(0.3, 0.7, 2), 0.45)
+            view = generator.uniform(0.3, 0.7), generator.uniform(0.3, 0.7), 0.45
             pixels, mask = film(wall, view) * generator.uniform(0.9, 1.1), Image.new("L", (SIDE, SIDE))
             (x, y), (across, down) = generator.uniform(0.25, 0.75, 2) * SIDE, generator.uniform(-20, 20, 2)
             if label == "scratch":

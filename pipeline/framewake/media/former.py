@@ -1,8 +1,9 @@
 """Which files release 0.1.0 read otherwise, or refused. What it stored under their hashes must not serve."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -16,6 +17,8 @@ from framewake.media.levels import DeepValues, upper_bits
 from framewake.media.sampling import Alive, FrameFiles
 
 _PNG_HEAD_BYTES = 1 << 16
+
+Value = TypeVar("Value")
 
 
 def is_plain_still(path: Path) -> bool:
@@ -39,7 +42,7 @@ def video_differs(path: Path, files: FrameFiles, content: str | None, alive: Ali
     if files is None:
         yield _differs(path, alive, as_video=True)
     else:
-        yield any(alive() or (not is_plain_still(file) and _differs(file, alive, as_video=False)) for file in files)
+        yield any(not is_plain_still(file) and _differs(file, alive, as_video=False) for file in _pulsed(files, alive))
 
 
 def _differs(path: Path, alive: Alive, *, as_video: bool) -> bool:
@@ -64,7 +67,7 @@ def _differs(path: Path, alive: Alive, *, as_video: bool) -> bool:
             return True
         with open_image(path) as pictures:
             numbers = () if pictures.plain else range(pictures.length() if as_video else 1)
-            return any(alive() or _looks_otherwise(pictures.raster(number)) for number in numbers)
+            return any(_looks_otherwise(pictures.raster(number)) for number in _pulsed(numbers, alive))
     except UnreadableFileError:
         return name in ("TIFF", "RAW")  # it took a raw file's thumbnail for the picture
 
@@ -83,4 +86,10 @@ def _looks_otherwise(raster: Raster) -> bool:
         1
     ):
         return False
-    return not np.array_equal(before, raster.picture(None).image)
+    return not np.array_equal(np.asarray(before), np.asarray(raster.picture(None).image))
+
+
+def _pulsed(values: Iterable[Value], alive: Alive) -> Iterator[Value]:
+    for value in values:
+        alive()
+        yield value

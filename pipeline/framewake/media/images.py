@@ -155,7 +155,7 @@ def _deep_reader(image: ImageFile.ImageFile, file: BinaryIO, head: bytes) -> Cal
     if image.format == "PNG" and head[_PNG_DEPTH_BYTE] == 16 and not getattr(image, "is_animated", False):
         return lambda: _png_values(file)
     if image.format == "PPM" and image.tile[0].codec_name == "ppm":
-        _, _, offset, (_, white) = image.tile[0]  # type: ignore[misc]
+        offset, white = image.tile[0].offset, int(image.tile[0].args[1])  # type: ignore[index]
         if white > 255:
             return lambda: _ppm_values(file, offset, (image.height, image.width, len(image.getbands())), white)
     return None

@@ -80,7 +80,8 @@ class Recipe:
 
     def to_json(self) -> dict[str, Any]:
         """One flat mapping. A field that is None is left out, so a new one changes no old key."""
-        values = {"kind": self.kind, "algorithm": self.algorithm} | vars(self.sampling) | vars(self.output)
+        values: dict[str, Any] = {"kind": self.kind, "algorithm": self.algorithm}
+        values |= vars(self.sampling) | vars(self.output)
         values["backbone"] = self.backbone.model_dump(mode="json", exclude_none=True)
         if (type(self.sampling), type(self.output)) not in _VERSION_1_KINDS:
             values["sampling"] = _name(_SAMPLINGS, self.sampling)

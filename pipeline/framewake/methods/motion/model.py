@@ -1,7 +1,7 @@
 """Few-shot matching by the cosine to each class's mean, over a mix of descriptors that validation classes chose."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -27,7 +27,7 @@ _TEXT_WEIGHTS = (0.5, 0.0, 0.2, 1.0)  # the first is the default
 class MotionModel(FewShotModel):
     """`chosen` holds the name of the `mix`, the `scale` of its cosines and the `text_weight`."""
 
-    Settings = MotionDesign
+    Settings: ClassVar[type[MotionDesign]] = MotionDesign
 
     def __init__(self, descriptors: MotionEmbedder, chosen: Mapping[str, Any]) -> None:
         self.descriptors, self.chosen = descriptors, dict(chosen)

@@ -109,7 +109,7 @@ def learn_block(batches: Callable[[], Iterable[Tensor]], settings: PatchDesign, 
             memory.add(patches, frames, rarity(whitened) ** 4 + 1e-6)
         frames += len(patches)
 
-    found = {}
+    found: dict[str, Tensor] = {}
     if "gaussian" in settings.scorers:
         by_frame = torch.cat(distances)
         share = by_place * _PLACE_SHARE * frames / (frames + _PLACE_FRAMES)

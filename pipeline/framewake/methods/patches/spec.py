@@ -57,7 +57,9 @@ class PatchRow(NormalRow):
                 f"patches.blocks names {blocks[-1]}, but {setup.info.name} has {depth} blocks. Lower it."
             )
         rate = setup.dataset.section(NormalSettings).false_alarm_rate
-        return PatchDesign(**own.model_dump() | {"blocks": blocks}, scorers=self.scorers, false_alarm_rate=rate)
+        return PatchDesign(
+            **own.model_dump(exclude={"blocks"}), blocks=tuple(blocks), scorers=self.scorers, false_alarm_rate=rate
+        )
 
     def needs(self, setup: Setup) -> Mapping[str, Need]:
         settings, sampling = self.settings(setup), setup.pooled.recipe.sampling

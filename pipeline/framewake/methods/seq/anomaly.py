@@ -8,7 +8,6 @@ import numpy as np
 import torch
 
 from framewake.console import progress, say
-from framewake.device import pick_device
 from framewake.errors import FramewakeError
 from framewake.methods.seq.batches import NO_CLASS, Windows, WindowSampler
 from framewake.methods.seq.calibration import calibrated
@@ -53,7 +52,7 @@ class SeqScorer(Scorer):
         steps = sum(trainer.steps(training) for trainings in passes for training in trainings)
         with progress(f"Training {first.train.name}", steps, "steps") as advance:
             for trainings in passes:
-                results = trainer.train(trainings, pick_device(first.context.device), advance)
+                results = trainer.train(trainings, first.context.device, advance)
                 for training, (fitted, saved) in zip(trainings, results, strict=True):
                     model = cls(training, saved)
                     model.notes = [_SUPERVISION_NOTES[saved.chosen["supervision"]]]
@@ -95,7 +94,7 @@ class _Trainer:
         return training.total_steps(Windows(self._train.lengths, training.steps).epoch_size)
 
     def train(
-        self, trainings: Sequence[Training], device: torch.device, advance: Callable[[int], None]
+        self, trainings: Sequence[Training], device: str, advance: Callable[[int], None]
     ) -> list[tuple[Fitted, Saved]]:
         """One result for each of some trainings that share their batches."""
         shared = trainings[0]

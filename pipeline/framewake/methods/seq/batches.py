@@ -87,7 +87,7 @@ class TrajectorySampler:
 
     def batches(self, training: Training, seed: int) -> Iterator[Batch]:
         order, views, supports = _generators(seed)
-        size, steps = training.batch_size, training.steps
+        size, steps, shuffler = training.batch_size, training.steps, np.random.default_rng([seed, 1])
         kept = np.linspace(0, self._steps - 1, steps).round().astype(np.int64)
         for items in _shuffled(len(self._labels), size, order):
             if training.inputs == "clean":
@@ -98,13 +98,16 @@ class TrajectorySampler:
             else:
                 within = self._clean_rows + views.integers(self._schedules, size=(size, 1)) * self._steps + kept
             first = items[:, None] * self.rows_per_item
+            # The supports share the query's schedule.
+            others = self._pool.draw(items, training.supports, supports)[:, :, None] * self.rows_per_item
+            queries, others = first + within, others + within[:, None]
+            if training.shuffled:
+                queries, others = (shuffler.permuted(rows, axis=-1) for rows in (queries, others))
             yield Batch(
-                queries=first + within,
+                queries=queries,
                 targets=self._labels[items, None].repeat(steps, axis=1),
                 clean=first[:, : int(training.include_clean)],
-                # The supports share the query's schedule.
-                supports=self._pool.draw(items, training.supports, supports)[:, :, None] * self.rows_per_item
-                + within[:, None],
+                supports=others,
                 aligned=self._pool.candidates[items] > 0,
             )
 

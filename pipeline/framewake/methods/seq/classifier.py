@@ -10,7 +10,6 @@ import torch
 from scipy.special import logsumexp
 
 from framewake.console import progress, say
-from framewake.device import pick_device
 from framewake.methods.seq.batches import TrajectorySampler
 from framewake.methods.seq.feature_matrix import CHUNK_ROWS, FeatureMatrix
 from framewake.methods.seq.fit import DEFAULTS_NOTE, TrainingSet, Validate, fit, sharing_batches
@@ -40,7 +39,7 @@ class SeqHeads(Classifier):
     def fit_many(cls, fits: Sequence[Fit]) -> Iterator[tuple[Fit, Self]]:
         """Variants that can share their batches do."""
         fullest = max(fits, key=lambda each: each.settings.schedules)
-        train, device = fullest.train, pick_device(fullest.context.device)
+        train, device = fullest.train, fullest.context.device
         alone = [label for label, count in Counter(item.label for item in train.items).items() if count == 1]
         if alone and any(each.settings.supports for each in fits):
             names = alone[0] + (f" and {len(alone) - 1} more" if len(alone) > 1 else "")

@@ -10,7 +10,6 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from framewake.device import pick_device
 from framewake.methods.seq.batches import TrajectorySampler
 from framewake.methods.seq.feature_matrix import CHUNK_ROWS, FeatureMatrix
 from framewake.methods.seq.fit import TrainingSet, fit
@@ -77,7 +76,7 @@ class SeqClassifier(ClassifierMixin, BaseEstimator):
         data = TrainingSet(
             rows, scaler, TrajectorySampler(labels, schedules, steps, has_clean=False), len(self.classes_)
         )
-        [fitted] = fit([training], data, None, pick_device(self.device))
+        [fitted] = fit([training], data, None, self.device)
         self.coef_, self.intercept_ = fitted.head.weight[0], fitted.head.bias[0]
         self.loss_curve_ = [loss for _, loss in fitted.curves["training loss"]]
         return self

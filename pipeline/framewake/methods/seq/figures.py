@@ -26,11 +26,19 @@ _LABEL_LENGTH = 36
 
 def ablation_figure(runs: Tagged) -> Figure:
     """The first headline metric under each choice of the loss's terms."""
+    names = [" + ".join(title for tag, title in _TERMS.items() if tags[tag]) for _, tags in runs]
+    return _titled(_rows_figure(runs, names), runs, "terms of the loss")
+
+
+def parts_figure(runs: Tagged) -> Figure:
+    return _titled(_rows_figure(runs, [tags["change"] for _, tags in runs]), runs, "one change at a time")
+
+
+def _rows_figure(runs: Tagged, names: Sequence[str]) -> Figure:
     figure = Figure(figsize=(7.5, 1.2 + 0.4 * len(runs)), layout="constrained")
     axes = figure.subplots()
     values, errors = _values([run for run, _ in runs])
     axes.errorbar(values, range(len(runs)), xerr=errors, fmt="o", capsize=3)
-    names = [" + ".join(title for tag, title in _TERMS.items() if tags[tag]) for _, tags in runs]
     axes.set_yticks(range(len(runs)), names)
     axes.set(ylim=(len(runs) - 0.5, -0.5), xlabel=_axis_title(runs[0][0]))
     # Rows without cross-entropy can lie so far off that the others' gaps are too small to read.
@@ -38,7 +46,7 @@ def ablation_figure(runs: Tagged) -> Figure:
     beside.set_yticks(range(len(runs)), [one_decimal(value) if np.isfinite(value) else "" for value in values])
     beside.tick_params(length=0)
     axes.grid(axis="x", alpha=0.3)
-    return _titled(figure, runs, "terms of the loss")
+    return figure
 
 
 def sweeps_figure(runs: Tagged) -> Figure:

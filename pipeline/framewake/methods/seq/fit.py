@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from framewake.device import head_device
 from framewake.errors import FramewakeError
 from framewake.methods.seq.batches import Sampler
 from framewake.methods.seq.feature_matrix import FeatureMatrix
@@ -54,7 +55,7 @@ def fit(
     trainings: Sequence[Training],
     data: TrainingSet,
     validate: Validate | None,
-    device: torch.device,
+    device_setting: str,
     advance: Callable[[int], None] = lambda steps: None,
 ) -> list[Fitted]:
     """Train variants that agree in `batching()`, in one pass over the features.
@@ -66,6 +67,8 @@ def fit(
     per_epoch = shared.total_steps(data.sampler.epoch_size) // shared.epochs
     streams = [data.sampler.batches(shared, shared.first_seed + seed) for seed in range(shared.seeds)]
     shares = data.sampler.class_shares(data.classes)
+    sequences = shared.seeds * shared.batch_size * (1 + shared.supports)  # these are the same in any company
+    device = head_device(device_setting, sequences * shared.steps * data.rows.channels * len(shares))
     stacks = [HeadStack(training, shares, data.rows.channels, device) for training in trainings]
     selections = [_Selection(training, validate) for training in trainings]
     for epoch in range(shared.epochs):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from math import ceil
 from typing import Any, Literal
 
 from framewake.errors import FramewakeError
@@ -10,7 +11,7 @@ from framewake.methods.base import Experiment, Method, Setup, Variant
 from framewake.methods.nearest.spec import NEEDS_VIDEO, NormalRow, NormalSettings
 from framewake.methods.seq.settings import LEARNING_RATES, SeqSettings
 from framewake.methods.seq.supervision import supervision_obstacle
-from framewake.methods.seq.training import Training
+from framewake.methods.seq.training import MIN_BATCHES, Training
 from framewake.recipe import Clips, Need
 
 SECTIONS = {"seq": SeqSettings}
@@ -18,6 +19,7 @@ SECTIONS = {"seq": SeqSettings}
 _OPTIMISER = {"seeds", "epochs", "batch_size", "weight_decays", "normalize", "feature_scale"}
 _ALIGNMENT = {"gamma", "supports", "barycenter_iterations", "exemplar_terms"}
 _CLASSIFIER, _SCORER = "framewake.methods.seq.classifier:SeqHeads", "framewake.methods.seq.anomaly:SeqScorer"
+_CONVERGED_STEPS, _CONVERGING_RATES = 360, (0.03, 0.1, 0.01)
 _FIGURES = "framewake.methods.seq.figures"
 
 
@@ -60,6 +62,13 @@ class ClassRow(SeqRow):
 
     def variants(self, setup: Setup, earlier: Sequence[Variant]) -> list[Variant]:
         return super().variants(setup, earlier) if self.inputs == "clean" or _cached_steps(setup)[0] else []
+
+    def recommend(self, setup: Setup) -> dict[str, Any] | None:
+        """Enough steps to converge, and a small bank: a larger one costs more than it gains."""
+        seq = setup.dataset.section(SeqSettings)
+        batches = max(ceil(sum(item.split == "train" for item in setup.items) / seq.batch_size), MIN_BATCHES)
+        training = {"epochs": max(ceil(_CONVERGED_STEPS / batches), seq.epochs), "learning_rates": _CONVERGING_RATES}
+        return {"seq": training} | ({"augment": {"schedules": 1, "steps": 3}} if setup.task.medium == "image" else {})
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,6 +160,23 @@ def ablation(setup: Setup) -> list[Variant]:
     return variants
 
 
+def parts(setup: Setup) -> list[Variant]:
+    """From `baseline` to `seq`, each row one change from the row before. The last keeps all of SEQ but its order."""
+    if not (rows := _rows(setup, "baseline", "views", "trajectories", "seq", kind=ClassRow)):
+        return []
+    baseline, views, trajectories, seq = rows
+    steps: list[tuple[str, Variant, dict[str, Any], str]] = [
+        ("baseline", baseline, {}, "the clean feature alone"),
+        ("views", views, {}, "augmented views too"),
+        ("seq_averaged", trajectories, {"smooth_weight": 0.0}, "one cross-entropy for a whole trajectory"),
+        ("trajectories", trajectories, {}, "smoothness"),
+        ("seq_aligned", seq, {"exemplar_terms": False}, "alignment with an exemplar"),
+        ("seq", seq, {}, "the exemplar's own terms"),
+        ("seq_shuffled", seq, {"shuffled": True}, "the steps shuffled"),
+    ]
+    return [replace(_changed(row, changes, {"change": change}), name=name) for name, row, changes, change in steps]
+
+
 def sweeps(setup: Setup) -> list[Variant]:
     """Fig. 4, and the length of a sequence: `seq` with one setting changed at a time."""
     return [
@@ -164,6 +190,7 @@ def sweeps(setup: Setup) -> list[Variant]:
 
 EXPERIMENTS = [
     Experiment("ablation", "The score with each term of the loss on and off.", ablation, f"{_FIGURES}:ablation_figure"),
+    Experiment("parts", "From a linear head to SEQ, one change at a time.", parts, f"{_FIGURES}:parts_figure"),
     Experiment("sweeps", "The score as one setting changes (SEQ, Fig. 4).", sweeps, f"{_FIGURES}:sweeps_figure"),
     Experiment(
         "augmentations",

@@ -26,6 +26,7 @@ class Training(BaseModel):
     steps: int = 1
     schedules: int = 0
     include_clean: bool = False
+    shuffled: bool = False  # each sequence takes its steps in an order of its own
 
     ce_weight: float = 1.0
     smooth_weight: float = 0.0
@@ -61,6 +62,7 @@ class Training(BaseModel):
             self.inputs,
             self.schedules,
             self.include_clean,
+            self.shuffled,
             self.supervision,
             self.normalize,
             self.feature_scale,

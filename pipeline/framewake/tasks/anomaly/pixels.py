@@ -34,7 +34,7 @@ def pixel_auc(videos: Videos, heat: np.ndarray | None) -> list[Score]:
     data, masked = videos.data, np.array([bool(item.mask) for item in videos.items]) & videos.abnormal
     if not masked.any():
         return []
-    rows = np.flatnonzero(masked | ~videos.abnormal)
+    rows = np.flatnonzero(masked | ~videos.abnormal).tolist()
     if heat is None:
         return [Score("pixel_auc", None, 0, 0, note="it gives no heat map")]
     sample = heat.ravel()[:: heat.size // 10**6 + 1].astype(np.float32)

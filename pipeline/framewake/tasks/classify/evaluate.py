@@ -65,7 +65,7 @@ def _balanced(right: np.ndarray, labels: np.ndarray) -> Score:
     """The mean of the test classes' accuracies. `right` is `(seeds, n)`."""
     _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     value = 100 * float((np.bincount(labels, right.mean(axis=0)) / sizes).mean())
-    return Score("balanced_accuracy", value, *right.shape, 100 * class_mean_replicates(right, labels))
+    return Score("balanced_accuracy", value, len(right), len(labels), 100 * class_mean_replicates(right, labels))
 
 
 def _scores(right: np.ndarray, members: np.ndarray, subsets: Sequence[str], notes: Sequence[str]) -> list[Score]:
