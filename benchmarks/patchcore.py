@@ -1,6 +1,6 @@
 """python patchcore.py TILES: anomalib's PatchCore with a timm ResNet-50, in an environment that has anomalib.
 
-Its coreset keeps 1% of the patches, as in its paper's fastest setting; anomalib's default of 10% takes ten times as long.
+Its coreset keeps 1% of the patches, as in its paper's fastest setting; anomalib's default of 10% is far slower.
 """
 
 import json

@@ -59,7 +59,7 @@ def verdict(pair: DatasetBackbone) -> Iterator[Line]:
 
 
 def on_the_discriminant(pair: DatasetBackbone) -> dict[str, object]:
-    """SEQ's loss on features that are whitened as the discriminant whitens them, against that loss without alignment."""
+    """SEQ's loss on features that are whitened as the discriminant's are, against cross-entropy alone."""
     data = pair.data.features(next(row.needs for row in pair.resolved.variants[pair.spec] if row.name == "seq"))
     train, val, test = (data.split(name) for name in ("train", "val", "test"))
     labels = [each.targets(train.classes) for each in (train, val, test)]

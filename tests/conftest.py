@@ -28,3 +28,30 @@ def model(once):
         tiny_siglip(folder)
 
     return once("tiny-model", build)
+
+
+@pytest.fixture(scope="session")
+def trained(once, model):
+    """`trained(kind)` is a workspace whose dataset `d` has a row for every method of its task."""
+
+    from framewake.methods.registry import methods_for
+    from support import task_media
+    from support.in_process import build, write_params
+
+    def workspace(kind):
+        def make(root):
+            entry = getattr(task_media, kind)(root / "media") | {"backbone": f"hf:{model}"}
+            methods = [name for name in methods_for(entry["task"]) if name != "estimator"]
+            if "estimator" in methods_for(entry["task"]):
+                entry["estimators"] = {"forest": {"class": "sklearn.ensemble.ExtraTreesClassifier", "n_estimators": 5}}
+            build(write_params(root, d=entry | {"methods": methods}))
+
+        return once(f"every-method-{kind}", make)
+
+    return workspace
+
+
+@pytest.fixture(autouse=True)
+def _own_cache_folder(tmp_path_factory, monkeypatch):
+    """An exported run keeps encoded examples in the user's cache."""
+    monkeypatch.setattr("framewake.api.trained.user_cache_path", lambda name: tmp_path_factory.mktemp(name))

@@ -17,7 +17,7 @@ from framewake.recipe import AdapterTokens, Need
 class MotionSettings(Section):
     """The row `motion`: few-shot matching of what moves, with no gradient."""
 
-    shrinkage: Annotated[float, Field(gt=0, le=1)] = 0.3
+    shrinkage: Annotated[float, Field(gt=0, le=1)] = 0.15
     """The share of the training classes' covariance that becomes a multiple of the identity. 1 whitens nothing."""
     words: int = Field(default=512, ge=2, le=4096)
     """Typical moving patches, which each frame is described by."""

@@ -40,7 +40,7 @@ class UnknownGate:
         return cls(examples, targets[rows], centre, np.asarray(np.quantile(scores, KEPT_SHARE, method="higher")))
 
     def strangeness(self, features: np.ndarray) -> np.ndarray:
-        """`(n, C)` → `(n,)`: the log of the cosine distance to the nearest example, and of its ratio to the next class's."""
+        """`(n, C)` → `(n,)`: the logs of the distance to the nearest example, and of its ratio to the next class's."""
         distances = np.maximum(
             1 - unit_length(unit_length(features) - self.centre) @ self.examples.T.astype(np.float32), 1e-6
         )

@@ -1,0 +1,56 @@
+"""The audit's numerics, on synthetic clouds of features."""
+
+import numpy as np
+import pytest
+from sklearn.neighbors import NearestNeighbors
+
+from framewake.audit import neighbours
+from framewake.audit.duplicates import isolation, move_alike, near_duplicates
+from framewake.audit.labels import doubts
+from framewake.audit.neighbours import nearest
+from framewake.vectors import unit_length
+
+
+def clouds(seed=0, count=400, classes=10, noise=0.6):
+    generator, labels = np.random.default_rng(seed), np.arange(count) % classes
+    return unit_length(
+        generator.normal(size=(classes, 48))[labels] + noise * generator.normal(size=(count, 48))
+    ), labels
+
+
+def test_neighbours_are_those_of_scikit_learn_and_the_index_finds_nearly_all(monkeypatch):
+    vectors, _ = clouds(count=5000, classes=100)
+    distance, index = NearestNeighbors(n_neighbors=10).fit(vectors).kneighbors()
+    np.testing.assert_allclose(nearest(vectors).distance, distance, atol=1e-3)
+    monkeypatch.setattr(neighbours, "_EXACT_UP_TO", 100)
+    assert (nearest(vectors).index[:, 0] == index[:, 0]).mean() > 0.98
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_wrong_labels_come_first_with_their_true_class(seed):
+    vectors, true = clouds(seed)
+    labels, wrong = true.copy(), np.random.default_rng(seed).choice(len(true), 20, replace=False)
+    labels[wrong] = (labels[wrong] + 3) % 10
+    suggested, odds = doubts(vectors, labels, nearest(vectors).index)
+    assert set(np.flatnonzero(odds > 0)) == set(wrong) and (suggested == true).all()
+
+
+@pytest.mark.parametrize("offset", [0, 5], ids=["spread", "all alike"])
+def test_copies_are_paired_and_nothing_else_at_any_scale_of_distances(offset):
+    vectors, _ = clouds()
+    copies = vectors[:10] + 0.02 * np.random.default_rng(1).normal(size=(10, 48))
+    both = unit_length(unit_length(np.vstack([vectors, copies])) + offset)
+    assert near_duplicates(both, nearest(both))[0].tolist() == [[n, 400 + n] for n in range(10)]
+
+
+def test_more_copies_than_neighbours_are_all_flagged_and_a_stranger_is_the_outlier():
+    vectors, _ = clouds()
+    both = np.vstack([vectors, vectors[:1].repeat(30, axis=0), -vectors[:1]])
+    assert set(near_duplicates(both, nearest(both))[0].ravel()) == {0, *range(400, 430)}
+    assert isolation(nearest(both)).argmax() == 430
+
+
+def test_one_scene_with_other_movements_is_no_copy():
+    generator = np.random.default_rng(0)
+    one, other = 5 * generator.normal(size=48) + generator.normal(size=(2, 8, 48))
+    assert move_alike(one, one + 0.3 * generator.normal(size=one.shape)) and not move_alike(one, other)

@@ -1,0 +1,85 @@
+"""Whole workspaces that releases built, from synthetic media with a tiny random model. Never regenerate them.
+
+Each archive holds its stores and runs, exported runs less their copy of the model, and what `predict` printed for those.
+"""
+
+import csv
+import json
+import shutil
+import tarfile
+from contextlib import chdir
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import framewake
+from framewake.api.trained import chosen_run
+from framewake.cli import application
+from framewake.plan.status import Plan
+from framewake.plan.workspace import Workspace
+from framewake.steps.verify import checksum_faults
+from support.in_process import build
+
+ARCHIVES = sorted(Path(__file__).parent.glob("*/workspace.tar.xz"))
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.parent.name)
+def root(request, tmp_path):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+def cells(text):
+    return [cell for row in csv.reader(text.splitlines()) for cell in row]
+
+
+def number_or_text(cell):
+    try:
+        return float(cell)
+    except ValueError:
+        return cell
+
+
+def test_nothing_is_encoded_again_and_every_row_keeps_its_value(root):
+    def values(rows):
+        return {(row["dataset"], row["method"], row["metric"]): number_or_text(row["value"]) for row in rows}
+
+    shards = {file: file.read_bytes() for file in root.glob("features/*/*.zarr/*/c.*")}
+    before = values(csv.DictReader((root / "results/table1.csv").read_text().splitlines()))
+    assert all(chosen_run(Workspace(root), name).run.weights() is not None for name in Workspace(root).active)
+    summary = Plan(Workspace(root)).summary()
+    assert (summary["frames_to_encode"], summary["texts_to_encode"]) == (0, 0)
+    after = values(build(root))
+    assert {file: file.read_bytes() for file in root.glob("features/*/*.zarr/*/c.*")} == shards != {}
+    assert {key: after[key] for key in before} == pytest.approx(before, abs=0.02)
+
+
+def test_every_store_opens_whole(root):
+    stores = list(root.glob("features/*/*.zarr"))
+    assert len(stores) >= 4
+    for path in stores:
+        store = framewake.open_store(path)
+        assert checksum_faults(path) == [] and store.recipe.store_name == path.name
+        assert all(values.size for values in store[store.ids[-1]].values())
+
+
+def test_exported_runs_print_what_they_printed(root):
+    for folder in root.glob("exported/*"):
+        shutil.copytree(root / "model", folder / "backbone/model")
+    for command, expected in json.loads((root / "expected.json").read_text()).items():
+        with chdir(root):
+            printed = CliRunner().invoke(application(), command.split(), catch_exceptions=False).stdout
+        found, wanted = ([number_or_text(cell) for cell in cells(text)] for text in (printed, expected))
+        assert found == pytest.approx(wanted, rel=2e-2, abs=5e-3), command
+
+
+def test_the_interface_of_the_first_release_imports():
+    names = {
+        "framewake": ["open_store", "read_image", "read_clip", "FramewakeError", "load_predictor"],
+        "framewake.seq": ["SeqClassifier"],
+        "framewake.ops": ["soft_dtw", "soft_dtw_barycenter", "unbalanced_sinkhorn"],
+    }
+    assert all(callable(getattr(import_module(module), name)) for module, some in names.items() for name in some)
