@@ -109,7 +109,7 @@ def test_every_classifier_and_scorer(trained, kind):
 
 @pytest.mark.parametrize("kind", ["images", "anomalous_videos"])
 def test_seq_s_loss(trained, kind):
-    pair, runs = runs_of(trained(kind))
+    pair = dataset_backbone(trained(kind), "d")
     training = methods_for(pair.setup.task.name)["seq"].settings(pair.setup)
     shapes = [(4, 3), (4, int(training.include_clean)), (4, training.supports, 3)]
     with fake_cuda():

@@ -65,6 +65,14 @@ def test_text_equals_the_library_and_reports_what_it_cuts(name, tmp_path):
     assert cut == [0, 4 if name == "vit" else 3]  # CLIP's tokenizer adds a start token too
 
 
+def test_a_tokenizer_that_fails_is_found_when_the_model_is_described(tmp_path, capsys):
+    save(tmp_path, CONFIGS["siglip"])
+    save_tokenizer(tmp_path)
+    (tmp_path / "tokenizer.json").write_text("{}")
+    assert not described(f"open_clip:{tmp_path}").has_text
+    assert "its text tower is not used" in capsys.readouterr().err
+
+
 def test_another_pooling_offers_its_read_out_alone(tmp_path):
     model = save(tmp_path, {**CONFIGS["vit"], "vision_cfg": {**VIT, "pool_type": "avg"}})
     backbone, pixels = loaded(f"open_clip:{tmp_path}"), random_pixels(64)
@@ -94,6 +102,15 @@ def test_weights_of_another_architecture_are_refused(tmp_path):
 def test_mistakes_get_one_clear_error(spec, size, message):
     with pytest.raises(FramewakeError, match=message):
         described(f"open_clip:{spec}", size)
+
+
+@pytest.mark.slow
+def test_real_clip_equals_the_library():
+    backbone, pixels = loaded("open_clip:ViT-B-16-quickgelu/openai", text=True), random_pixels(224, 2)
+    model = open_clip.create_model("ViT-B-16-quickgelu", "openai").eval()
+    with torch.no_grad():
+        assert_close(backbone.features(pixels), model.encode_image(pixels))
+        assert_close(backbone.text.encode(["a cat"])[0], model.encode_text(open_clip.tokenize(["a cat"])))
 
 
 @pytest.mark.slow

@@ -18,6 +18,9 @@ MODELS = {
     "dinov2-registers": ("vit_small_patch14_reg4_dinov2", VIT),
     "siglip": ("vit_base_patch16_siglip_gap_224", VIT),
     "qk-norm": ("vit_base_patch16_224", {**VIT, "qk_norm": True}),
+    "deit": ("deit_tiny_distilled_patch16_224", VIT),
+    "eva02": ("eva02_tiny_patch14_224", VIT),
+    "dinov3": ("vit_small_patch16_dinov3", VIT),
     "resnet": ("resnet50", {"layers": [1, 1, 1, 2], "channels": [8, 8, 16, 16]}),
     "swin": ("swin_base_patch4_window7_224", SWIN),
 }
@@ -54,6 +57,7 @@ def test_pieces_equal_the_library(name, size, width, tmp_path):
     backbone.train()  # as a model that contains it does; BatchNorm must not follow
     check_pieces(backbone, library_model(tmp_path, architecture, arguments | ({"img_size": shape} if fixed else {})))
     step, prefix = (32 if name in ("resnet", "swin") else 8), {"vit": 1, "clip": 1, "dinov2-registers": 5, "qk-norm": 1}
+    prefix |= {"deit": 2, "eva02": 1, "dinov3": 5}
     assert size_step(backbone.info) == step
     assert token_grid(backbone.info) == (shape[0] // step, shape[1] // step, prefix.get(name, 0))
     assert backbone.info.resize == size * 1.25

@@ -1,6 +1,6 @@
 """Whole workspaces that releases built, from synthetic media with a tiny random model. Never regenerate them.
 
-Each archive holds its stores and runs, exported runs less their copy of the model, and what `predict` printed for those.
+Each archive holds its stores and runs, exported runs less their copy of the model, and what those predicted.
 """
 
 import csv

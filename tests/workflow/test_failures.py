@@ -30,6 +30,14 @@ def test_a_read_only_workspace_can_be_looked_at_and_refuses_a_run(finished):
     assert line.startswith("Error: Permission denied") and str(finished.root) in line
 
 
+def test_snakemake_replaces_the_outputs_that_dvc_has_linked_read_only(finished):
+    finished.run("dvc", "config", "cache.type", "hardlink,symlink")
+    finished.build("dvc")
+    assert not (finished.root / "results/table1.csv").stat().st_mode & 0o200
+    finished.set(seq={"gamma": 0.5})
+    assert finished.run(*AS_A_USER, "framewake", "run").trained == ["seq"]
+
+
 def started_step(process, name):
     while True:
         assert process.poll() is None, process.communicate()

@@ -49,7 +49,7 @@ class WholeBackbone(Backbone):
 
     def stem(self, pixels: Tensor) -> Tensor:
         raise FramewakeError(
-            f"The backbone {self.info.name} cannot be split into blocks, which actions need. Use a ViT, ResNet or Swin."
+            f"The backbone {self.info.name} cannot be split into blocks, which this method needs. Use a ViT, ResNet or Swin."
         )
 
     def features(self, pixels: Tensor) -> Tensor:

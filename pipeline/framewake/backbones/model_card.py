@@ -31,6 +31,7 @@ class ModelCard:
     std: Sequence[float]
     build: Callable[[Shape], Backbone]
     build_text: Callable[[], TextTower] | None = None
+    try_tokenizer: Callable[[], object] = lambda: None
     caution: str | None = None  # said once, when the backbone is described
 
 

@@ -59,6 +59,7 @@ def find_card(spec: Spec) -> ModelCard:
         mean=preprocessing.get("mean", open_clip.OPENAI_DATASET_MEAN),
         std=preprocessing.get("std", open_clip.OPENAI_DATASET_STD),
         build=partial(_build, spec, config, files, size),
+        try_tokenizer=lambda: _tokenize(_tokenizer(spec, text), ["a photo"]),
         build_text=partial(_build_text, spec, config, files),
         caution=f"{spec.label} runs with plain GELU. OpenAI's weights need {name}{_QUICK}." if ambiguous else None,
     )
@@ -161,7 +162,11 @@ def _fused(block: Any) -> Block:
 def _build_text(spec: Spec, config: dict[str, Any], files: list[Path]) -> TextTower:
     config = deepcopy(config)
     config["vision_cfg"]["timm_model_pretrained"] = False
-    text = config["text_cfg"]
+    tokenize = partial(_tokenize, _tokenizer(spec, config["text_cfg"]))
+    return TextTower(_tower(spec, config, files, "text"), tokenize, lambda model, ids: model(ids))
+
+
+def _tokenizer(spec: Spec, text: dict[str, Any]) -> Any:
     options = {**text.get("tokenizer_kwargs", {}), "context_length": text.get("context_length", 77)}
     if repository := text.get("hf_tokenizer_name"):
         # A model's folder holds its tokenizer. A bare weights file does not.
@@ -171,11 +176,8 @@ def _build_text(spec: Spec, config: dict[str, Any], files: list[Path]) -> TextTo
                 f"The backbone {spec.label} has no tokenizer. Put the files of {repository} beside it."
             )
         options |= {"trust_remote_code": False, "tokenizer_mode": text.get("tokenizer_mode")}
-        tokenizer = HFTokenizer(folder, **options)
-    else:
-        tokenizer = SimpleTokenizer(**options)
-    tower = _tower(spec, config, files, "text")
-    return TextTower(tower, partial(_tokenize, tokenizer), lambda model, ids: model(ids))
+        return HFTokenizer(folder, **options)
+    return SimpleTokenizer(**options)
 
 
 def _tokenize(tokenizer: Any, texts: list[str]) -> tuple[Tensor, list[int]]:

@@ -18,7 +18,7 @@ from framewake.backbones.geometry import (
     shape_fields,
     warn_if_shrunk_siglip,
 )
-from framewake.backbones.model_card import find_card
+from framewake.backbones.model_card import ModelCard, find_card
 from framewake.backbones.spec import Spec, parse_spec
 from framewake.console import warn
 from framewake.errors import FramewakeError
@@ -56,8 +56,18 @@ def probe(spec: Spec, size: int | None, width: int | None = None) -> dict[str, A
         "std": card.std,
         "channels": channels,
         "token_shapes": shapes,
-        "has_text": card.build_text is not None,
+        "has_text": card.build_text is not None and _reads_text(spec, card),
     }
+
+
+def _reads_text(spec: Spec, card: ModelCard) -> bool:
+    try:
+        card.try_tokenizer()
+    except Exception as error:  # tokenizers fail in their libraries' own ways
+        cause = str(error).strip().partition("\n")[0]
+        warn(f"The tokenizer of {spec.label} does not work ({cause}), so its text tower is not used.")
+        return False
+    return True
 
 
 @torch.no_grad()

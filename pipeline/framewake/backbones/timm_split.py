@@ -3,7 +3,8 @@
 from typing import Any
 
 from timm import layers
-from timm.models import resnet, swin_transformer, vision_transformer
+from timm.models import deit, eva, resnet, swin_transformer, vision_transformer
+import torch
 from torch import Tensor, nn
 
 from framewake.backbones.base import Backbone
@@ -16,12 +17,12 @@ from framewake.backbones.vit import Block, VisionTransformer
 def split_timm(model: Any, projection: nn.Module, shape: Shape) -> Backbone:
     """The backbone that computes `projection(model(pixels))`. It takes over the model's layers."""
     # A subclass may have another forward, so only the exact types are split.
-    if type(model) is vision_transformer.VisionTransformer:
-        blocks = [_fused(block) for block in model.blocks]
+    if type(model) in (vision_transformer.VisionTransformer, deit.VisionTransformerDistilled, eva.Eva):
+        blocks = _rotary_blocks(model, shape) if type(model) is eva.Eva else list(map(_fused, model.blocks))
         del model.blocks
         head = nn.Sequential(model.norm, _Method(model, "forward_head"), projection)
         stem = nn.Sequential(model.patch_embed, _Method(model, "_pos_embed"), model.norm_pre)
-        by_class_token = model.global_pool == "token" and model.attn_pool is None
+        by_class_token = model.global_pool == "token" and model.attn_pool is None and not hasattr(model, "dist_token")
         return VisionTransformer(stem, blocks, head, class_token_readout=by_class_token)
     if type(model) is resnet.ResNet:
         stem = nn.Sequential(
@@ -46,7 +47,27 @@ class _Method(nn.Module):
         self.model, self.name = model, name
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return getattr(self.model, self.name)(tokens)
+        result = getattr(self.model, self.name)(tokens)
+        return result[0] if isinstance(result, tuple) else result  # EVA's positions come with their rotations
+
+
+class _Rotary(nn.Module):
+    """A block of EVA-02 or DINOv3, with the rotations of one input size."""
+
+    def __init__(self, block: nn.Module, rope: Tensor | None) -> None:
+        super().__init__()
+        self.block = block
+        self.register_buffer("rope", rope, persistent=False)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.block(tokens, rope=self.rope)
+
+
+@torch.no_grad()
+def _rotary_blocks(model: Any, shape: Shape) -> list[nn.Module]:
+    _, rope = model.eval()._pos_embed(model.patch_embed(torch.zeros(1, 3, *shape)))
+    by_depth = getattr(model, "rope_mixed", False) and rope is not None
+    return [_Rotary(block, rope[depth] if by_depth else rope) for depth, block in enumerate(model.blocks)]
 
 
 def _fused(block: Any) -> nn.Module:

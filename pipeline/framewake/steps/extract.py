@@ -57,11 +57,11 @@ def _complete(
         for store in backbone_stores(workspace, resolved, spec):
             lacks.append(prepare_store(workspace, resolved, store, is_mine))
             check_media(resolved, lacks[-1])
-        if media := [lack for lack in lacks if lack.jobs]:
-            _encode_media(workspace, resolved, media)
-        for lack in lacks:
+        for lack in lacks:  # first, so that a text tower that fails does so before the long part
             if lack.texts and with_texts:
                 _encode_texts(workspace, resolved, lack)
+        if media := [lack for lack in lacks if lack.jobs]:
+            _encode_media(workspace, resolved, media)
 
 
 def _encode_media(workspace: Workspace, resolved: ResolvedDataset, lacks: list[MissingRows]) -> None:

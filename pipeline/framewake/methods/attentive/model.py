@@ -18,7 +18,7 @@ from framewake.tasks.classify.tensor_model import TensorClassifier, Tensors, ten
 from framewake.tasks.classify.token_batches import TokenBatches, some_tokens
 from framewake.tasks.model import Context
 
-_FEWEST_STEPS, _VALUE_WIDTH, _SMOOTHING, _MEASURED_ITEMS = 200, 48, 0.1, 128
+_FEWEST_STEPS, _FEWEST_EPOCHS, _VALUE_WIDTH, _SMOOTHING, _MEASURED_ITEMS = 200, 3, 48, 0.1, 128
 _SHARPNESS = 8  # of attention, so that the queries learn as fast as the layers after them
 # The pooled feature alone fits the training set, and would leave the queries nothing to learn.
 _FEATURE_SCALE, _FEATURE_DROPOUT, _VALUE_DROPOUT = 0.4, 0.5, 0.3
@@ -52,7 +52,8 @@ class AttentiveModel(TensorClassifier):
         learned = {name: value.to(device).requires_grad_() for name, value in learned.items()}
 
         per_epoch = batches.steps_per_epoch(settings.batch_size)
-        epochs, losses = max(settings.epochs, ceil(_FEWEST_STEPS / per_epoch)), []
+        epochs, losses = min(settings.epochs, max(settings.steps // per_epoch, _FEWEST_EPOCHS)), []
+        epochs = max(epochs, ceil(_FEWEST_STEPS / per_epoch))
         optimizer = torch.optim.AdamW(learned.values(), weight_decay=settings.weight_decay, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(
             optimizer, settings.learning_rate, epochs * per_epoch, pct_start=0.1

@@ -19,15 +19,17 @@ class AttentiveSettings(Section):
 
     queries: int = Field(default=16, ge=1, le=256)
     """Each attends to the tokens on its own."""
-    epochs: PositiveInt = 20
+    epochs: PositiveInt = 70
     """Passes over the training set. A small set gets more, to make 200 steps."""
+    steps: PositiveInt = 4000
+    """A large set gets fewer passes, but at least three, to stay under this many steps."""
     batch_size: int = Field(default=32, ge=1, le=4096)
     """Items in a training step."""
-    learning_rate: PositiveFloat = 2e-3
+    learning_rate: PositiveFloat = 1e-3
     """AdamW's peak rate."""
     weight_decay: NonNegativeFloat = 0.05
     """AdamW's weight decay."""
-    kept_patches: float = Field(default=0.5, gt=0, le=1)
+    kept_patches: float = Field(default=0.25, gt=0, le=1)
     """The share of the patches that a training step sees."""
     seed: NonNegativeInt = 0
     """The seed of the first weights and of the batches."""

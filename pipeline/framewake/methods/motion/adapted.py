@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from framewake.device import pick_device
+from framewake.methods.motion.mixes import Mix
 from framewake.methods.motion.model import MotionModel
 from framewake.methods.motion.spec import AdaptedDesign
 from framewake.methods.tsam.design import Choice, Design
@@ -22,13 +23,17 @@ from framewake.tasks.few_shot.clips import Clips
 from framewake.tasks.few_shot.model import TRAINED, Embedder
 from framewake.tasks.model import Context
 
-_GAIN = 4.0  # of the adapter's change to a unit feature, which stands beside six other descriptors
+_GAIN = 4.0  # of the adapter's change to a unit feature, against that feature whitened
+# The adapted feature's weight in the mix. The other descriptors are fitted to the training classes, and at their full
+# weight would leave training little to learn.
+_TRAINING_WEIGHT, _WEIGHT = 30.0, 3.0
 
 
 class _Network(Network):
     """The adapter's change to each frame's feature joins the whitened feature."""
 
     start: MotionModel
+    mix: Mix
 
     @property
     def reads(self) -> tuple[str, ...]:
@@ -44,7 +49,9 @@ class _Network(Network):
         return frames + functional.pad(change, (0, frames.shape[-1] - change.shape[-1]))  # `feature` is the first part
 
     def prepare(self, frames: Tensor, choice: Choice, text: Tensor | None = None) -> Tensor:
-        return self.start.vectors(frames.flatten(0, -3)).unflatten(0, frames.shape[:-2])[..., None, :]
+        mix = self.mix.with_feature(_TRAINING_WEIGHT) if frames.requires_grad else self.mix
+        vectors = mix.vectors(frames.flatten(0, -3), self.start.descriptors)
+        return vectors.unflatten(0, frames.shape[:-2])[..., None, :]
 
 
 class AdaptedMotion(MotionModel):
@@ -66,13 +73,15 @@ class AdaptedMotion(MotionModel):
 
         start.descriptors.to(validation.device)
         untrained = _Network(design).to(validation.device)
-        untrained.start, network, fewest = start, _network(design, start, context), min(design.shots)
+        untrained.start, untrained.mix = start, start.mix
+        network, fewest = _network(design, start, context), min(design.shots)
         step_zero = validation.choose(untrained, validation.clips.encode(untrained)[0], fewest)
         title, checkpoint = f"{train.name}: training {context.name}", context.checkpoint / "seed0.safetensors"
         history = fit(network, clips, validation, step_zero, seed=0, checkpoint=checkpoint, title=title)
         if history.best_step:
             trained = cls(start.descriptors, start.chosen | {"step": history.best_step})
             trained.network = _network(design, start, context, history.best_weights)
+            trained.mix = trained.network.mix
             if clearly_beats(validation.choose(trained.network, history.best_frames, fewest), step_zero, design):
                 model = trained
             else:
@@ -95,6 +104,7 @@ class AdaptedMotion(MotionModel):
         if weights := saved.under("adapter"):
             start = MotionModel(model.descriptors.to(pick_device(context.device)), model.chosen)
             model.network = _network(settings.adapter, start, context, weights)
+            model.mix = model.network.mix
         return model
 
 
@@ -103,7 +113,7 @@ def _network(
 ) -> _Network:
     device, recipe = pick_device(context.device), context.needs["tokens"].recipe
     network = _Network.adapted(design, recipe, lambda: context.backbone().to(device))
-    network.start, network.merge = start, torch.nn.Identity()
+    network.start, network.mix, network.merge = start, start.mix.with_feature(_WEIGHT), torch.nn.Identity()
     if weights:
         network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     return network.to(device)

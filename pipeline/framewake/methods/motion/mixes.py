@@ -1,7 +1,7 @@
 """The mixes of descriptors that validation classes choose among."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -16,6 +16,9 @@ class Mix:
 
     weights: Mapping[str, float]
     order: float = 1.0  # the factor on each time step's difference from the clip's mean
+
+    def with_feature(self, weight: float) -> "Mix":
+        return replace(self, weights={**self.weights, "feature": weight})
 
     def vectors(self, frames: Tensor, embedder: MotionEmbedder) -> Tensor:
         """Embedded clips `(B, T, D)` → unit vectors `(B, D')`."""

@@ -31,7 +31,7 @@ class MotionModel(FewShotModel):
 
     def __init__(self, descriptors: MotionEmbedder, chosen: Mapping[str, Any]) -> None:
         self.descriptors, self.chosen = descriptors, dict(chosen)
-        self.uses_text = chosen["text_weight"] > 0
+        self.mix, self.uses_text = MIXES[chosen["mix"]], chosen["text_weight"] > 0
 
     @classmethod
     @torch.no_grad()
@@ -72,7 +72,7 @@ class MotionModel(FewShotModel):
 
     def vectors(self, frames: Tensor) -> Tensor:
         """Embedded clips `(B, T, D)` → the unit vectors that are matched, `(B, D')`."""
-        return MIXES[self.chosen["mix"]].vectors(frames, self.descriptors)
+        return self.mix.vectors(frames, self.descriptors)
 
     @torch.no_grad()
     def predict(self, queries: Tensor, supports: Sequence[Tensor], text: Tensor | None) -> Tensor:
