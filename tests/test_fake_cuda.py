@@ -31,6 +31,14 @@ from support.pieces import loaded, probe_in_process
 CUDA = torch.device("cuda")
 
 
+def moved(model, device):
+    """Module.to, which cannot swap a real parameter for a fake one."""
+    for module in model.modules():
+        for tensors in (module._parameters, module._buffers):
+            tensors.update({name: value.detach().to(device) for name, value in tensors.items() if value is not None})
+    return model
+
+
 @contextmanager
 def fake_cuda():
     with pytest.MonkeyPatch.context() as patch, FakeTensorMode(allow_non_fake_inputs=True), torch.no_grad():
@@ -41,7 +49,7 @@ def fake_cuda():
         patch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor)
         patch.setattr(torch.Tensor, "record_stream", lambda *_: None)
         patch.setattr("framewake.device._cuda_fault", lambda: None)
-        patch.setattr(torch.__future__, "_overwrite_module_params_on_conversion", True)
+        patch.setattr(torch.nn.Module, "to", moved)
         yield
 
 

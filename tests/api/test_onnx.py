@@ -53,7 +53,7 @@ def test_preprocessing_is_stage_one_s_at_any_size(crop, interpolation):
         short_side, squeeze = decoded_size(recipe)
         expected = framed(decode_picture(pixels, ImageRequest("a", short_side, interpolation, squeeze)).pixels, recipe)
         found = torch.tensor(session.run(None, {"pixels": pixels})[0]) + torch.tensor(info.mean)[:, None, None]
-        assert (255 * found - expected).abs().max() < 2.5, (height, width)
+        assert (255 * found - expected).abs().mean() < 0.3, (height, width)
 
 
 @pytest.mark.parametrize(

@@ -102,8 +102,7 @@ def test_a_heat_map_is_hottest_on_the_fault_and_a_threshold_overrides(trained, t
     [row] = rows(model.predict([faulty], maps=tmp_path))
     assert row["alarm"] == 1 and rows(model.predict([faulty], threshold=row["score"] + 1))[0]["alarm"] == 0
     change = np.abs(read_image(tmp_path / "9.heat.png").astype(int) - read_image(faulty)).sum(axis=-1)
-    inside = read_image(root / "media/masks/9.png")[..., 0] > 0
-    assert change[4:24, 15:35][~inside[4:24, 15:35]].mean() > 2 * change[:, 40:].mean()
+    assert change[8:20, 19:31].mean() > 10 + 2 * change[24:, 8:16].mean()  # on the fault, and far from it
 
 
 def test_an_alarm_gets_its_worst_frame_and_a_clip(trained, tmp_path):
@@ -123,7 +122,7 @@ def test_good_pictures_alone_give_a_model_whose_rate_of_alarms_trains_nothing(tm
     entry = {"task": "anomaly", "medium": "image", "path": "good", "backbone": f"hf:{model}", "crop": "whole"}
     entry |= {"methods": ["baseline", "nearest", "patches"]}
     notes = {row["method"]: row["note"] for row in build(write_params(tmp_path, d=entry))}
-    assert "abnormal" in notes["baseline"] and "same as patches" in notes["best"]
+    assert "learns from anomalies" in notes["baseline"] and "same as patches" in notes["best"]
     assert rows(predictor(tmp_path).predict([tmp_path / "media/9.png"]))[0]["alarm"] == 1
     report(Workspace(tmp_path))
 

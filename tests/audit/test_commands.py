@@ -27,7 +27,8 @@ def root(tmp_path_factory, model):
     root = tmp_path_factory.mktemp("audit")
 
     def like(label, n):
-        return (0.65 * picture(label) + 0.35 * picture([label, n])).astype(np.uint8)
+        noise = np.random.default_rng([label, n]).normal(0, 25, (32, 48, 3))
+        return (picture(label) + noise).clip(0, 255).astype(np.uint8)
 
     for label, name in enumerate(("=cat", "dog", "owl")):
         for n, split in enumerate(["train"] * 12 + ["val"] * 4 + ["test"] * 4):

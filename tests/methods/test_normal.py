@@ -65,5 +65,5 @@ def test_normal_videos_alone_find_the_anomalies_and_supervised_rows_say_why_not(
     methods = ["baseline", "nearest", "nearest_smoothed", "seq_normal"]
     rows = main_variants(setup(dataset_params(task="anomaly", methods=methods, normal={"window": 4}), items))
     supervised, *others = train(video_data(tmp_path, items, noise=0.2), rows)
-    assert "abnormal" in supervised.left_out
+    assert "learns from anomalies" in supervised.left_out
     assert all(score(result, "auc").value > 90 for result in others)

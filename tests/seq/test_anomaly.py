@@ -5,6 +5,7 @@ import pytest
 import torch
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from framewake import FramewakeError
 from framewake.methods.seq import scorers
 from framewake.tasks.anomaly.answers import every_frame
 from support.seq import features, loaded, saved, score, train, variants, video_data, videos
@@ -128,8 +129,9 @@ def test_validation_videos_that_cannot_rank_leave_the_defaults(data, kept, measu
     assert (result.validation is not None) == measured
 
 
-def test_labels_that_cannot_train_a_head_leave_its_row_empty(data):
-    assert "interval" in train(listing(data, untimed(data.manifest.items)), supervision="frames")["seq"].left_out
+def test_labels_that_cannot_train_a_head_are_refused_or_leave_its_row_empty(data):
+    with pytest.raises(FramewakeError, match="have no interval"):
+        train(listing(data, untimed(data.manifest.items)), supervision="frames")
     abnormal = listing(data, [each for each in data.manifest.items if each.label != "normal"])
     assert "normal" in train(abnormal, supervision="video")["seq"].left_out
 

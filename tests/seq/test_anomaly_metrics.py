@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -8,7 +9,7 @@ from framewake.intervals import mean_replicates, ratio_replicates, resample_coun
 from framewake.tasks.anomaly.evaluator import AnomalyEvaluator
 from framewake.tasks.anomaly.ranking import Evidence
 from framewake.tasks.anomaly.videos import Videos
-from support.seq import item, video_data
+from support.seq import features, item, video_data
 
 
 def test_replicates_equal_scikit_learn_on_the_drawn_videos():
@@ -43,7 +44,7 @@ def test_alarms_are_counted_in_original_frames(tmp_path):
         item("a", "fire", "test", frames=40, intervals=((9, 24), (33, 40))),
         item("b", "normal", "test", frames=20),
     ]
-    judge = AnomalyEvaluator(Videos(items, video_data(tmp_path, items).store))
+    judge = AnomalyEvaluator(Videos(replace(features(video_data(tmp_path, items), "test"), items=items)))
     # Every fourth frame is stored. Frame 16 (from 0) stands for 15 to 18, and frame 4 for 3 to 6.
     scores = np.zeros((1, 15))
     scores[0, [4, 11]] = 0.9

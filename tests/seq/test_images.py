@@ -6,6 +6,7 @@ import torch
 from sklearn.linear_model import LogisticRegression
 
 from framewake import FramewakeError
+from framewake.datasets.checks import check_manifest
 from framewake.intervals import REPLICATES, percentile_interval
 from framewake.methods.seq import feature_matrix
 from support.seq import experiment, features, image_data, images, item, loaded, saved, score, train, variants
@@ -138,7 +139,7 @@ def test_a_class_with_one_image_is_named_once_and_still_learned(tmp_path, capsys
 
 def test_one_training_class_is_refused(data):
     with pytest.raises(FramewakeError, match="two classes"):
-        train(relabelled(data, "train", lambda each: "a"))
+        check_manifest("d", relabelled(data, "train", lambda each: "a").manifest, data.dataset)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")

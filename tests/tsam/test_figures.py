@@ -1,12 +1,10 @@
-import shutil
 from pkgutil import resolve_name
 
-import h5py
 import numpy as np
 import pytest
 
 from framewake.methods.tsam.spec import EXPERIMENTS
-from framewake.store.runs import PREDICTIONS, Run
+from framewake.store.runs import Run
 from support.actions import score_of
 
 FIGURES = {experiment.name: experiment.draw for experiment in EXPERIMENTS}
@@ -49,10 +47,9 @@ def test_an_ordered_plan_lies_on_the_diagonal(dino_runs):
 
 
 @pytest.mark.parametrize("name", ["tsne", "transport"])
-def test_class_names_are_never_mathtext(dino_runs, tmp_path, name):
-    shutil.copytree(dino_runs["tsam"].folder, tmp_path / "run")
-    with h5py.File(tmp_path / "run" / PREDICTIONS, "r+") as file:
-        file["classes"][:] = [rf"_{n} $\nonsense$" for n in range(4)]
-    figure = FIGURES[name]([(Run(tmp_path / "run"), {})])
+def test_class_names_are_never_mathtext(dino_runs, monkeypatch, name):
+    saved, classes = Run.prediction, np.array([rf"_{n} $\nonsense$" for n in range(4)])
+    monkeypatch.setattr(Run, "prediction", lambda run, key: classes if key == "classes" else saved(run, key))
+    figure = FIGURES[name]([(dino_runs["tsam"], {})])
     figure.draw_without_rendering()
     assert all(len(legend.get_texts()) == 4 for legend in figure.legends)

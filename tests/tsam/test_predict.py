@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from framewake.errors import FramewakeError
-from framewake.tasks.few_shot.answers import Examples
+from framewake.tasks.few_shot.answers import Examples, embed
 from framewake.tasks.few_shot.model import Embedded
 from support.actions import clips_of, loaded
 
@@ -14,7 +14,7 @@ def arrays(clips, rows):
 def examples(model, clips, rows, with_text=True):
     labels = [clips.items[row].label for row in rows]
     texts = {label: clips.data.class_texts(label) for label in labels} if with_text else None
-    return Examples(model, labels, (arrays(clips, [row]) for row in rows), texts)
+    return Examples(model, labels, embed(model, arrays(clips, rows)).numpy(), texts)
 
 
 @pytest.mark.parametrize("method", ["frozen", "otam", "zero_shot", "tsam", "tsam_no_text", "tsam_side"])

@@ -27,9 +27,12 @@ _CENTRE = """
 _ALONG = """
     index{axis} = Constant <value_ints = [{side}]> ()
     length{axis} = Gather (size, index{axis})
+    before{axis} = Shape <end = {axis}> ({source})
+    after{axis} = Shape <start = {next}> ({source})
+    sizes{axis} = Concat <axis = 0> (before{axis}, length{axis}, after{axis})
     resized{axis} = Resize <
-        mode = "{mode}", antialias = 1, cubic_coeff_a = -0.5, exclude_outside = 1, axes = [{axis}]
-    > ({source}, , , length{axis})
+        mode = "{mode}", antialias = 1, cubic_coeff_a = -0.5, exclude_outside = 1
+    > ({source}, , , sizes{axis})
     rounded{axis} = Round (resized{axis})
     along{axis} = Clip (rounded{axis}, black, white)
 """
@@ -62,7 +65,9 @@ def preprocessing(recipe: Recipe, opset: int) -> onnx.ModelProto:
     sizes = {"height": info.shape[0], "width": info.shape[1], "resize": info.resize}
     framing = (_WHOLE if getattr(recipe.sampling, "crop", None) == "whole" else _CENTRE).format(**sizes)
     passes = ((3, "batch"), (2, "along3"))
-    resizing = "".join(_ALONG.format(axis=axis, side=axis - 2, mode=mode, source=source) for axis, source in passes)
+    resizing = "".join(
+        _ALONG.format(axis=axis, side=axis - 2, next=axis + 1, mode=mode, source=source) for axis, source in passes
+    )
     mean, deviation = (", ".join(f"{255 * value:.6f}" for value in values) for values in (info.mean, info.std))
     text = _GRAPH.format(opset=opset, framing=framing, resizing=resizing, mean=mean, deviation=deviation, **sizes)
     return parser.parse_model(text)

@@ -9,14 +9,19 @@ import numpy as np
 from scipy.linalg import solve
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
-from scipy.special import log_softmax, logsumexp
+from scipy.special import log_softmax, logsumexp, softmax
 from sklearn.covariance import ledoit_wolf_shrinkage, shrunk_covariance
 
 FOLDS = 10
 _RIVALS = 31  # the other classes that are kept for each item, so that memory does not grow with items × classes
 _SAMPLE = 4000  # items that the shrinkage and the weights are estimated on
 _BLOCK = 4096
+_OVERRULING_VOTES = 0.6
 _WRONG_SHARE = (0.005, 0.4)
+_USUAL, _PULL = (
+    np.array([3, 1, np.log(0.03)]),
+    0.3,
+)  # the two weights and the log of the share, and a weak prior on them
 
 
 def doubts(vectors: np.ndarray, labels: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -39,7 +44,9 @@ def doubts(vectors: np.ndarray, labels: np.ndarray, neighbours: np.ndarray) -> t
         predicted = log_softmax(evidence @ weights.astype(np.float32) + prior, axis=1)
         odds = np.subtract(*_explanations(predicted, wrong_share, len(sizes)))
         odds[alone] = np.log(wrong_share)  # nothing speaks for or against the only item of a class
-        trusted = odds < 0
+        # One class that is always mislabelled as another teaches the discriminant that mistake, and looks likely.
+        top, votes = logits.argmax(axis=1), softmax(evidence[..., 1], axis=1)
+        trusted = (odds < 0) & ((top == 0) | (votes[np.arange(len(labels)), top] < _OVERRULING_VOTES))
         trusted |= np.bincount(labels, trusted)[labels] < 2  # a class keeps enough items to be predicted
     return np.where(alone, labels, classes[np.arange(len(labels)), predicted.argmax(axis=1)]), odds
 
@@ -106,8 +113,8 @@ def _fit(evidence: np.ndarray, prior: np.ndarray, count: int) -> tuple[np.ndarra
     def loss(values: np.ndarray) -> float:
         predicted = log_softmax(evidence @ values[:2] + prior, axis=1)
         likelihood = np.logaddexp(*_explanations(predicted, np.exp(values[2]), count)).sum()
-        # The penalty keeps the weights finite where no item is mistaken.
-        return float((0.02 * values[:2] @ values[:2] - likelihood) / len(prior))
+        # Where classes lie far apart, timid classifiers would explain wrong labels as well as wrong labels do.
+        return float((_PULL * np.square(values - _USUAL).sum() - likelihood) / len(prior))
 
-    found = minimize(loss, [2, 0.5, np.log(0.03)], bounds=[(0, None), (0, None), tuple(np.log(_WRONG_SHARE))]).x
+    found = minimize(loss, _USUAL, bounds=[(0, None), (0, None), tuple(np.log(_WRONG_SHARE))]).x
     return found[:2], float(np.exp(found[2]))

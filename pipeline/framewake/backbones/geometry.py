@@ -81,9 +81,9 @@ def scaled_resize(size: int, native_resize: float, native_size: int) -> int:
     return max(size, round(size * native_resize / native_size))
 
 
-def interpolation(name: str) -> Literal["bicubic", "bilinear"]:
+def interpolation(filter_: str) -> Literal["bicubic", "bilinear"]:
     """The nearer of the two filters that the readers offer."""
-    return "bilinear" if name in ("bilinear", "nearest") else "bicubic"
+    return "bilinear" if filter_ in ("bilinear", "nearest") else "bicubic"
 
 
 def warn_if_shrunk_siglip(spec: Spec, shape: Shape, native: int) -> None:

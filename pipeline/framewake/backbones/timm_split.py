@@ -2,9 +2,9 @@
 
 from typing import Any
 
+import torch
 from timm import layers
 from timm.models import deit, eva, resnet, swin_transformer, vision_transformer
-import torch
 from torch import Tensor, nn
 
 from framewake.backbones.base import Backbone

@@ -69,6 +69,8 @@ class Adapted(Motion):
 
     def settings(self, setup: Setup) -> AdaptedDesign:
         adapter = adapter_design(setup, self.encoder).changed(matcher="mean", text="never", seeds=1)
+        # A trained adapter is only one part of the mix, so a lucky checkpoint can do little harm.
+        adapter = adapter.changed(caution=adapter.caution / 3)
         return AdaptedDesign(**dict(super().settings(setup)), adapter=adapter.essentials())
 
     def needs(self, setup: Setup) -> Mapping[str, Need]:

@@ -47,7 +47,7 @@ def evaluate(model: BySubset, test: FeatureSet, is_weighted: bool) -> Evaluation
     in_order = np.argsort(np.nonzero(members)[1])
     predicted = np.hstack(answers)[:, in_order]
     balanced, sizes = _balanced(predicted == labels, labels), np.unique(labels, return_counts=True)[1]
-    is_uneven = sizes.max() >= _UNEVEN * sizes.min() and not is_weighted
+    is_uneven = bool(sizes.max() >= _UNEVEN * sizes.min()) and not is_weighted
     notes = [*model.notes, *[f"balanced accuracy {one_decimal(balanced.value or 0)}"] * is_uneven]
     found.scores = _scores(predicted == labels, members, list(model.deciders), notes)
     found.scores.append(replace(balanced, headline=is_weighted))
