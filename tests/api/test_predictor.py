@@ -39,10 +39,9 @@ def test_a_folder_stands_for_its_pictures_and_memory_for_a_file(trained, tmp_pat
 
 
 def test_to_a_model_of_videos_a_folder_of_images_is_one_and_its_decoder_is_kept(trained, tmp_path, monkeypatch):
-    started, start = [], worker.Worker.__init__
+    model, started, start = predictor(trained("videos"), "baseline"), [], worker.Worker.__init__
     monkeypatch.setattr(worker.Worker, "__init__", lambda self: started.append(start(self)))
     frames, film = write_frame_folder(tmp_path / "a", 6 * [picture()]), write_video(tmp_path / "b.mp4", 6)
-    model = predictor(trained("videos"), "baseline")
     assert [answer.path for answer in model.predict([frames])] == [str(frames)]
     assert [answer.path for answer in model.predict([tmp_path])] == [str(frames), str(film)]
     monkeypatch.chdir(tmp_path)

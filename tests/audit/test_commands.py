@@ -27,7 +27,7 @@ def root(tmp_path_factory, model):
     root = tmp_path_factory.mktemp("audit")
 
     def like(label, n):
-        noise = np.random.default_rng([label, n]).normal(0, 25, (32, 48, 3))
+        noise = np.random.default_rng([label, n]).normal(0, 25, (16, 24, 3)).repeat(2, 0).repeat(2, 1)
         return (picture(label) + noise).clip(0, 255).astype(np.uint8)
 
     for label, name in enumerate(("=cat", "dog", "owl")):

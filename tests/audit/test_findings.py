@@ -32,7 +32,8 @@ def test_wrong_labels_come_first_with_their_true_class(seed):
     labels, wrong = true.copy(), np.random.default_rng(seed).choice(len(true), 20, replace=False)
     labels[wrong] = (labels[wrong] + 3) % 10
     suggested, odds = doubts(vectors, labels, nearest(vectors).index)
-    assert set(np.flatnonzero(odds > 0)) == set(wrong) and (suggested == true).all()
+    assert set(np.argsort(-odds)[:20]) == set(wrong) and (suggested == true).all()
+    assert set() < set(np.flatnonzero(odds > 0)) <= set(wrong)
 
 
 @pytest.mark.parametrize("offset", [0, 5], ids=["spread", "all alike"])

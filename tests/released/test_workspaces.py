@@ -11,6 +11,7 @@ from contextlib import chdir
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -63,7 +64,7 @@ def test_every_store_opens_whole(root):
     for path in stores:
         store = framewake.open_store(path)
         assert checksum_faults(path) == [] and store.recipe.store_name == path.name
-        assert all(values.size for values in store[store.ids[-1]].values())
+        assert all(np.isfinite(values).all() for name in store.ids for values in store[name].values())
 
 
 def test_exported_runs_print_what_they_printed(root):
@@ -72,8 +73,8 @@ def test_exported_runs_print_what_they_printed(root):
     for command, expected in json.loads((root / "expected.json").read_text()).items():
         with chdir(root):
             printed = CliRunner().invoke(application(), command.split(), catch_exceptions=False).stdout
-        found, wanted = ([number_or_text(cell) for cell in cells(text)] for text in (printed, expected))
-        assert found == pytest.approx(wanted, rel=2e-2, abs=5e-3), command
+        for found, wanted in zip(*(map(number_or_text, cells(text)) for text in (printed, expected)), strict=True):
+            assert found == (wanted if isinstance(wanted, str) else pytest.approx(wanted, rel=0.01, abs=0.002)), command
 
 
 def test_the_interface_of_the_first_release_imports():

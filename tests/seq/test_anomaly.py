@@ -129,11 +129,12 @@ def test_validation_videos_that_cannot_rank_leave_the_defaults(data, kept, measu
     assert (result.validation is not None) == measured
 
 
-def test_labels_that_cannot_train_a_head_are_refused_or_leave_its_row_empty(data):
+def test_labels_that_cannot_train_a_head_are_refused(data):
     with pytest.raises(FramewakeError, match="have no interval"):
         train(listing(data, untimed(data.manifest.items)), supervision="frames")
     abnormal = listing(data, [each for each in data.manifest.items if each.label != "normal"])
-    assert "normal" in train(abnormal, supervision="video")["seq"].left_out
+    with pytest.raises(FramewakeError, match="needs videos labelled 'normal'"):
+        train(abnormal, supervision="video")
 
 
 def test_deviation_is_the_gap_to_the_exemplar_in_pieces_of_any_size(monkeypatch):

@@ -138,7 +138,7 @@ def test_a_class_with_one_image_is_named_once_and_still_learned(tmp_path, capsys
 
 
 def test_one_training_class_is_refused(data):
-    with pytest.raises(FramewakeError, match="two classes"):
+    with pytest.raises(FramewakeError, match="a head needs two"):
         check_manifest("d", relabelled(data, "train", lambda each: "a").manifest, data.dataset)
 
 

@@ -77,7 +77,7 @@ def test_zero_shot_finds_the_scene_that_its_text_names(siglip_runs):
     run = siglip_runs["zero_shot"]
     confused, label = run.prediction("confused_with"), run.prediction("label")
     assert (confused // 2 == label // 2)[confused >= 0].all()
-    assert run.record["validation"] is None
+    assert not preference(run)[1], "it would ignore a user's examples, and so is never `best`"
 
 
 @pytest.mark.parametrize("method", ["tsam", "tsam_side"])

@@ -6,7 +6,7 @@ from framewake.audit.neighbours import Neighbours
 from framewake.vectors import unit_length
 
 _SAME = 0.01  # a distance that rounding explains
-_OF_NEIGHBOURS, _OF_USUAL = 0.6, 0.25
+_OF_NEIGHBOURS, _OF_USUAL = 0.52, 0.25
 _SAME_CHANGES = 0.5
 
 
@@ -20,7 +20,7 @@ def near_duplicates(vectors: np.ndarray, neighbours: Neighbours) -> tuple[np.nda
     if not index.size:
         return np.empty((0, 2), np.int64), np.empty(0)
     around = np.median(distance, axis=1)
-    limits = np.maximum(_OF_NEIGHBOURS * np.minimum(around[:, None], around[index]), _OF_USUAL * np.median(around))
+    limits = np.maximum(_OF_NEIGHBOURS * np.maximum(around[:, None], around[index]), _OF_USUAL * np.median(around))
     rows, ranks = np.nonzero((distance < np.maximum(limits, _SAME)) & (index >= 0))
     pairs = np.unique(np.sort(np.column_stack([rows, index[rows, ranks]]), axis=1), axis=0)
     return pairs, np.einsum("mc,mc->m", vectors[pairs[:, 0]], vectors[pairs[:, 1]]).astype(np.float64)

@@ -21,7 +21,7 @@ _WRONG_SHARE = (0.005, 0.4)
 _USUAL, _PULL = (
     np.array([3, 1, np.log(0.03)]),
     0.3,
-)  # the two weights and the log of the share, and a weak prior on them
+)  # a weak prior on the two weights and the log of the share
 
 
 def doubts(vectors: np.ndarray, labels: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

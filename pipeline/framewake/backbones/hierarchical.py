@@ -48,9 +48,7 @@ class WholeBackbone(Backbone):
         self.model, self.layers = model, nn.ModuleList()
 
     def stem(self, pixels: Tensor) -> Tensor:
-        raise FramewakeError(
-            f"The backbone {self.info.name} cannot be split into blocks, which this method needs. Use a ViT, ResNet or Swin."
-        )
+        raise FramewakeError(f"The backbone {self.info.name} cannot be split into blocks. Use a ViT, ResNet or Swin.")
 
     def features(self, pixels: Tensor) -> Tensor:
         return self.model(pixels)
