@@ -1,6 +1,7 @@
 """The commands of docs/tutorials.md, as they are printed, on small synthetic data and real DINOv2 weights."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,8 @@ import pytest
 from support.media import picture, write_image, write_video
 from support.study import Study
 
-SCRIPTS = re.findall(r"```sh\n(.*?)```", (Path(__file__).parents[2] / "docs/tutorials.md").read_text(), re.DOTALL)
+PAGE = (Path(__file__).parents[2] / "docs/tutorials.md").read_text()
+SCRIPTS, [NOTEBOOK] = (re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL) for language in ("sh", "python"))
 pytestmark = pytest.mark.slow
 
 
@@ -17,6 +19,25 @@ def photos(root):
         write_image(root / "photos" / ("beagle", "pug")[n % 2] / f"{n}.jpg", seed=n)
     write_image(root / "new-photos/unknown.jpg", seed=99)
     return "pets/labels.csv", "path,label,probability"
+
+
+def gestures(root):
+    for n in range(12):
+        write_video(root / "gestures" / ("wave", "clap")[n % 2] / f"{n}.mp4", 8, seed=n)
+    shutil.copy(root / "gestures/wave/0.mp4", root / "recording.mp4")
+    return "signals/found.csv", "path,start_frame,end_frame,start_time,end_time,score,label"
+
+
+def parts(root):
+    for n in range(8):
+        write_image(root / f"good-parts/IMG_{n}.jpg", picture(0) // 2 + n)
+    write_image(root / "new-parts/today.jpg", seed=1)
+    return "line/alarms.csv", "path,score,alarm"
+
+
+def unlabelled(root):
+    photos(root)
+    return "archive/similar.csv", "path,similarity"
 
 
 def cctv(root):
@@ -41,13 +62,13 @@ def clips(root):
         write_video(root / place / "a.mp4", 8, seed=100 + n)
     # `init` keeps this file. It only shortens the training.
     (root / "moves").mkdir()
-    (root / "moves/params.yaml").write_text("tsam: {steps: 2, validate_every: 2}\nclips: {frames: 2}\n")
+    (root / "moves/params.yaml").write_text("tsam: {steps: 2, side_steps: 2, validate_every: 2}\nclips: {frames: 2}\n")
     return "moves/actions.csv", "path,label,probability"
 
 
 @pytest.mark.parametrize(
     ("script", "prepare"),
-    list(zip(SCRIPTS, (photos, cctv, clips), strict=True)),
+    list(zip(SCRIPTS, (photos, gestures, parts, cctv, clips, unlabelled), strict=True)),
     ids=lambda v: getattr(v, "__name__", ""),
 )
 def test_a_tutorial_ends_in_a_report_and_predictions(script, prepare, tmp_path):
@@ -56,3 +77,5 @@ def test_a_tutorial_ends_in_a_report_and_predictions(script, prepare, tmp_path):
     lines = (tmp_path / answers).read_text().splitlines()
     assert (lines[0], len(lines) > 1) == (header, True)
     assert (tmp_path / answers).with_name("results").joinpath("report.html").is_file()
+    if prepare is photos:
+        assert re.search("beagle|pug", Study(tmp_path / "pets").run("python", "-c", NOTEBOOK).stdout)

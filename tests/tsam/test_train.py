@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from framewake.errors import FramewakeError
-from framewake.methods.training import evaluate_run
+from framewake.methods.training import evaluate_run, preference
 from framewake.methods.tsam import fit
 from framewake.methods.tsam.checkpoint import History
 from framewake.methods.tsam.design import Choice, Design
