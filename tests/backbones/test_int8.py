@@ -2,9 +2,17 @@ import numpy as np
 import pytest
 import torch
 
+from framewake import open_dataset
+from framewake.api.predictor import Predictor
+from framewake.api.trained import chosen_run
 from framewake.backbones.fused_linear import FusedLinear
 from framewake.backbones.int8 import in_int8
 from framewake.backbones.int8_linear import Int8Linear, _Product, has_8_bit_instructions
+from framewake.plan.workspace import Workspace
+from framewake.steps.verify import live_agreement
+from support import task_media
+from support.in_process import build as build_workspace
+from support.in_process import write_params
 from support.models import tiny_dinov2, tiny_siglip
 from support.pieces import loaded, random_pixels
 
@@ -26,6 +34,24 @@ def test_loud_channels_and_loud_tokens_drown_no_others():
     expected = values.double() @ weight.double().T + weight[0] + values
     error = (layer(values, values) - expected).norm(dim=1) / (expected - values).norm(dim=1)
     assert error.max() < 0.02
+
+
+def test_a_cpu_that_gains_nothing_is_told_so(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("framewake.backbones.int8.has_8_bit_instructions", lambda: False)
+    in_int8(loaded(tiny_dinov2(tmp_path)))
+    assert "gains little or nothing" in capsys.readouterr().err
+
+
+def test_int8_is_a_recipe_of_its_own_that_predict_and_verify_follow(tmp_path, model):
+    entry = task_media.images(tmp_path / "media") | {"backbone": f"hf:{model}", "methods": ["logistic"]}
+    build_workspace(write_params(tmp_path, exact=entry, d=entry | {"int8": True}))
+    exact, rounded = (open_dataset(name, tmp_path).features for name in ("exact", "d"))
+    assert 0.99 < torch.cosine_similarity(torch.tensor(exact), torch.tensor(rounded)).min() < 0.999999
+    assert live_agreement(next(tmp_path.glob("features/d/*.zarr"))) > 0.999999
+    trained = chosen_run(Workspace(tmp_path), "d")
+    answers = Predictor(trained).predict([tmp_path / "media" / name for name in trained.run.prediction("id")])
+    found = [answer.rows[0]["probability"] for answer in answers]
+    assert found == pytest.approx(trained.run.prediction("probability")[0], abs=1e-4)
 
 
 @pytest.mark.parametrize("build", [tiny_dinov2, tiny_siglip])

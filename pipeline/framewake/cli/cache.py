@@ -36,7 +36,7 @@ def verify(
 ) -> None:
     """Check every checksum. The exit status is 1 if a store is damaged."""
     from framewake.steps.inspect import find_stores
-    from framewake.steps.verify import LIVE_COSINE, checksum_faults, live_agreement
+    from framewake.steps.verify import checksum_faults, least_cosine, live_agreement
 
     damaged = disagrees = False
     for path in find_stores(store):
@@ -45,15 +45,13 @@ def verify(
         damaged |= bool(faults)
         if live and not faults:
             cosine = live_agreement(path)
-            disagrees |= cosine is not None and cosine < LIVE_COSINE
+            disagrees |= cosine is not None and cosine < least_cosine(path)
             absent = "not compared: the store is not in use, or its media or backbone are not here"
             print(f"  {absent}" if cosine is None else f"  lowest cosine to a sample encoded now: {cosine:.6f}")
     if damaged:
         print("`framewake run` encodes only the damaged rows again.")
     if disagrees:
-        print(
-            f"A cosine under {LIVE_COSINE} means that the media, a library or the precision gives other features now."
-        )
+        print("So low a cosine means that the media, a library or the precision gives other features now.")
     raise typer.Exit(int(damaged or disagrees))
 
 

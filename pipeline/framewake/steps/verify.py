@@ -19,13 +19,17 @@ from framewake.store.editor import StoreEditor
 from framewake.store.jobs import job_for
 from framewake.store.ledger import Ledger
 
-LIVE_COSINE = 0.999  # bf16 and int8 both stay above it
 _LIVE_ITEMS, _LIVE_FRAMES = 4, 16
 
 
 def _workspace_of(store: Path) -> Workspace | None:
     root = store.parent.parent.parent
     return Workspace(root) if (root / PARAMS).is_file() else None
+
+
+def least_cosine(path: Path) -> float:
+    """bf16 and int8 tokens stay above 0.999. 8-bit products magnify the small differences between machines."""
+    return 0.99 if FeatureStore(path).recipe.backbone.int8 else 0.999
 
 
 def checksum_faults(path: Path) -> list[str]:
