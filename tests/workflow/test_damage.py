@@ -39,7 +39,7 @@ def look(study):
 
 
 def cut_each_file(study, share):
-    study.set(datasets={"pics": {"methods": ["baseline"]}}, seq={"seeds": 1, "epochs": 1})
+    study.set(datasets={"pics": {"methods": ["views"]}}, seq={"seeds": 1, "epochs": 1})
     build(study)
     table, named = study.table(), []
     products = {file: file.read_bytes() for file in state_files(study) if ".framewake" not in file.parts}

@@ -78,7 +78,7 @@ def test_a_value_range_holds_for_the_store_and_the_predictor(study):
     np.testing.assert_allclose(stored["dog/thermal.png"], stored["cat/plain.png"], atol=1e-5)
     assert "extract" not in dict(stale(study))
     first, second = Predictor(chosen_run(Workspace(study.root), "pics")).predict([thermal, pics / "cat/plain.png"])
-    assert first["probability"] == pytest.approx(second["probability"], abs=1e-5)
+    assert first.rows[0]["probability"] == pytest.approx(second.rows[0]["probability"], abs=1e-5)
     study.set(datasets={"pics": {"value_range": [8020, 7000]}})
     with pytest.raises(FramewakeError, match=r"value_range.*black"):
         stale(study)

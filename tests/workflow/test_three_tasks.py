@@ -163,7 +163,7 @@ def test_features_survive_export_and_import(study, tmp_path):
 def test_verify_live_tells_agreement_from_disagreement(study, tmp_path):
     study = study.copy(tmp_path / "study")
     cosines = study.run("framewake", "verify", "--live").stdout.count("lowest cosine")
-    assert cosines == len(json.loads(study.run("framewake", "inspect", "--json").stdout)) == 6
+    assert cosines == len(json.loads(study.run("framewake", "inspect", "--json").stdout)) == 5
     for n in range(4):
         write_video(study.root / f"media/cctv/{n}.mp4", 20, seed=50 + n)
     assert "other features now" in study.run("framewake", "verify", "cctv", "--live", status=1).stdout

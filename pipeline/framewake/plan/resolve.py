@@ -251,8 +251,9 @@ def _backbone(
             if not pinned_stamp or not _fits(pinned_stamp, dataset):
                 raise
             stamp = pinned_stamp  # a clone without the weights can still train heads
-        if pinned and stamp == pinned_stamp:
-            return BackboneInfo(**pinned), stamp
+        # Where its folder is absent, `hf:model` reads as a hub's name, which has no files to stamp.
+        if pinned and pinned_stamp and stamp in (pinned_stamp, pinned_stamp[:1]):
+            return BackboneInfo(**pinned), pinned_stamp
         cache = workspace.state / "backbones" / f"{hash_value([spec, stamp])}.json"
         if not (described := read_derived(cache)):
             info = describe(spec, dataset.size, hashes, workspace.root, dataset.width)
