@@ -3,9 +3,11 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from statistics import median
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -14,6 +16,7 @@ from benchmarks.ceilings import backbone_rate, rate_at_matmul_peak
 from benchmarks.commands import DINO, VIT, timed, workspace
 from benchmarks.trials import Line
 from framewake import open_dataset, read_image
+from framewake.backbones import hierarchical
 from framewake.backbones.describe import describe
 from framewake.backbones.load import load_backbone
 from framewake.device import autocast, pick_device, pick_precision
@@ -91,7 +94,7 @@ def measure(data: Path, repeats: int) -> Iterator[Line]:
 
 @torch.inference_mode()
 def measure_bf16(data: Path, photos: int = 48) -> Iterator[Line]:
-    """The backbones that are no plain ViT, against their own fp32. A CPU without bf16 emulates it, which is slow."""
+    """What ResNets and Swins would lose in bf16, which they avoid, and in a GPU's fp16. A CPU emulates both."""
     pictures = [torch.tensor(read_image(file)).permute(2, 0, 1)[None] / 255 for file in _files(data, photos, False)]
     for spec in HIERARCHICAL:
         backbone = load_backbone(spec, info := describe(spec, None, HashCache(), Path.cwd()))
@@ -101,7 +104,12 @@ def measure_bf16(data: Path, photos: int = 48) -> Iterator[Line]:
         )
         batches = ((torch.cat(list(resized)) - mean) / std).split(8)
         exact = torch.cat([backbone.features(batch) for batch in batches])
-        with autocast(torch.device("cpu"), "bf16"):
-            rounded = torch.cat([backbone.features(batch) for batch in batches]).float()
-        cosine = torch.cosine_similarity(exact, rounded).min().item()
-        yield f"bf16_{info.name}", {"lowest_cosine": cosine, "agrees": cosine >= 0.999}
+        line = {}
+        for precision in ("bf16", "fp16"):
+            with (
+                autocast(torch.device("cpu"), precision),
+                patch.object(hierarchical, "finer_than_bf16", nullcontext),
+            ):
+                rounded = torch.cat([backbone.features(batch) for batch in batches]).float()
+            line[f"lowest_cosine_{precision}"] = torch.cosine_similarity(exact, rounded).min().item()
+        yield f"half_{info.name}", line | {"agrees": line["lowest_cosine_fp16"] >= 0.999}

@@ -2,6 +2,7 @@ import torch
 from torch import nn
 
 from framewake.backbones.fused_linear import FusedLinear
+from framewake.backbones.hierarchical import HierarchicalBackbone, WholeBackbone
 from framewake.backbones.vit import Block, VisionTransformer
 
 WIDTH = 32
@@ -40,3 +41,13 @@ def test_the_stem_and_the_first_quarter_of_the_blocks_stay_in_fp32():
     with torch.autocast("cpu", torch.bfloat16):
         backbone.features(torch.randn(2, 5, WIDTH))
     assert types == [torch.float32] * 3 + [torch.bfloat16] * 6
+
+
+def test_backbones_with_their_library_s_layers_never_run_in_bf16():
+    stem, block, pixels = nn.Conv2d(3, 4, 2, 2), nn.Conv2d(4, 4, 1), torch.randn(2, 3, 4, 4)
+    head = nn.Sequential(nn.Flatten(), nn.Linear(16, 5))
+    model = nn.Sequential(stem, block, head)
+    for backbone in (HierarchicalBackbone(stem, [block], head, (4, 4), channels_first=True), WholeBackbone(model)):
+        with torch.autocast("cpu", torch.bfloat16):
+            features = backbone.features(pixels)
+        torch.testing.assert_close(features, model(pixels))

@@ -15,7 +15,7 @@ def settings(info=INFO, **tsam):
 
 def test_every_setting_reaches_a_run():
     reached = set().union(*(design.model_fields_set for design in settings().values()))
-    assert set(TsamSettings.model_fields) - reached == {"methods", "side_steps", "side_learning_rate"}
+    assert set(TsamSettings.model_fields) - reached == {"methods", "side_steps", "side_learning_rate", "side_averaging"}
     own, side = (settings(side_steps=160, side_learning_rate=0.1)[row] for row in ("tsam", "tsam_side"))
     assert [(each.steps, each.validate_every, each.learning_rate) for each in (own, side)] == [
         (16, 8, 5e-3),

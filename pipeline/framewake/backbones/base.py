@@ -1,6 +1,7 @@
 """What every backbone and text tower offers."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Self
 
 import torch
@@ -27,6 +28,13 @@ class TextTower(nn.Module):
         device = next(self.model.parameters()).device
         batches = [self._embed(self.model, batch.to(device)).float().cpu() for batch in ids.split(_TEXT_BATCH)]
         return torch.cat(batches), cut
+
+
+def finer_than_bf16(device: torch.device) -> AbstractContextManager[object]:
+    """Where products would run in bf16, they run in fp32 on a CPU, and in fp16 on a GPU."""
+    if torch.is_autocast_enabled(device.type) and torch.get_autocast_dtype(device.type) == torch.bfloat16:
+        return torch.autocast(device.type, torch.float16, enabled=device.type == "cuda")
+    return nullcontext()
 
 
 class Backbone(nn.Module):

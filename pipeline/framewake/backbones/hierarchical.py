@@ -1,4 +1,7 @@
-"""Backbones that run their library's own layers: those with stages, and those that cannot be split."""
+"""Backbones that run their library's own layers: those with stages, and those that cannot be split.
+
+None runs in bf16, in which a ResNet-50 falls to a cosine of 0.997 to fp32, and a Swin-T to 0.97.
+"""
 
 from collections.abc import Iterable
 from math import isqrt
@@ -6,7 +9,7 @@ from math import isqrt
 import torch
 from torch import Tensor, nn
 
-from framewake.backbones.base import Backbone
+from framewake.backbones.base import Backbone, finer_than_bf16
 from framewake.backbones.geometry import Shape
 from framewake.errors import FramewakeError
 
@@ -22,14 +25,17 @@ class HierarchicalBackbone(Backbone):
         self._shape, self._channels_first = shape, channels_first
 
     def stem(self, pixels: Tensor) -> Tensor:
-        # In this memory format convolutions are faster, and a map turns into tokens with no copy.
-        return self._tokens(self.embed(pixels.contiguous(memory_format=torch.channels_last)))
+        with finer_than_bf16(pixels.device):
+            # In this memory format convolutions are faster, and a map turns into tokens with no copy.
+            return self._tokens(self.embed(pixels.contiguous(memory_format=torch.channels_last)))
 
     def block(self, index: int, tokens: Tensor) -> Tensor:
-        return self._tokens(self.layers[index](self._map(tokens)))
+        with finer_than_bf16(tokens.device):
+            return self._tokens(self.layers[index](self._map(tokens)))
 
     def readout(self, tokens: Tensor) -> Tensor:
-        return self.head(self._map(tokens))
+        with finer_than_bf16(tokens.device):
+            return self.head(self._map(tokens))
 
     def _tokens(self, grid: Tensor) -> Tensor:
         return (grid.permute(0, 2, 3, 1) if self._channels_first else grid).flatten(1, 2)
@@ -51,4 +57,5 @@ class WholeBackbone(Backbone):
         raise FramewakeError(f"The backbone {self.info.name} cannot be split into blocks. Use a ViT, ResNet or Swin.")
 
     def features(self, pixels: Tensor) -> Tensor:
-        return self.model(pixels)
+        with finer_than_bf16(pixels.device):
+            return self.model(pixels)

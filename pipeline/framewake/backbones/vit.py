@@ -4,13 +4,13 @@ The libraries' own blocks cannot compute the class token alone, or fuse a layer 
 """
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from framewake.backbones.base import Backbone
+from framewake.backbones.base import Backbone, finer_than_bf16
 from framewake.backbones.fused_linear import FusedLinear
 
 
@@ -19,13 +19,6 @@ def _attend(query: Tensor, keys_values: Tensor, heads: int) -> Tensor:
     key, value = keys_values.unflatten(-1, (2, heads, -1)).permute(2, 0, 3, 1, 4)
     query = query.unflatten(-1, (heads, -1)).transpose(1, 2)
     return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
-
-
-def _finer_than_bf16(device: torch.device) -> AbstractContextManager[object]:
-    """Where products would run in bf16, they run in fp32 on a CPU, and in fp16 on a GPU."""
-    if torch.is_autocast_enabled(device.type) and torch.get_autocast_dtype(device.type) == torch.bfloat16:
-        return torch.autocast(device.type, torch.float16, enabled=device.type == "cuda")
-    return nullcontext()
 
 
 def _without_key_bias(layer: FusedLinear, first: int, width: int) -> FusedLinear:
@@ -143,11 +136,11 @@ class VisionTransformer(Backbone):
         self.takes_any_tokens = all(isinstance(block, Block) for block in blocks)
 
     def stem(self, pixels: Tensor) -> Tensor:
-        with _finer_than_bf16(pixels.device):
+        with finer_than_bf16(pixels.device):
             return self.embed(pixels)
 
     def block(self, index: int, tokens: Tensor) -> Tensor:
-        with _finer_than_bf16(tokens.device) if index < len(self.layers) // 4 else nullcontext():
+        with finer_than_bf16(tokens.device) if index < len(self.layers) // 4 else nullcontext():
             return super().block(index, tokens)
 
     def class_token_after(self, index: int, tokens: Tensor) -> Tensor:

@@ -64,6 +64,8 @@ class TsamSettings(EpisodeSettings):
     """The same for the side adapter. By default `learning_rate`."""
     averaging: float = Field(default=0.0, ge=0, lt=1)
     """Validate and keep a moving average of the weights, over about this share of the steps so far. 0 averages none."""
+    side_averaging: float | None = Field(default=None, ge=0, lt=1)
+    """The same for the side adapter. By default `averaging`."""
     weight_decay: NonNegativeFloat = 0.0
     """The optimiser's weight decay."""
     gradient_clip: PositiveFloat = 1.0

@@ -13,6 +13,8 @@ from framewake.recipe import AdapterTokens, Need
 
 SECTIONS = {"tsam": TsamSettings}
 _FIGURES = "framewake.methods.tsam.figures"
+# The side adapter gains for several hundred steps, and then learns a single view of each clip by heart.
+_SIDE_TRAINING = {"tsam": {"side_steps": 1000, "side_averaging": 0.3}, "clips": {"views": 2}}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,10 @@ class TsamRow(Method):
 
     def recommend(self, setup: Setup) -> dict[str, Any] | None:
         """The text rows stay listed, so that a change of backbone brings them."""
-        return {} if setup.info.depth or _designs(setup)[self.name].encoder == "frozen" else None
+        encoder = _designs(setup)[self.name].encoder
+        if encoder != "frozen" and not setup.info.depth:
+            return None
+        return _SIDE_TRAINING if encoder == "side" else {}
 
     def variant(self, setup: Setup, name: str, design: Design, **tags: Any) -> Variant:
         return Variant(self, name, design.essentials(), _needs(setup, design), tags)
@@ -78,6 +83,7 @@ def _designs(setup: Setup) -> dict[str, Design]:
         "steps": steps,
         "validate_every": max(round(settings.validate_every * (steps or 1) / (settings.steps or steps or 1)), 1),
         "learning_rate": settings.side_learning_rate or settings.learning_rate,
+        "averaging": settings.averaging if settings.side_averaging is None else settings.side_averaging,
     }
     return {
         "frozen": plain.changed(matcher="mean"),
