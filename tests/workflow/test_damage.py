@@ -19,9 +19,9 @@ STATE = ("data", "features", "runs", "results", ".framewake")
 
 
 def state_files(study):
-    """Of the runs, which are all alike, the first stands for the others."""
+    """Of the runs, which are all alike, the newest stands for the others."""
     files = sorted(file for folder in STATE for file in (study.root / folder).rglob("*") if file.is_file())
-    others = sorted(study.root.glob("runs/main/pics/*-*"))[1:]
+    others = sorted(study.root.glob("runs/main/pics/*-*"), key=lambda run: run.stat().st_mtime_ns)[:-1]
     return [file for file in files if file.stat().st_size > 2 and file.parent not in others]
 
 
