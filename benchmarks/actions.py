@@ -21,9 +21,9 @@ FOLDS, RECORDINGS, CLIPS_A_RECORDING = 3, 10, 10
 
 
 def class_splits(pair: DatasetBackbone) -> Iterator[Line]:
-    """The dataset's own split, and two more of the same sizes. The rows that run the backbone's blocks are left out."""
+    """The dataset's own split, and two more of the same sizes. Adapters are left out: they need other clips' views."""
     own = {item.label: item.split for item in pair.manifest.items}
-    methods = [name for name in pair.resolved.dataset.methods if name in ("frozen", "motion", "motion_side")]
+    methods = [name for name in pair.resolved.dataset.methods if name in ("frozen", "motion")]
     found = []
     for seed in range(FOLDS):
         split = (

@@ -71,6 +71,8 @@ class Adapted(Motion):
         adapter = adapter_design(setup, self.encoder).changed(matcher="mean", text="never", seeds=1)
         # A trained adapter is only one part of the mix, so a lucky checkpoint can do little harm.
         adapter = adapter.changed(caution=adapter.caution / 3)
+        if self.encoder == "blocks":  # its first steps lose against so strong a start, and it takes as many to recover
+            adapter = adapter.changed(patience=2 * adapter.patience)
         return AdaptedDesign(**dict(super().settings(setup)), adapter=adapter.essentials())
 
     def needs(self, setup: Setup) -> Mapping[str, Need]:
