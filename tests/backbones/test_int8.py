@@ -7,7 +7,7 @@ from framewake.api.predictor import Predictor
 from framewake.api.trained import chosen_run
 from framewake.backbones.fused_linear import FusedLinear
 from framewake.backbones.int8 import in_int8
-from framewake.backbones.int8_linear import Int8Linear, _Product, has_8_bit_instructions
+from framewake.backbones.int8_linear import Int8Linear, _round_rows, integer_product
 from framewake.plan.workspace import Workspace
 from framewake.steps.verify import live_agreement
 from support import task_media
@@ -17,12 +17,21 @@ from support.models import tiny_dinov2, tiny_siglip
 from support.pieces import loaded, random_pixels
 
 
-def test_the_product_is_exact_at_the_extremes_where_16_bit_sums_saturate():
-    generator = np.random.default_rng(0)
-    weight, values = generator.choice([-127, 127, 3], (48, 96)), generator.choice([0, 255, 254], (7, 96))
-    product = _Product(weight.astype(np.float32), signed=has_8_bit_instructions())
-    found = product(torch.tensor(values, dtype=torch.float32), torch.ones(7), torch.zeros(7))
+@pytest.mark.parametrize("plain", [False, True])
+def test_the_product_is_exact_at_the_extremes_where_16_bit_sums_saturate(plain, monkeypatch):
+    if plain:
+        monkeypatch.setattr("framewake.backbones.int8_linear.has_8_bit_instructions", lambda: False)
+    weight, values = np.split(np.random.default_rng(0).choice([-127, 127, 3], (55, 96)), [48])
+    found = integer_product(torch.tensor(values, dtype=torch.int8), torch.tensor(weight, dtype=torch.int8).T)
     np.testing.assert_array_equal(found, values @ weight.T)
+
+
+def test_rounding_errs_by_half_a_step_at_most_whatever_a_row_s_signs():
+    values = np.random.default_rng(0).normal(size=(5, 37)).astype(np.float32)
+    values[1], values[2], values[3] = abs(values[1]), -abs(values[2]), 0
+    rows, steps, middles = _round_rows(values, np.ones(37, np.float32), np.zeros(37, np.float32))
+    np.testing.assert_allclose(steps, (values.max(axis=1, initial=0) - values.min(axis=1, initial=0)) / 254, atol=1e-8)
+    assert (abs(steps[:, None] * rows + middles[:, None] - values) <= 0.501 * steps[:, None]).all()
 
 
 def test_loud_channels_and_loud_tokens_drown_no_others():
@@ -39,7 +48,7 @@ def test_loud_channels_and_loud_tokens_drown_no_others():
 def test_a_cpu_that_gains_nothing_is_told_so(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("framewake.backbones.int8.has_8_bit_instructions", lambda: False)
     in_int8(loaded(tiny_dinov2(tmp_path)))
-    assert "gains little or nothing" in capsys.readouterr().err
+    assert "gains nothing" in capsys.readouterr().err
 
 
 def test_int8_is_a_recipe_of_its_own_that_predict_and_verify_follow(tmp_path, model):

@@ -67,11 +67,12 @@ def action_data(folder, spec, *, seed=0, views=1):
         with StoreWriter(folder / text_recipe.store_name, text_recipe) as writer:
             for label, features in texts.items():
                 writer.add(Rows("texts", text_key(label), {"features": features, "cut_tokens": np.zeros(1)}))
-    stores = {each: FeatureStore(folder / each.store_name) for each in (recipe, text_recipe)[: 1 + info.has_text]}
+    names = [each.store_name for each in (recipe, text_recipe)[: 1 + info.has_text]]
+    stores = {name: FeatureStore(folder / name) for name in names}
 
     def locate(need):
         need = need.served_by(recipe) or need
-        return need, stores[need.recipe]
+        return need, stores[need.recipe.store_name]
 
     manifest = Manifest("actions", ".", tuple(sorted(items, key=lambda item: item.id)))
     descriptions = {label: [label] for label in texts}

@@ -20,7 +20,7 @@ _FP32_BLOCKS = 1  # later blocks magnify the first one's rounding most
 def in_int8(backbone: Backbone) -> Backbone:
     """A twin of a ViT on the CPU, for inference. The backbone itself is left as it is, for methods that train on it."""
     if not has_8_bit_instructions():
-        warn("This CPU has no 8-bit instructions (VNNI), so int8 gains little or nothing here. Its features are valid.")
+        warn("This CPU lacks AVX-512 VNNI, so int8 gains nothing here, and may be slower. Its features are valid.")
     twin = deepcopy(backbone, {id(tensor): tensor for tensor in [*backbone.parameters(), *backbone.buffers()]})
     tokens = twin.blocks(twin.stem(calibration_pixels(twin.info)), 0, _FP32_BLOCKS)
     for index in range(_FP32_BLOCKS, len(twin.layers)):

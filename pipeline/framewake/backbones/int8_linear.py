@@ -1,18 +1,21 @@
-"""A frozen linear layer whose product runs in 8 bits, in ONNX Runtime."""
+"""A frozen linear layer whose product runs in 8 bits, in PyTorch's oneDNN kernel.
+
+Rounding the input and scaling the result are one pass each. As separate operators they cost all that the product gains.
+"""
 
 from functools import cache
 
+import numba
 import numpy as np
-import onnxruntime
 import torch
-from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from framewake.backbones.fused_linear import ACTIVATIONS, FusedLinear
 
-_TOP = 255  # of the values, which are unsigned
-_WEIGHT_TOP = 127
+_TOP = 127
 _TINY = 1e-12
+_IN_PLACE = {"gelu": "none", "gelu_tanh": "tanh"}
+_kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 class Int8Linear(nn.Module):
@@ -28,22 +31,24 @@ class Int8Linear(nn.Module):
         relative = layer.weight / layer.weight.abs().amax(dim=1, keepdim=True).clamp(min=_TINY)
         weight_spread = relative.square().mean(dim=0).sqrt()
         smoothing = (_floored(deviation) / _floored(weight_spread)).sqrt()
-        self.activation = layer.activation
-        self._gain, self._shift = 1 / smoothing, -mean / smoothing
-        self._bias = layer.bias + layer.weight @ mean
-        self._product = _Product((layer.weight * smoothing).numpy(), signed=has_8_bit_instructions())
-        self._sums = self._product(torch.ones(1, len(mean)), torch.ones(1), torch.zeros(1))[0]  # as they were rounded
+        weight = layer.weight * smoothing
+        scale = weight.abs().amax(dim=1).clamp(min=_TINY) / _TOP
+        rounded = (weight / scale[:, None]).round()
+        self.activation, self._weight = layer.activation, rounded.to(torch.int8).T
+        self._of_input = np.stack([1 / smoothing, -mean / smoothing])
+        self._of_output = np.stack([scale, scale * rounded.sum(dim=1), layer.bias + layer.weight @ mean])
 
     def forward(self, values: Tensor, residual: Tensor | None = None) -> Tensor:
-        rows = torch.addcmul(self._shift, values.flatten(0, -2), self._gain)
-        low = rows.amin(dim=1).clamp_(max=0)
-        step = (rows.amax(dim=1).clamp_(min=_TINY) - low) / _TOP
-        zero = (-low / step).round_()
-        # x = step·(q − zero), so x Wᵀ = step·(q Wᵀ − zero·(1 Wᵀ)).
-        product = self._product(rows, step, zero).addcmul_(zero[:, None], self._sums, value=-1)
-        torch.addcmul(self._bias, product, step[:, None], out=product)
-        values = ACTIVATIONS[self.activation](product).unflatten(0, values.shape[:-1])
-        return values if residual is None else values.add_(residual)
+        rows, steps, middles = _round_rows(values.flatten(0, -2).contiguous().numpy(), *self._of_input)
+        product = integer_product(torch.from_numpy(rows), self._weight)
+        result = product.view(torch.float32)  # written over the product, which saves fresh pages
+        _scale_rows(product.numpy(), steps, middles, *self._of_output, result.numpy())
+        if self.activation in _IN_PLACE:
+            torch.ops.aten.gelu_(result, approximate=_IN_PLACE[self.activation])
+        else:
+            result = ACTIVATIONS[self.activation](result)
+        result = result.unflatten(0, values.shape[:-1])
+        return result if residual is None else result.add_(residual)
 
 
 def _floored(spread: Tensor) -> Tensor:
@@ -51,45 +56,63 @@ def _floored(spread: Tensor) -> Tensor:
     return spread.clamp(min=spread.median() / 10 + _TINY)
 
 
-class _Product:
-    """q Wᵀ for weights (N, K), where q = rows / step + zero. ONNX Runtime rounds both to 8 bits, and multiplies."""
+@_kernel
+def _round_rows(values: np.ndarray, gain: np.ndarray, shift: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """int8 q (M, K), and a step and a middle (M,) for each row, with values·gain + shift ≈ step·q + middle."""
+    count, width = values.shape
+    rows, steps, middles = np.empty((count, width), np.int8), np.empty(count, np.float32), np.empty(count, np.float32)
+    row = np.empty(width, np.float32)
+    bits = row.view(np.int32)
+    for m in range(count):
+        for k in range(width):
+            row[k] = values[m, k] * gain[k] + shift[k]
+        low, high = _extremes(bits)
+        steps[m], middles[m] = (high - low) / (2 * _TOP) + _TINY, (high + low) / 2
+        inverse, middle = np.float32(1) / steps[m], middles[m]
+        for k in range(width):
+            rows[m, k] = np.int32(np.rint((row[k] - middle) * inverse))
+    return rows, steps, middles
 
-    def __init__(self, weight: np.ndarray, *, signed: bool) -> None:
-        constants = {
-            "weight": weight.T,
-            "scale": np.abs(weight).max(axis=1).clip(min=_TINY) / _WEIGHT_TOP,
-            "weight_zero": np.zeros(len(weight), np.int8) if signed else np.full(len(weight), 128, np.uint8),
-            "one": np.array(1, np.float32),
-        }
-        nodes = [
-            helper.make_node("QuantizeLinear", ["weight", "scale", "weight_zero"], ["weight8"], axis=1),
-            helper.make_node("QuantizeLinear", ["rows", "step", "zero"], ["rows8"], axis=0),
-            helper.make_node(
-                "MatMulIntegerToFloat",
-                ["rows8", "weight8", "one", "scale", "", "weight_zero"],
-                ["product"],
-                domain="com.microsoft",
-            ),
-        ]
-        types = dict.fromkeys(("product", "rows", "step"), TensorProto.FLOAT) | {"zero": TensorProto.UINT8}
-        output, *inputs = (helper.make_tensor_value_info(name, kind, None) for name, kind in types.items())
-        tables = [numpy_helper.from_array(values, name) for name, values in constants.items()]
-        graph = helper.make_graph(nodes, "product", inputs, [output], tables)
-        versions = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # passes run side by side
-        options.enable_cpu_mem_arena = False  # or every layer would keep memory for its largest batch
-        model = helper.make_model(graph, ir_version=8, opset_imports=versions).SerializeToString()
-        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
-    def __call__(self, rows: Tensor, step: Tensor, zero: Tensor) -> Tensor:
-        given = {"rows": rows.numpy(), "step": step.numpy(), "zero": zero.byte().numpy()}
-        return torch.from_numpy(self._session.run(None, given)[0])
+@_kernel
+def _extremes(bits: np.ndarray) -> tuple[float, float]:
+    """The least and the greatest of these floats and zero. As integers, they are compared by vector instructions."""
+    highest, lowest = np.int32(0), np.uint32(1 << 31)
+    for k in range(len(bits)):
+        highest, lowest = max(highest, bits[k]), max(lowest, np.uint32(bits[k]))
+    return np.uint32(lowest).view(np.float32), np.int32(highest).view(np.float32)  # type: ignore[return-value]
+
+
+@_kernel
+def _scale_rows(
+    product: np.ndarray,
+    steps: np.ndarray,
+    middles: np.ndarray,
+    scale: np.ndarray,
+    sums: np.ndarray,
+    bias: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    """x Wᵀ + b = step·(q Wᵀ) + middle·(1 Wᵀ) + b. `result` may share the product's memory."""
+    row = np.empty(len(bias), np.float32)
+    for m in range(len(product)):
+        step, middle = steps[m], middles[m]
+        for n in range(len(row)):
+            row[n] = step * scale[n] * np.float32(product[m, n]) + middle * sums[n] + bias[n]
+        for n in range(len(row)):
+            result[m, n] = row[n]
+
+
+def integer_product(rows: Tensor, weight: Tensor) -> Tensor:
+    """int8 (M, K) and (K, N) to int32 (M, N)."""
+    return torch._int_mm(rows, weight) if has_8_bit_instructions() else (rows.float() @ weight.float()).int()
 
 
 @cache
 def has_8_bit_instructions() -> bool:
-    """x86 without VNNI adds pairs of signed products in 16 bits, which saturates. It needs slower, unsigned weights."""
-    multiply = _Product(np.ones((64, 64), np.float32), signed=True)
-    product = multiply(torch.full((64, 64), float(_TOP)), torch.ones(64), torch.zeros(64))
-    return torch.allclose(product, torch.tensor(64.0 * _TOP))
+    """Without AVX-512 VNNI, PyTorch's product is slower than fp32. It is private too, so it is tried first."""
+    extreme = torch.full((64, 64), _TOP, dtype=torch.int8)
+    try:
+        return torch.cpu._is_vnni_supported() and bool((torch._int_mm(extreme, extreme.T) == 64 * _TOP**2).all())
+    except (AttributeError, RuntimeError):
+        return False

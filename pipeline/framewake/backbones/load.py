@@ -36,7 +36,7 @@ def in_precision(backbone: Backbone, precision: str) -> Backbone:
     """The model to run under `autocast` in this precision."""
     if precision != "int8":
         return backbone
-    from framewake.backbones.int8 import in_int8  # loads ONNX Runtime
+    from framewake.backbones.int8 import in_int8  # loads numba
 
     return in_int8(backbone)
 

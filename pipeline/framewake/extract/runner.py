@@ -23,6 +23,7 @@ _Tensors = dict[tuple[Output, str], Tensor]
 # Bytes of a batch's widest activation. On a CPU it stays near the cache, yet fills the matrix kernels.
 _CPU_BYTES_A_THREAD, _CPU_LEAST_BYTES, _CUDA_BYTES = 4 << 20, 8 << 20, 640 << 20
 _MOST_FRAMES = 512
+_INT8_TOKENS = 400  # 8-bit products are so quick that a pass is bound by memory once it leaves the cache
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ class Runner:
         info = backbone.info
         self.streams, self.device = streams, streams.device
         self.batch_frames = settings.batch_frames or default_batch_frames(info, self.device, streams.threads)
+        if precision == "int8" and info.is_vit and not settings.batch_frames:
+            self.batch_frames = max(round(_INT8_TOKENS / info.token_shapes[0][0]), 1)
         self._precision, self._backbone = precision, in_precision(backbone.to(self.device), precision)
         self._mean, self._std = torch.tensor([info.mean, info.std], device=self.device)[..., None, None]
         if self.device.type == "cuda":
