@@ -21,6 +21,7 @@ set-threads:
   extract_dataset: *threads
   train_dataset: *threads
   ablation: *threads
+  parts: *threads
   sweeps: *threads
   components: *threads
   reversal: *threads

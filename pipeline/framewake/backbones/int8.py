@@ -12,8 +12,6 @@ from framewake.backbones.fused_linear import FusedLinear
 from framewake.backbones.int8_linear import Int8Linear, has_8_bit_instructions
 from framewake.console import warn
 
-_FP32_BLOCKS = 1  # later blocks magnify the first one's rounding most
-
 
 @lru_cache(maxsize=1)
 @torch.inference_mode()
@@ -22,8 +20,9 @@ def in_int8(backbone: Backbone) -> Backbone:
     if not has_8_bit_instructions():
         warn("This CPU lacks AVX-512 VNNI, so int8 gains nothing here, and may be slower. Its features are valid.")
     twin = deepcopy(backbone, {id(tensor): tensor for tensor in [*backbone.parameters(), *backbone.buffers()]})
-    tokens = twin.blocks(twin.stem(calibration_pixels(twin.info)), 0, _FP32_BLOCKS)
-    for index in range(_FP32_BLOCKS, len(twin.layers)):
+    first = max(len(twin.layers) // 6, 1)  # the first blocks stay in fp32, as later ones magnify their rounding
+    tokens = twin.blocks(twin.stem(calibration_pixels(twin.info)), 0, first)
+    for index in range(first, len(twin.layers)):
         block = twin.layers[index]
         for name, layer in block.named_modules():
             if isinstance(layer, FusedLinear | nn.Linear):
