@@ -5,9 +5,10 @@ import torch
 from framewake import open_dataset
 from framewake.api.predictor import Predictor
 from framewake.api.trained import chosen_run
-from framewake.backbones.fused_linear import FusedLinear
+from framewake.backbones.fused_linear import ACTIVATIONS, FusedLinear
 from framewake.backbones.int8 import in_int8
-from framewake.backbones.int8_linear import Int8Linear, _round_rows, integer_product
+from framewake.backbones.int8_kernels import gelu, round_rows
+from framewake.backbones.int8_linear import Int8Linear, integer_product
 from framewake.plan.workspace import Workspace
 from framewake.steps.verify import live_agreement
 from support import task_media
@@ -29,9 +30,28 @@ def test_the_product_is_exact_at_the_extremes_where_16_bit_sums_saturate(plain, 
 def test_rounding_errs_by_half_a_step_at_most_whatever_a_row_s_signs():
     values = np.random.default_rng(0).normal(size=(5, 37)).astype(np.float32)
     values[1], values[2], values[3] = abs(values[1]), -abs(values[2]), 0
-    rows, steps, middles = _round_rows(values, np.ones(37, np.float32), np.zeros(37, np.float32))
+    rows, steps, middles = round_rows(values, np.ones(37, np.float32), np.zeros(37, np.float32), 0.0)
     np.testing.assert_allclose(steps, (values.max(axis=1, initial=0) - values.min(axis=1, initial=0)) / 254, atol=1e-8)
     assert (abs(steps[:, None] * rows + middles[:, None] - values) <= 0.501 * steps[:, None]).all()
+
+
+@pytest.mark.parametrize("form", ["none", "tanh"])
+def test_the_polynomial_gelu_follows_torch_s_out_to_loud_tokens(form):
+    values = torch.cat([torch.linspace(-8, 8, 2001), torch.tensor([-100.0, 100.0])])
+    found = values.numpy().copy()
+    gelu(found)
+    np.testing.assert_allclose(found, torch.nn.functional.gelu(values, approximate=form), atol=1e-3)
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_a_layer_with_its_norm_and_activation_follows_the_plain_ones(activation):
+    torch.manual_seed(0)
+    norm, layer = torch.nn.LayerNorm(48).requires_grad_(False), FusedLinear(torch.randn(32, 48) / 7, None, activation)
+    norm.weight.uniform_(0.5, 2), norm.bias.normal_()
+    values = 5 * torch.randn(3, 20, 48) + 9
+    deviation, mean = torch.std_mean(norm(values), dim=(0, 1))
+    expected = layer(norm(values))
+    assert (Int8Linear(layer, mean, deviation, norm)(values) - expected).norm() < 0.02 * expected.norm()
 
 
 def test_loud_channels_and_loud_tokens_drown_no_others():

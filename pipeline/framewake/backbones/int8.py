@@ -10,7 +10,10 @@ from framewake.backbones.base import Backbone
 from framewake.backbones.calibration import calibration_pixels
 from framewake.backbones.fused_linear import FusedLinear
 from framewake.backbones.int8_linear import Int8Linear, has_8_bit_instructions
+from framewake.backbones.vit import Block
 from framewake.console import warn
+
+_NORM_BEFORE = {"qkv": "norm1", "up": "norm2"}
 
 
 @lru_cache(maxsize=1)
@@ -35,4 +38,9 @@ def _replace(block: nn.Module, name: str, layer: FusedLinear | nn.Linear, inputs
     """From its next call on, the layer runs in 8 bits, scaled for inputs like these."""
     deviation, mean = torch.std_mean(inputs[0].flatten(0, -2), dim=0)
     fused = layer if isinstance(layer, FusedLinear) else FusedLinear(layer.weight, layer.bias)
-    block.set_submodule(name, Int8Linear(fused, mean, deviation))
+    norm = getattr(block, _NORM_BEFORE[name]) if isinstance(block, Block) and name in _NORM_BEFORE else None
+    if type(norm) is nn.LayerNorm and norm.bias is not None:
+        block.set_submodule(_NORM_BEFORE[name], nn.Identity())
+    else:
+        norm = None
+    block.set_submodule(name, Int8Linear(fused, mean, deviation, norm))

@@ -51,6 +51,8 @@ def joined(parts: Sequence[Arrays]) -> Arrays:
 
 
 def default_batch_frames(info: BackboneInfo, device: torch.device, threads: int) -> int:
+    if info.int8 and info.is_vit and device.type == "cpu":
+        return max(round(_INT8_TOKENS / info.token_shapes[0][0]), 1)
     # A transformer is widest in its MLP, at four times the width. A convolutional net is widest near its input.
     frame_bytes = 4 * max([4 * tokens * width for tokens, width in info.token_shapes] or [16 * info.size**2])
     budget = _CUDA_BYTES if device.type == "cuda" else max(_CPU_BYTES_A_THREAD * threads, _CPU_LEAST_BYTES)
@@ -64,8 +66,6 @@ class Runner:
         info = backbone.info
         self.streams, self.device = streams, streams.device
         self.batch_frames = settings.batch_frames or default_batch_frames(info, self.device, streams.threads)
-        if precision == "int8" and info.is_vit and not settings.batch_frames:
-            self.batch_frames = max(round(_INT8_TOKENS / info.token_shapes[0][0]), 1)
         self._precision, self._backbone = precision, in_precision(backbone.to(self.device), precision)
         self._mean, self._std = torch.tensor([info.mean, info.std], device=self.device)[..., None, None]
         if self.device.type == "cuda":

@@ -8,6 +8,7 @@ from framewake.report.published import BACKBONES, SEQ_PAPER, TSAM_PAPER, Quote, 
 from framewake.report.table_runs import WITHOUT_DUPLICATES, TableRun, comparable_groups, grouped, measures_of
 from framewake.report.text_table import Cells, Column, Table
 from framewake.report.wording import listed, number, signed, with_interval
+from framewake.tasks.classify.results import BALANCED_REMARK
 from framewake.tasks.metrics import metric_title
 
 INTERVALS = "± is half the width of a 95% bootstrap interval."
@@ -60,7 +61,7 @@ def score_notes(entries: Sequence[TableRun], metrics: Sequence[str]) -> list[str
     for group in groups:
         shown = [each for each in measures_of(group) if each.metric in metrics and not each.part]
         remarks = [(remark, each.entry.method) for each in shown for remark in each.note.split("; ") if remark]
-        remarks = [pair for pair in remarks if not pair[0].startswith("balanced accuracy")]  # the details have it
+        remarks = [pair for pair in remarks if not pair[0].startswith(BALANCED_REMARK)]  # the details have it
         for remark, pairs in grouped(remarks, lambda pair: pair[0]).items():
             note = _note(remark, [method for _, method in pairs], [entry.method for entry in group])
             notes.append(f"On {subject_of(group[0])}: {note}" if len(groups) > 1 else note)

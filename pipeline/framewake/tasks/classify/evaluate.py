@@ -12,6 +12,7 @@ from framewake.store.runs import Score
 from framewake.tasks.base import Evaluation
 from framewake.tasks.classify.calibration import ranking_part
 from framewake.tasks.classify.model import BySubset, Decider
+from framewake.tasks.classify.results import BALANCED_REMARK
 
 _UNEVEN = 3  # the ratio of class sizes from which the table's note gives the balanced accuracy
 
@@ -48,7 +49,7 @@ def evaluate(model: BySubset, test: FeatureSet, is_weighted: bool) -> Evaluation
     predicted = np.hstack(answers)[:, in_order]
     balanced, sizes = _balanced(predicted == labels, labels), np.unique(labels, return_counts=True)[1]
     is_uneven = bool(sizes.max() >= _UNEVEN * sizes.min()) and not is_weighted
-    notes = [*model.notes, *[f"balanced accuracy {one_decimal(balanced.value or 0)}"] * is_uneven]
+    notes = [*model.notes, *[f"{BALANCED_REMARK} {one_decimal(balanced.value or 0)}"] * is_uneven]
     found.scores = _scores(predicted == labels, members, list(model.deciders), notes)
     found.scores.append(replace(balanced, headline=is_weighted))
     found.predictions = {

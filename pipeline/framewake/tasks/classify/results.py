@@ -11,6 +11,8 @@ from framewake.store.runs import Score
 from framewake.tasks.mistakes import saved_arrays
 from framewake.tasks.results import Results, Row
 
+BALANCED_REMARK = "balanced accuracy"  # how the note on uneven classes starts
+
 
 class ClassResults(Results):
     def rows(self) -> Iterator[Row]:

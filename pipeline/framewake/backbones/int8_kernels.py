@@ -1,0 +1,103 @@
+"""What comes before and after an 8-bit product, in one pass each. As separate operators they cost most of its gain."""
+
+import math
+
+import numba
+import numpy as np
+
+TOP = 127
+TINY = 1e-12
+_GELU_REACH = np.float32(4)  # beyond it, Φ is within 4e-5 of 0 or 1
+_kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+
+
+def _normal_distribution_terms(degree: int = 7) -> tuple[np.float32, ...]:
+    """P's terms, the highest first, with Φ(x) ≈ 1/2 + u·P(u²) for u = x / reach. It ends on 0 and 1, for loud tokens."""
+    u = np.cos(np.linspace(0, np.pi / 2, 200, endpoint=False))
+    erf = np.array([math.erf(each * _GELU_REACH / math.sqrt(2)) for each in u])
+    terms = np.polyfit(u**2, erf / u, degree, w=u)
+    return tuple((terms / terms.sum() / 2).astype(np.float32))
+
+
+_PHI = _normal_distribution_terms()
+
+
+@_kernel
+def round_rows(
+    values: np.ndarray, gain: np.ndarray, shift: np.ndarray, epsilon: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """int8 q (M, K), and a step and a middle (M,) for each row, with values·gain + shift ≈ step·q + middle.
+
+    With a positive `epsilon`, each row is first standardised, as a layer norm does.
+    """
+    count, width = values.shape
+    rows, steps, middles = np.empty((count, width), np.int8), np.empty(count, np.float32), np.empty(count, np.float32)
+    row = np.empty(width, np.float32)
+    bits = row.view(np.int32)
+    for m in range(count):
+        mean, factor = _standardising(values[m], epsilon) if epsilon > 0 else (np.float32(0), np.float32(1))
+        for k in range(width):
+            row[k] = (values[m, k] - mean) * factor * gain[k] + shift[k]
+        low, high = _extremes(bits)
+        steps[m], middles[m] = (high - low) / (2 * TOP) + TINY, (high + low) / 2
+        inverse, middle = np.float32(1) / steps[m], middles[m]
+        for k in range(width):
+            rows[m, k] = np.int32(np.rint((row[k] - middle) * inverse))
+    return rows, steps, middles
+
+
+@_kernel
+def _standardising(row: np.ndarray, epsilon: float) -> tuple[np.float32, np.float32]:
+    total, squares = np.float32(0), np.float32(0)
+    for k in range(len(row)):
+        total += row[k]
+    mean = total / np.float32(len(row))
+    for k in range(len(row)):
+        squares += (row[k] - mean) * (row[k] - mean)
+    return mean, np.float32(1 / math.sqrt(squares / len(row) + epsilon))
+
+
+@_kernel
+def _extremes(bits: np.ndarray) -> tuple[float, float]:
+    """The least and the greatest of these floats and zero. As integers, they are compared by vector instructions."""
+    highest, lowest = np.int32(0), np.uint32(1 << 31)
+    for k in range(len(bits)):
+        highest, lowest = max(highest, bits[k]), max(lowest, np.uint32(bits[k]))
+    return np.uint32(lowest).view(np.float32), np.int32(highest).view(np.float32)  # type: ignore[return-value]
+
+
+@_kernel
+def scale_rows(
+    product: np.ndarray,
+    steps: np.ndarray,
+    middles: np.ndarray,
+    of_output: np.ndarray,
+    with_gelu: bool,
+    residual: np.ndarray | None,
+) -> None:
+    """Write x Wᵀ + b = step·(q Wᵀ) + middle·(1 Wᵀ) + b over the int32 product, as float32, which saves fresh pages."""
+    scale, sums, bias = of_output[0], of_output[1], of_output[2]
+    row = np.empty(len(bias), np.float32)
+    bits = row.view(np.int32)
+    for m in range(len(product)):
+        step, middle = steps[m], middles[m]
+        for n in range(len(row)):
+            row[n] = step * scale[n] * np.float32(product[m, n]) + middle * sums[n] + bias[n]
+        if with_gelu:
+            gelu(row)
+        if residual is not None:
+            for n in range(len(row)):
+                row[n] += residual[m, n]
+        for n in range(len(row)):
+            product[m, n] = bits[n]
+
+
+@_kernel
+def gelu(row: np.ndarray) -> None:
+    """x·Φ(x) in place, to within 1e-3 of the exact GELU and of its tanh form. A polynomial vectorises; erf does not."""
+    for n in range(len(row)):
+        u = min(max(row[n] / _GELU_REACH, np.float32(-1)), np.float32(1))
+        total = np.float32(0)
+        for term in _PHI:
+            total = total * (u * u) + term
+        row[n] *= np.float32(0.5) + u * total
