@@ -3,8 +3,11 @@
 import numpy as np
 import pytest
 import torch
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.preprocessing import normalize
 from torch.nn import functional
 
+from framewake.methods.motion.appearance import appearance, fit_appearance
 from framewake.methods.motion.descriptors import Moving
 from framewake.methods.motion.model import episode_cosines
 from framewake.methods.training import evaluate_run
@@ -44,6 +47,16 @@ def test_only_the_patch_that_changes_has_weight():
     tokens[0, :, 8] = torch.randn(4, 16, generator=generator)
     moving = Moving.of(tokens, prefix=1)
     torch.testing.assert_close(moving.mean(moving.patches), functional.layer_norm(tokens[:, :, 8], (16,)))
+
+
+def test_appearance_is_scikit_learn_s_kernel_ridge_of_the_differences_from_class_means():
+    generator = torch.Generator().manual_seed(0)
+    looks, frames = torch.randn(40, 5, generator=generator), torch.randn(30, 4, 3, generator=generator)
+    targets = torch.tensor([0, 2, 7] * 10)
+    residuals = torch.stack([frames[n] - frames[targets == label].mean(0) for n, label in enumerate(targets)])
+    oracle = KernelRidge(alpha=1, kernel="rbf", gamma=2.5).fit(normalize(looks[:30]), residuals.flatten(1))
+    found = appearance(looks[30:], *fit_appearance(looks[:30], frames, targets))
+    np.testing.assert_allclose(found.flatten(1), oracle.predict(normalize(looks[30:])), atol=1e-5)
 
 
 def test_it_tells_directions_apart_which_mean_frames_cannot(data, tmp_path):

@@ -41,15 +41,17 @@ class _Network(Network):
 
     def embed(self, clips: Mapping[str, Tensor], and_reversed: bool = False) -> Tensor:
         descriptors, features = self.start.descriptors, clips["features"]
+        # A training clip's looks were fitted with its own label, and removing them would give that label away.
+        is_training = torch.is_grad_enabled()
         with torch.no_grad():
-            frames = descriptors.embed(clips, and_reversed)
+            frames = descriptors.embed(clips, and_reversed, keep_looks=is_training)
         features = torch.cat([features, features.flip(1)]) if and_reversed else features
         change = super().embed(clips, and_reversed) - functional.normalize(features, dim=-1)
         change = _GAIN * descriptors.smoothed(change) / frames.shape[1] ** 0.5
         return frames + functional.pad(change, (0, frames.shape[-1] - change.shape[-1]))  # `feature` is the first part
 
     def prepare(self, frames: Tensor, choice: Choice, text: Tensor | None = None) -> Tensor:
-        mix = self.mix.with_feature(_TRAINING_WEIGHT) if frames.requires_grad else self.mix
+        mix = replace(self.mix, emphasis=0).with_feature(_TRAINING_WEIGHT) if frames.requires_grad else self.mix
         vectors = mix.vectors(frames.flatten(0, -3), self.start.descriptors)
         return vectors.unflatten(0, frames.shape[:-2])[..., None, :]
 

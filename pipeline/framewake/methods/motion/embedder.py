@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from framewake.methods.motion.appearance import appearance, class_means, fit_appearance
 from framewake.methods.motion.descriptors import Moving, moving_patches
 from framewake.methods.motion.spec import MotionSettings
 from framewake.ops.covariance import Scatter
@@ -17,13 +18,14 @@ from framewake.store import FeatureSet
 
 PARTS = ("feature", "moving_early", "moving_late", "words_early", "words_late", "spread", "change")
 _MOST_CLIPS, _WORD_CLIPS = 2000, 256  # of the training split, that the whitening and the words are fitted to
+_APPEARANCE_CLIPS, _CLASS_AXES = 1000, 64  # the model keeps a vector for each
 _WORD_PATCHES, _WORD_WIDTH, _WORD_SHARPNESS = 6, 128, 12.0
 _STEPS = 4  # in time, that are kept of a clip
 _SMOOTHING = 1 / 8  # of a clip's length: the σ over which frames are averaged, as no two people keep the same time
 
 
 class MotionEmbedder:
-    """`embed` gives each of the `PARTS` at unit length, and then the plain feature, side by side: `(B, T, ΣD)`."""
+    """`embed` gives each of the whitened `PARTS`, and then the plain feature, side by side: `(B, T, ΣD)`."""
 
     reads = ("features", "tokens", "outputs")
 
@@ -43,14 +45,26 @@ class MotionEmbedder:
             embedder._descriptors(*each) for each in embedder._moving(sample.take(range(_WORD_CLIPS, len(sample))))
         ]
         targets = torch.from_numpy(sample.targets(sample.classes))
-        for part in PARTS:
-            frames = torch.cat([each[part] for each in described])
+        joined = {part: torch.cat([each[part] for each in described]) for part in PARTS}
+        for part, frames in joined.items():
             steps = frames.shape[1]
             groups = (steps * targets[:, None] + torch.arange(steps)).flatten()  # a class at one time
             scatter = Scatter.of([frames.flatten(0, 1)], groups, steps * len(sample.classes))
             embedder.weights[f"{part}/centre"] = frames.mean(dim=0)
             embedder.weights[f"{part}/whitening"] = scatter.whitening(settings.shrinkage)
+        embedder._fit_joint({part: frames[:_APPEARANCE_CLIPS] for part, frames in joined.items()}, targets)
         return embedder
+
+    def _fit_joint(self, described: Mapping[str, Tensor], targets: Tensor) -> None:
+        """What is fitted to all whitened parts at once."""
+        whitened, looks = self._whitened(described), self._looks(described)
+        known, coefficients = fit_appearance(looks, whitened, targets := targets[: len(looks)])
+        self.weights |= {"appearance/known": known, "appearance/coefficients": coefficients}
+        cleaned = whitened - appearance(looks, known, coefficients)
+        for part, frames in zip(PARTS, cleaned.split(self._widths, dim=-1), strict=True):
+            means = class_means(unit_clips(frames).flatten(1), targets)
+            axes = torch.linalg.svd(means - means.mean(dim=0), full_matrices=False).Vh
+            self.weights[f"{part}/class_axes"] = axes[: max(min(len(means) - 1, _CLASS_AXES), 1)].contiguous()
 
     @property
     def device(self) -> torch.device:
@@ -62,21 +76,27 @@ class MotionEmbedder:
 
     def parts(self, frames: Tensor) -> dict[str, Tensor]:
         """What `embed` gave, by name. `scene` is the feature, centred and not whitened."""
-        widths = [self.weights[f"{part}/centre"].shape[-1] for part in (*PARTS, "feature")]
-        *whitened, plain = frames.split(widths, dim=-1)
+        *whitened, plain = frames.split([*self._widths, self._widths[0]], dim=-1)
         return dict(zip(PARTS, whitened, strict=True)) | {"scene": plain - self.weights["feature/centre"]}
+
+    def emphasised(self, part: str, frames: Tensor, gain: float) -> Tensor:
+        """A part `(B, T, D)`, with `gain` times more of the directions in which the training classes differ."""
+        axes = self.weights[f"{part}/class_axes"]
+        return frames + gain * (frames.flatten(1) @ axes.T @ axes).view_as(frames)
 
     def features(self, frames: Tensor) -> Tensor:
         """Each embedded clip's unit mean feature `(B, C)`, which class texts can be compared with."""
         return functional.normalize(frames[..., -self.weights["feature/centre"].shape[-1] :].mean(dim=1), dim=-1)
 
-    def embed(self, clips: Mapping[str, Tensor], and_reversed: bool = False) -> Tensor:
-        described, parts = self._descriptors(clips["features"], moving_patches(clips, self._recipe)), []
-        for part in PARTS:
-            frames = torch.cat([described[part], described[part].flip(1)]) if and_reversed else described[part]
-            parts.append(unit_clips((frames - self.weights[f"{part}/centre"]) @ self.weights[f"{part}/whitening"]))
-        plain = described["feature"]
-        return torch.cat([*parts, torch.cat([plain, plain.flip(1)]) if and_reversed else plain], dim=-1)
+    def embed(self, clips: Mapping[str, Tensor], and_reversed: bool = False, *, keep_looks: bool = False) -> Tensor:
+        described = self._descriptors(clips["features"], moving_patches(clips, self._recipe))
+        if and_reversed:
+            described = {part: torch.cat([frames, frames.flip(1)]) for part, frames in described.items()}
+        whitened = self._whitened(described)
+        if not keep_looks:
+            fitted = (self.weights[f"appearance/{name}"] for name in ("known", "coefficients"))
+            whitened = whitened - appearance(self._looks(described), *fitted)
+        return torch.cat([whitened, described["feature"]], dim=-1)
 
     @staticmethod
     def smoothed(frames: Tensor) -> Tensor:
@@ -84,6 +104,18 @@ class MotionEmbedder:
         counts = frames.shape[1], min(frames.shape[1], _STEPS)
         times, steps = ((torch.arange(count, device=frames.device) + 0.5) / count for count in counts)
         return (-0.5 * ((steps[:, None] - times) / _SMOOTHING).square()).softmax(dim=-1) @ frames
+
+    @property
+    def _widths(self) -> list[int]:
+        return [self.weights[f"{part}/centre"].shape[-1] for part in PARTS]
+
+    def _whitened(self, described: Mapping[str, Tensor]) -> Tensor:
+        """Each part at unit length, side by side."""
+        centred = {part: described[part] - self.weights[f"{part}/centre"] for part in PARTS}
+        return torch.cat([unit_clips(centred[part] @ self.weights[f"{part}/whitening"]) for part in PARTS], dim=-1)
+
+    def _looks(self, described: Mapping[str, Tensor]) -> Tensor:
+        return (described["feature"] - self.weights["feature/centre"]).mean(dim=1)
 
     def _moving(self, data: FeatureSet) -> Iterable[tuple[Tensor, dict[str, Moving]]]:
         for batch in data.batches(self.reads):

@@ -17,7 +17,7 @@ from framewake.recipe import AdapterTokens, Need
 class MotionSettings(Section):
     """The row `motion`: few-shot matching of what moves, with no gradient."""
 
-    shrinkage: Annotated[float, Field(gt=0, le=1)] = 0.15
+    shrinkage: Annotated[float, Field(gt=0, le=1)] = 0.3
     """The share of the training classes' covariance that becomes a multiple of the identity. 1 whitens nothing."""
     words: int = Field(default=512, ge=2, le=4096)
     """Typical moving patches, which each frame is described by."""
@@ -65,6 +65,7 @@ class Adapted(Motion):
     model: str = "framewake.methods.motion.adapted:AdaptedMotion"
     control: str = "motion"
     reads_text: bool = True
+    version: int = 2
     encoder: Literal["blocks", "side"] = "blocks"
 
     def settings(self, setup: Setup) -> AdaptedDesign:
@@ -92,6 +93,7 @@ METHODS = [
         20,
         reads_text=True,
         priority=2,
+        version=2,
     ),
     Adapted("motion_side", "the side adapter, starting from motion", place=21, encoder="side"),
     Adapted("motion_tsam", "TSAM's adapters, starting from motion", place=22),
