@@ -11,6 +11,7 @@ from framewake.api.dataset import encoded_pairs, pick_backbone
 from framewake.api.encode import is_video
 from framewake.api.live import LiveEncoder
 from framewake.backbones.describe import resolve_spec
+from framewake.datasets.collector import collector_paused
 from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffix
 from framewake.errors import FramewakeError, UnreadableFileError
 from framewake.plan.resolve import IMPORTED
@@ -19,9 +20,10 @@ from framewake.plan.workspace import Workspace
 from framewake.recipe import Clips, Need, Pooled, Stills
 from framewake.store import FeatureSet
 from framewake.tasks.answers import Row
-from framewake.vectors import unit_length
+from framewake.vectors import lengths, unit_length
 
 
+@collector_paused()
 def search(workspace: Workspace, name: str, query: str, top_k: int, backbone: str | None = None) -> list[Row]:
     """`path` and `similarity`, the likest first. A video also has the `time` of its likest frame, in seconds."""
     pairs = encoded_pairs(workspace, name)
@@ -35,9 +37,9 @@ def search(workspace: Workspace, name: str, query: str, top_k: int, backbone: st
         similarity, times = np.array([_likest_frame(data, row, vector, as_whole) for row in range(len(data))]).T
     else:
         with ThreadPoolExecutor(1) as reader:  # the store is read while the backbone loads
-            stored = reader.submit(lambda: unit_length(pair.pooled().vectors()))
+            stored = reader.submit(lambda: pair.pooled().vectors())
             vector = _query(pair, query)
-        similarity, times = stored.result() @ vector, None
+        similarity, times = stored.result() @ vector / lengths(stored.result()), None
     return [
         {"path": pair.manifest.items[row].id, "similarity": float(similarity[row])}
         | ({} if times is None else {"time": float(times[row])})

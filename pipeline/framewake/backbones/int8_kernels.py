@@ -12,7 +12,7 @@ _kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 def _normal_distribution_terms(degree: int = 7) -> tuple[np.float32, ...]:
-    """P's terms, the highest first, with Φ(x) ≈ 1/2 + u·P(u²) for u = x / reach. It ends on 0 and 1, for loud tokens."""
+    """P's terms, the highest first, with Φ(x) ≈ 1/2 + u·P(u²) for u = x / reach. It ends on exactly 0 and 1."""
     u = np.cos(np.linspace(0, np.pi / 2, 200, endpoint=False))
     erf = np.array([math.erf(each * _GELU_REACH / math.sqrt(2)) for each in u])
     terms = np.polyfit(u**2, erf / u, degree, w=u)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field, fields
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from json.encoder import encode_basestring_ascii as quoted
 from operator import attrgetter
 from pathlib import Path
@@ -89,7 +89,7 @@ class Manifest:
     def classes(self, split: Split | None = None) -> list[str]:
         return sorted({item.label for item in self.items if split in (None, item.split)})
 
-    @property
+    @cached_property
     def items_hash(self) -> str:
         """Of all that the items say: `hash_value` of their fields, without holding a million of them as text."""
         digest, others = hashlib.sha256(b"["), attrgetter(*_DESCRIBING)
@@ -99,10 +99,14 @@ class Manifest:
         digest.update(b"]")
         return digest.hexdigest()[:HASH_LENGTH]
 
+    def about(self) -> dict[str, Any]:
+        """Every field but the items."""
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.name != "items"}
+
     def save(self, path: Path) -> None:
         """In the oldest format that holds it, so that a manifest that DVC has versioned keeps its bytes."""
         items = [{key: value for key, value in vars(item).items() if value} for item in self.items]
-        values = {**vars(self), "items": items, "format_version": FORMAT_VERSION}
+        values = self.about() | {"items": items, "format_version": FORMAT_VERSION}
         first_kinds = (("images", "image"), ("anomaly", "video"), ("actions", "video"))
         if (self.task, self.medium) in first_kinds and not any(item.mask for item in self.items):
             del values["medium"]

@@ -39,4 +39,4 @@ def _receipt(pair: DatasetBackbone, folder: Path) -> dict[str, object]:
 
 def _key(pair: DatasetBackbone) -> str:
     ids = hash_value([item.id for item in pair.manifest.items])
-    return hash_value([VERSION, pair.setup.pooled.recipe.key, pair.items_key, ids])
+    return hash_value([VERSION, pair.setup.pooled.recipe.key, pair.manifest.items_hash, ids])

@@ -42,7 +42,7 @@ class Receipt:
             [
                 (pair.resolved.name, pair.info.name),
                 [(recipe.key, store.views) for recipe, store in pair.stores.items()],
-                vars(pair.manifest) | {"items": pair.items_key, "root": None},
+                pair.manifest.about() | {"items": pair.manifest.items_hash, "root": None, "drawn": None},
             ]
             for pair in self._pairs
         ]

@@ -2,8 +2,9 @@
 
 import filecmp
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,12 @@ class ResolvedDataset:
             return {spec: main_variants(setup) for spec, setup in self.setups.items()}
         except FramewakeError as error:
             raise FramewakeError(f"Dataset '{self.name}': {error}") from None
+
+    @cached_property
+    def hashes(self) -> Callable[[frozenset[str]], dict[str, str]]:
+        """Splits → the content hashes of their items, by id. Stores share these, as each may hold a million."""
+        items = self.manifest.items
+        return cache(lambda splits: {item.id: item.hash for item in items if item.split in splits})
 
     def needs(self, spec: str) -> list[Need]:
         """The pooled features, and all that the rows read."""
@@ -169,6 +176,8 @@ def check_skipped(name: str, manifest: Manifest, limit: float) -> None:
 
 def without_skipped(manifest: Manifest, reasons: dict[str, str]) -> Manifest:
     """Move the items whose content hash is in `reasons` to the list of skipped files."""
+    if not reasons:
+        return manifest
     skipped = {item.id: reasons[item.hash] for item in manifest.items if item.hash in reasons}
     items = tuple(item for item in manifest.items if item.hash not in reasons)
     return replace(manifest, items=items, skipped=manifest.skipped | skipped)

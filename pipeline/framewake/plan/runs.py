@@ -51,10 +51,6 @@ class DatasetBackbone:
         reasons = (read_attributes(store.path / "skipped") for store in self.stores.values())
         return without_skipped(self.resolved.manifest, {key: why for some in reasons for key, why in some.items()})
 
-    @cached_property
-    def items_key(self) -> str:
-        return self.manifest.items_hash
-
     def holds(self, need: Need) -> bool:
         store = self.stores.get(served(need, self.stores).recipe)
         return store is not None and store.views >= (need.views if need.views > 1 or not need.is_input else 0)
@@ -95,7 +91,7 @@ class DatasetBackbone:
             parts["descriptions"] = hash_value(self.resolved.descriptions)
         return parts | {
             "views": max((need.views for need in needs.values()), default=0),
-            "files, labels or splits": self.items_key,
+            "files, labels or splits": self.manifest.items_hash,
             "protocol": task.protocol(self.resolved.dataset),
             "members": [self.run(member).folder.name for member in variant.members],
             "version": [variant.method.version, task.version],

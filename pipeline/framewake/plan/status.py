@@ -3,10 +3,12 @@
 import shutil
 from typing import Any
 
+from framewake.datasets.collector import collector_paused
 from framewake.datasets.listing import examples
 from framewake.errors import FramewakeError, suggest
 from framewake.files import read_derived
 from framewake.plan.audits import is_audited
+from framewake.plan.complete import rows_still_missing
 from framewake.plan.graph import AUDIT, EXPERIMENT_STEPS, MAIN_STEPS, STEPS
 from framewake.plan.reasons import manifest_reasons, run_reason, store_reasons
 from framewake.plan.receipts import Receipt
@@ -17,7 +19,6 @@ from framewake.plan.stores import (
     check_media,
     frames_to_encode,
     missing_masks,
-    missing_rows,
     store_index,
     wanted_stores,
 )
@@ -35,6 +36,7 @@ _SHRINK = {
 class Plan:
     """Making one checks every dataset, so a fault in the last is reported before the first is encoded."""
 
+    @collector_paused()
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         if (source := workspace.params.transfer.train_on) not in (None, *workspace.params.datasets):
@@ -109,7 +111,7 @@ class Plan:
             changes = manifest_reasons(saved_manifest(workspace, name), resolved.manifest)
             self._note("scan", "", [f"{name}: {change}" for change in changes or ["settings or descriptions changed"]])
 
-        lacks = [missing_rows(workspace, resolved, store) for store in wanted_stores(workspace, resolved)]
+        lacks = [rows_still_missing(workspace, resolved, store) for store in wanted_stores(workspace, resolved)]
         self.missing[name] = lacks
         for lack in filter(None, lacks):
             check_media(resolved, lack)

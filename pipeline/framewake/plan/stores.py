@@ -26,6 +26,7 @@ class WantedStore:
     path: Path
     ids: dict[str, str]  # id -> content hash
     views: int  # of each training item
+    splits: frozenset[str]
 
     def views_of(self, item: Item) -> int:
         return self.views if item.split == "train" else 0
@@ -81,13 +82,13 @@ def backbone_stores(workspace: Workspace, resolved: ResolvedDataset, spec: str) 
         by_recipe.setdefault(need.recipe, []).append(need)
     stores = []
     for recipe, some in by_recipe.items():
-        splits = {split for need in some for split in need.splits}
+        splits = frozenset(split for need in some for split in need.splits)
         if recipe.is_text:
             ids = {text: text_key(text) for texts in resolved.descriptions.values() for text in texts}
         else:
-            ids = {item.id: item.hash for item in resolved.manifest.items if item.split in splits}
+            ids = resolved.hashes(splits)
         path = workspace.features(resolved.name) / recipe.store_name
-        stores.append(WantedStore(spec, recipe, path, ids, max(need.views for need in some)))
+        stores.append(WantedStore(spec, recipe, path, ids, max(need.views for need in some), splits))
     return stores
 
 
@@ -107,17 +108,16 @@ def missing_rows(
     is_mine: Callable[[str], bool] = lambda content: True,
 ) -> MissingRows:
     """Compare a store with the manifest. A shard is read again only if its file has changed since the last look."""
-    ledger, editor = Ledger(store.path, store.recipe), workspace.editor(store.path, store.recipe)
+    editor = workspace.editor(store.path, store.recipe)
+    has_ids = editor.has_ids(store.ids)  # first, so that a large store's ids and ledger are not in memory together
+    ledger = Ledger(store.path, store.recipe)
     with workspace.shard_hashes(store.path) as hashes:
         faults = ledger.faults(hashes)
         sound = [shard for place, shard in ledger.sound().items() if place not in faults]
         restorable = editor.backup.restorable(sound, hashes)
     lack = MissingRows(store, faults=list(faults.values()))
     lack.outdated = bool(
-        restorable
-        or read_header(store.path) != editor.header()
-        or not editor.has_ids(store.ids)
-        or editor.metadata_faults(ledger)
+        restorable or read_header(store.path) != editor.header() or not has_ids or editor.metadata_faults(ledger)
     )
     coverage, root = Coverage(sound + restorable), workspace.root / resolved.manifest.root
     _list_work(lack, coverage, resolved, root, is_mine)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
 from math import prod
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from framewake.store.ledger import REPAIR, Shard, entry_folder, file_fault
 from framewake.store.schema import Array, Table
 
 _CRC_BYTES, _INDEX_BYTES_A_ROW = 4, 16  # the sharding codec's index has an offset and a length for each chunk
+_BYTES_WORTH_A_READ = 4096
 
 
 class ShardReader:
@@ -40,15 +42,15 @@ class ShardReader:
         target, size = values.view(np.uint8), values.shape[1] * values.itemsize
         order = np.argsort(rows)
         slots, offsets = np.divmod(rows[order], table.shard_rows)
-        for slot, wanted in groupby(zip(slots.tolist(), offsets.tolist(), order.tolist(), strict=True), lambda w: w[0]):
+        for slot, some in groupby(zip(slots.tolist(), offsets.tolist(), order.tolist(), strict=True), itemgetter(0)):
+            _, wanted, places = map(list, zip(*some, strict=True))
             with self._opened(table, array, slot) as (file, length):
                 if not array.chunk_per_row:
-                    for _, offset, place in wanted:
-                        os.preadv(file, [target[place].data], offset * size)
+                    _read_plain(file, wanted, target, places)
                     continue
                 index_size = table.shard_rows * _INDEX_BYTES_A_ROW
                 starts = np.frombuffer(_chunk(file, length - index_size - _CRC_BYTES, index_size), "<u8")[::2]
-                for _, offset, place in wanted:
+                for offset, place in zip(wanted, places, strict=True):
                     target[place] = np.frombuffer(_chunk(file, int(starts[offset]), size), np.uint8)
         return values.reshape(len(rows), *array.shape)
 
@@ -84,6 +86,17 @@ class ShardReader:
 
 class _ChecksumError(Exception):
     pass
+
+
+def _read_plain(file: int, offsets: list[int], target: np.ndarray, places: list[int]) -> None:
+    """Copy the rows at these sorted offsets to their places in `target`. Rows that lie close take one read."""
+    size, first, count = target.shape[1], offsets[0], offsets[-1] - offsets[0] + 1
+    if count * size < (len(offsets) - 1) * _BYTES_WORTH_A_READ:
+        stretch = np.frombuffer(os.pread(file, count * size, first * size), np.uint8).reshape(count, size)
+        target[places] = stretch[np.subtract(offsets, first)]
+        return
+    for offset, place in zip(offsets, places, strict=True):
+        os.preadv(file, [target[place].data], offset * size)
 
 
 def _chunk(file: int, start: int, size: int) -> bytes:
