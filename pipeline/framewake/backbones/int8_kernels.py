@@ -39,7 +39,9 @@ def round_rows(
         for k in range(width):
             row[k] = (values[m, k] - mean) * factor * gain[k] + shift[k]
         low, high = _extremes(bits)
-        steps[m], middles[m] = (high - low) / (2 * TOP) + TINY, (high + low) / 2
+        # Zero lies on the grid, which takes one step of the range. Else an activation's many zeros would all err alike.
+        steps[m] = (high - low) / (2 * TOP - 1) + TINY
+        middles[m] = steps[m] * np.rint((high + low) / 2 / steps[m])
         inverse, middle = np.float32(1) / steps[m], middles[m]
         for k in range(width):
             rows[m, k] = np.int32(np.rint((row[k] - middle) * inverse))

@@ -13,16 +13,14 @@ from framewake.backbones.int8_kernels import TINY, TOP, round_rows, scale_rows
 class Int8Linear(nn.Module):
     """A FusedLinear's function, after that of `norm` if one is given, for inference on a CPU.
 
-    `mean` and `deviation` (K,) describe the layer's input. Centring it and moving half of each channel's spread into
-    the weights (SmoothQuant: Xiao et al., 2023) keeps a few large channels from drowning the rest. Each token then
-    gets a range of its own, so that it depends on no other token, and so on no other picture.
+    `sample` (..., K) holds usual inputs. Centring them and moving half of each channel's spread into the weights
+    (SmoothQuant: Xiao et al., 2023) keeps a few large channels from drowning the rest. Each token then gets a range
+    of its own, so that it depends on no other token, and so on no other picture.
     """
 
-    def __init__(self, layer: FusedLinear, mean: Tensor, deviation: Tensor, norm: nn.LayerNorm | None = None) -> None:
+    def __init__(self, layer: FusedLinear, sample: Tensor | None, norm: nn.LayerNorm | None = None) -> None:
         super().__init__()
-        relative = layer.weight / layer.weight.abs().amax(dim=1, keepdim=True).clamp(min=TINY)
-        weight_spread = relative.square().mean(dim=0).sqrt()
-        smoothing = (_floored(deviation) / _floored(weight_spread)).sqrt()
+        mean, smoothing = _mean_and_smoothing(layer.weight, sample)
         weight = layer.weight * smoothing
         scale = weight.abs().amax(dim=1).clamp(min=TINY) / TOP
         rounded = (weight / scale[:, None]).round()
@@ -42,6 +40,14 @@ class Int8Linear(nn.Module):
 
 def _matrix(values: Tensor) -> np.ndarray:
     return np.ascontiguousarray(values.numpy().reshape(-1, values.shape[-1]))
+
+
+def _mean_and_smoothing(weight: Tensor, sample: Tensor | None) -> tuple[Tensor, Tensor]:
+    if sample is None:
+        return torch.zeros_like(weight[0]), torch.ones_like(weight[0])
+    deviation, mean = torch.std_mean(sample.flatten(0, -2), dim=0)
+    relative = weight / weight.abs().amax(dim=1, keepdim=True).clamp(min=TINY)
+    return mean, (_floored(deviation) / _floored(relative.square().mean(dim=0).sqrt())).sqrt()
 
 
 def _floored(spread: Tensor) -> Tensor:

@@ -21,6 +21,13 @@ def _attend(query: Tensor, keys_values: Tensor, heads: int) -> Tensor:
     return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
 
 
+def attend_in_bf16(query: Tensor, keys_values: Tensor, heads: int) -> Tensor:
+    """The same, with scores that are rounded too. On a CPU with bf16 it takes half the time of the fused kernel."""
+    key, value = keys_values.bfloat16().unflatten(-1, (2, heads, -1)).permute(2, 0, 3, 1, 4)
+    scaled = (query * key.shape[-1] ** -0.5).bfloat16().unflatten(-1, (heads, -1)).transpose(1, 2)
+    return ((scaled @ key.mT).softmax(dim=-1) @ value).transpose(1, 2).flatten(2).to(query.dtype)
+
+
 def _without_key_bias(layer: FusedLinear, first: int, width: int) -> FusedLinear:
     """The keys' bias shifts a query's scores alike, which softmax undoes. In bf16 a large one drowns the keys."""
     layer.bias = layer.bias.index_fill(0, torch.arange(first, first + width), 0)
@@ -44,7 +51,7 @@ class Block(nn.Module):
         super().__init__()
         width = len(qkv.bias) // 3
         self.heads, self.norm1, self.qkv, self.out = heads, norm1, _without_key_bias(qkv, width, width), out
-        self.norm2, self.up, self.down = norm2, up, down
+        self.norm2, self.up, self.down, self.attend = norm2, up, down, _attend
 
     def forward(self, tokens: Tensor) -> Tensor:
         return self._first(tokens, tokens.shape[1])
@@ -56,7 +63,7 @@ class Block(nn.Module):
     def _first(self, tokens: Tensor, count: int) -> Tensor:
         width = tokens.shape[-1]
         query, keys_values = self.qkv(self.norm1(tokens)).split((width, 2 * width), dim=-1)
-        tokens = self.out(_attend(query[:, :count], keys_values, self.heads), tokens[:, :count])
+        tokens = self.out(self.attend(query[:, :count], keys_values, self.heads), tokens[:, :count])
         return self.down(self.up(self.norm2(tokens)), tokens)
 
 
