@@ -17,6 +17,7 @@ $(READY): pyproject.toml envs/requirements.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement envs/requirements.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
+	$(BIN)/python -m compileall -q pipeline
 	touch $@
 
 lint: $(READY)

@@ -1,5 +1,7 @@
 """The command line: arguments and the display of errors. The work is done in framewake.steps."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -32,6 +34,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     _unwind_on_signals()
+    atexit.register(gc.freeze)  # a last search of PyTorch's modules for cycles would take half a second
     try:
         application()(prog_name="framewake")
     except (FramewakeError, OSError, MemoryError) as error:

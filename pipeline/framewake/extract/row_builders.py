@@ -40,8 +40,9 @@ def image_works(decoded: Iterator[Decoded], runner: Runner) -> Iterator[Work]:
                     outputs.setdefault(step, set()).add(recipe.output)
             for step, some in outputs.items():
                 wanted.setdefault((step, frozenset(some)), []).append(member)
+        # NumPy joins them: PyTorch would start threads, and spin until the backbone's passes left those a core.
         uploads = {
-            members: runner.upload(torch.cat([crops[member] for member in members]))
+            members: runner.upload(torch.from_numpy(np.concatenate([crops[member].numpy() for member in members])))
             for members in set(map(tuple, wanted.values()))
         }
         pieces = [Piece(uploads[tuple(members)], some, _transform(step)) for (step, some), members in wanted.items()]

@@ -1,5 +1,7 @@
 """Snakemake with its warnings and errors alone. Its own `--quiet` drops the errors too."""
 
+import atexit
+import gc
 import logging
 import re
 import signal
@@ -32,4 +34,5 @@ def _is_shown(record: logging.LogRecord) -> bool:
 if __name__ == "__main__":
     logging.raiseExceptions = False  # on a full disk, each line of its log would print a traceback
     logger.addFilter(_is_shown)
+    atexit.register(gc.freeze)  # a last search for cycles would take half a second
     main()
