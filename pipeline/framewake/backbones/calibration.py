@@ -1,21 +1,20 @@
 """Fixed pictures to try a backbone on. A user's pictures would make each stored row depend on the others."""
 
-from importlib.resources import files
-
 import numpy as np
 import torch
-from PIL import Image
+from skimage import data
 from torch import Tensor
 from torch.nn import functional
 
 from framewake.recipe import BackboneInfo
 
-_PICTURES = ("astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg", "camera.png", "ihc.png")  # scikit-image's
+_PICTURES = ("astronaut", "chelsea", "coffee", "rocket", "camera", "immunohistochemistry")  # in scikit-image's wheel
 
 
 def calibration_pictures() -> list[np.ndarray]:
     """(H, W, 3) uint8 each."""
-    return [np.array(Image.open(str(files("skimage") / "data" / name)).convert("RGB")) for name in _PICTURES]
+    pictures = (np.atleast_3d(getattr(data, name)()) for name in _PICTURES)
+    return [picture.repeat(3 // picture.shape[2], axis=2) for picture in pictures]
 
 
 def calibration_pixels(info: BackboneInfo) -> Tensor:
