@@ -23,6 +23,7 @@ datasets:
     task: images
     path: media/cars
     backbone: hf:google/siglip-base-patch16-224
+    crop: whole
     max_per_class: 7 # a third of the photos, and only the rows that bear on text
     seq: *converged
     methods: [baseline, logistic, zero_shot, text_probe]

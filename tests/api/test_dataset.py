@@ -15,7 +15,7 @@ from framewake.steps.results import report
 from support import task_media
 from support.in_process import build, write_params
 from support.media import write_image
-from support.models import tiny_dinov2
+from support.models import tiny_dinov2, tiny_siglip
 
 
 def test_features_labels_and_splits_are_aligned_and_equal_encode_s(trained, model):
@@ -76,6 +76,13 @@ def test_frozen_alone_takes_a_backbone_with_no_blocks_and_stores_no_tokens(tmp_p
     assert {row["method"] for row in rows} == {"frozen", "best"}
     [store] = map(framewake.open_store, tmp_path.glob("features/d/*.zarr"))
     assert set(store[store.ids[0]]) == {"features", "frame", "time"}
+
+
+@pytest.mark.parametrize(("make", "crop"), [(tiny_siglip, "whole"), (tiny_dinov2, "centre")])
+def test_add_shows_siglip_whole_photos_as_its_own_processor_does(tmp_path, make, crop):
+    path, backbone = tmp_path / task_media.images(tmp_path / "media")["path"], make(tmp_path / "model")
+    add_dataset(Workspace(write_params(tmp_path)), "d", path, "images", backbones=[backbone])
+    assert Workspace(tmp_path).dataset("d").crop == crop
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Classification of images or clips into fixed classes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from framewake.datasets import Manifest
 from framewake.errors import FramewakeError
 from framewake.params import DatasetParams
-from framewake.recipe import Augmented, Sampling
+from framewake.recipe import Augmented, BackboneInfo, Sampling
 from framewake.store import Batch, FeatureSet
 from framewake.store.runs import Run, Saved
 from framewake.tasks.answers import Answerer, Encoder, Head, NewFile, Options, Row, likeliest
@@ -35,6 +35,13 @@ class Classify(Task):
 
     def check(self, dataset: DatasetParams, manifest: Manifest) -> None:
         check_class_weights(dataset, manifest.classes())
+
+    def recommend(
+        self, dataset: DatasetParams, backbones: Sequence[BackboneInfo], shape: Callable[[], tuple[int, int]]
+    ) -> dict[str, Any]:
+        """SigLIP learnt from whole pictures squeezed to a square, and a crop costs it several points."""
+        all_siglip = all("siglip" in f"{info.architecture} {info.name}".lower() for info in backbones)
+        return {"crop": "whole"} if all_siglip and self.medium == "image" else {}
 
     def protocol(self, dataset: DatasetParams) -> dict[str, Any]:
         return {"class_weights": dataset.class_weights} if dataset.class_weights else {}
