@@ -55,7 +55,8 @@ def planted_copies(pair: DatasetBackbone) -> dict[str, float]:
     data, root = pair.pooled(), pair.workspace.root / pair.manifest.root
     originals = np.random.default_rng(0).choice(len(data), COPIES, replace=False)
     copies = [altered(root / data.items[row].id, number % 3) for number, row in enumerate(originals)]
-    vectors = unit_length(np.vstack([data.vectors(), framewake.encode(copies, pair.spec, pair.info.size)]))
+    encoded = framewake.encode(copies, pair.spec, pair.info.size, crop=pair.resolved.dataset.crop)
+    vectors = unit_length(np.vstack([data.vectors(), encoded]))
     pairs = set(map(tuple, near_duplicates(vectors, nearest(vectors))[0].tolist()))
     paired = [(row, len(data) + number) in pairs for number, row in enumerate(originals)]
     others = {row for pair in pairs for row in pair if row < len(data)} - set(originals)

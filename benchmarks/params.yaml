@@ -4,18 +4,21 @@ datasets:
   cars:
     task: images
     path: media/cars
+    crop: whole
     seq: &converged {epochs: 30, learning_rates: [0.03, 0.1, 0.01]}
     augment: {schedules: 1, steps: 3}
     methods: &image_rows [baseline, views, trajectories, seq, logistic, discriminant, attentive, ensemble]
   flowers:
     task: images
     path: media/flowers102
+    crop: whole
     seq: *converged
     augment: {schedules: 1, steps: 3}
     methods: *image_rows
   dogs:
     task: images
     path: media/dogs
+    crop: whole
     seq: *converged
     augment: {schedules: 0, steps: 3} # no augmented views
     methods: *image_rows

@@ -4,6 +4,12 @@ from filelock import FileLock
 import framewake  # noqa: F401  (it turns ONNX Runtime's telemetry off, which a test may import before it)
 
 
+@pytest.fixture
+def without_bf16(monkeypatch):
+    """For exact comparisons with an fp32 store, by calls that take the hardware's fastest type."""
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: False)
+
+
 @pytest.fixture(scope="session")
 def once(tmp_path_factory, worker_id):
     """`once(name, build)` gives a folder that `build` has filled, once for all of pytest's workers."""

@@ -11,14 +11,16 @@ from sklearn.neighbors import KNeighborsClassifier
 import framewake
 from framewake.plan.workspace import Workspace
 from framewake.steps.add import add_dataset
+from framewake.steps.extract import extract
 from framewake.steps.results import report
+from framewake.steps.scan import scan
 from support import task_media
 from support.in_process import build, write_params
 from support.media import write_image
-from support.models import tiny_dinov2, tiny_siglip
+from support.models import tiny_dinov2
 
 
-def test_features_labels_and_splits_are_aligned_and_equal_encode_s(trained, model):
+def test_features_labels_and_splits_are_aligned_and_equal_encode_s(trained, model, without_bf16):
     root = trained("images")
     data = framewake.open_dataset("d", root)
     assert [f"{split}/{label}" for split, label in zip(data.splits, data.labels, strict=True)] == [
@@ -60,6 +62,18 @@ def test_an_estimator_scores_as_scikit_learn_does_and_two_backbones_are_paired(t
     assert "accuracy" in json.loads((tmp_path / "results/metrics.json").read_text())["d"]["chosen"]["best"]
 
 
+def test_encode_frames_a_photo_as_the_entry_that_add_writes(tmp_path, model, without_bf16):
+    path = tmp_path / task_media.images(tmp_path / "media")["path"]
+    Image.open(write_image(tmp_path / "square.png")).resize((96, 32)).save(wide := next(path.glob("train/*")) / "w.png")
+    add_dataset(Workspace(write_params(tmp_path)), "d", path, "images", backbones=[f"hf:{model}"])
+    scan(Workspace(tmp_path)), extract(Workspace(tmp_path), "d")
+    stored = framewake.open_dataset("d", tmp_path).frames(wide.relative_to(path).as_posix())
+    np.testing.assert_allclose(framewake.encode(wide, f"hf:{model}", crop="whole"), stored, atol=1e-4)
+    assert not np.allclose(framewake.encode(wide, f"hf:{model}"), stored, atol=1e-2)
+    with pytest.raises(framewake.FramewakeError, match="'centre' or 'whole'"):
+        framewake.encode(wide, f"hf:{model}", crop="center")
+
+
 def test_a_folder_with_no_labels_is_encoded_and_shown(tmp_path, model):
     for n in range(8):
         write_image(tmp_path / f"media/{'deep/' * (n % 2)}{n}.png", seed=n)
@@ -78,13 +92,6 @@ def test_frozen_alone_takes_a_backbone_with_no_blocks_and_stores_no_tokens(tmp_p
     assert set(store[store.ids[0]]) == {"features", "frame", "time"}
 
 
-@pytest.mark.parametrize(("make", "crop"), [(tiny_siglip, "whole"), (tiny_dinov2, "centre")])
-def test_add_shows_siglip_whole_photos_as_its_own_processor_does(tmp_path, make, crop):
-    path, backbone = tmp_path / task_media.images(tmp_path / "media")["path"], make(tmp_path / "model")
-    add_dataset(Workspace(write_params(tmp_path)), "d", path, "images", backbones=[backbone])
-    assert Workspace(tmp_path).dataset("d").crop == crop
-
-
 @pytest.mark.parametrize(
     ("kind", "task", "has", "lacks"),
     [
@@ -98,4 +105,5 @@ def test_add_writes_the_methods_that_suit_the_data_and_leaves_the_user_s_keys(tm
     add_dataset(Workspace(write_params(tmp_path)), "d", tmp_path / path, task, backbones=[f"hf:{model}"])
     dataset = Workspace(tmp_path).dataset("d")
     assert has <= set(dataset.methods) and not lacks & set(dataset.methods)
+    assert dataset.crop == ("centre" if kind == "videos" else "whole")
     assert dataset.seq.epochs == 2  # as the top of the file has it

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from framewake.api.live import LiveEncoder
 from framewake.api.new_files import as_list, is_path
 from framewake.backbones.describe import describe, resolve_spec
 from framewake.datasets.filenames import VIDEO_SUFFIXES, suffix
-from framewake.errors import UnreadableFileError
+from framewake.errors import FramewakeError, UnreadableFileError
 from framewake.files import HashCache
 from framewake.media.in_memory import PictureLike
 from framewake.methods.training import backbone_loader
@@ -25,18 +25,24 @@ if TYPE_CHECKING:
 
 
 def encode(
-    items: PictureLike | Iterable[PictureLike], backbone: str = DEFAULT_BACKBONE, size: int | None = None
+    items: PictureLike | Iterable[PictureLike],
+    backbone: str = DEFAULT_BACKBONE,
+    size: int | None = None,
+    *,
+    crop: Literal["centre", "whole"] = "centre",
 ) -> np.ndarray:
-    """The backbone's features, `(N, C)` float32, as a workspace would store them.
+    """The backbone's features, `(N, C)` float32, as a dataset with this `size` and `crop` would store them.
 
     An item is a path, a file's bytes, a Pillow image or a uint8 array. The path of a video, or of a folder of frames,
     gives the mean of 8 evenly spaced frames. Raises FramewakeError where an item cannot be read.
     """
+    if crop not in ("centre", "whole"):
+        raise FramewakeError(f"There is no crop {crop!r}. Give 'centre' or 'whole'.")
     spec = resolve_spec(backbone, Path.cwd())
     info, load = _loaded(spec, size)
     vectors = [np.empty((0, info.channels), np.float32)]
     for are_videos, some in groupby(as_list(items), is_video):
-        recipe = Recipe(info, Clips(ClipSettings().frames) if are_videos else Stills())
+        recipe = Recipe(info, Clips(ClipSettings().frames, crop=crop) if are_videos else Stills(crop=crop))
         encoder = LiveEncoder(load, {"features": Need(recipe, "features")}, ExtractSettings())
         for found in encoder.answers(list(some), lambda file: next(file.pieces)["features"], "Encoding"):
             if isinstance(found, UnreadableFileError):

@@ -39,9 +39,8 @@ class Classify(Task):
     def recommend(
         self, dataset: DatasetParams, backbones: Sequence[BackboneInfo], shape: Callable[[], tuple[int, int]]
     ) -> dict[str, Any]:
-        """SigLIP learnt from whole pictures squeezed to a square, and a crop costs it several points."""
-        all_siglip = all("siglip" in f"{info.architecture} {info.name}".lower() for info in backbones)
-        return {"crop": "whole"} if all_siglip and self.medium == "image" else {}
+        """Whole photos: squeezing them to a square costs little, and a crop may cut off what tells classes apart."""
+        return {"crop": "whole"} if self.medium == "image" and not dataset.resize else {}
 
     def protocol(self, dataset: DatasetParams) -> dict[str, Any]:
         return {"class_weights": dataset.class_weights} if dataset.class_weights else {}
