@@ -17,7 +17,7 @@ refuse_windows()
 # ONNX Runtime reports its use to Microsoft, unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 __all__ = ["FramewakeError", "encode", "load_predictor", "open_dataset", "open_store", "read_clip", "read_image"]
 
 # Imported on first use, so that the command line and the Snakefile start at once.

@@ -48,7 +48,7 @@ def test_to_a_model_of_videos_a_folder_of_images_is_one_and_its_decoder_is_kept(
     assert rows(model.predict(["b.mp4"])) and len(started) == 1
 
 
-def test_examples_are_encoded_once_and_travel_with_an_export(trained, tmp_path, monkeypatch):
+def test_examples_are_encoded_once_and_travel_with_an_export(trained, tmp_path, monkeypatch, without_bf16):
     root = shutil.copytree(trained("actions"), tmp_path / "study")
     support, query = shutil.copytree(root / "media/val", tmp_path / "examples"), root / "media/test/act_4/16.mp4"
     encoded, answers = [], LiveEncoder.answers

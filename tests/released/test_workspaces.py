@@ -44,6 +44,10 @@ def number_or_text(cell):
         return cell
 
 
+def is_from_motion(rows, dataset, method, metric):
+    return method.startswith("motion") or (method == "best" and (dataset, "motion", metric) in rows)
+
+
 def test_nothing_is_encoded_again_and_every_row_keeps_its_value(root):
     def values(rows):
         return {(row["dataset"], row["method"], row["metric"]): number_or_text(row["value"]) for row in rows}
@@ -55,7 +59,10 @@ def test_nothing_is_encoded_again_and_every_row_keeps_its_value(root):
     assert (summary["frames_to_encode"], summary["texts_to_encode"]) == (0, 0)
     after = values(build(root))
     assert {file: file.read_bytes() for file in root.glob("features/*/*.zarr/*/c.*")} == shards != {}
-    assert {key: after[key] for key in before} == pytest.approx(before, abs=0.02)
+    assert before.keys() <= after.keys()
+    # `motion` has changed since 0.2.0, so its rows are fitted anew. What its exported runs print is checked below.
+    kept = {key: value for key, value in before.items() if not is_from_motion(before, *key)}
+    assert {key: after[key] for key in kept} == pytest.approx(kept, abs=0.02)
 
 
 def test_every_store_opens_whole(root):
@@ -67,7 +74,7 @@ def test_every_store_opens_whole(root):
         assert all(np.isfinite(values).all() for name in store.ids for values in store[name].values())
 
 
-def test_exported_runs_print_what_they_printed(root):
+def test_exported_runs_print_what_they_printed(root, without_bf16):
     for folder in root.glob("exported/*"):
         shutil.copytree(root / "model", folder / "backbone/model")
     for command, expected in json.loads((root / "expected.json").read_text()).items():

@@ -25,7 +25,10 @@ _SMOOTHING = 1 / 8  # of a clip's length: the σ over which frames are averaged,
 
 
 class MotionEmbedder:
-    """`embed` gives each of the whitened `PARTS`, and then the plain feature, side by side: `(B, T, ΣD)`."""
+    """`embed` gives each of the whitened `PARTS`, and then the plain feature, side by side: `(B, T, ΣD)`.
+
+    The weights of a run from version 0.2.0 have no appearance and no class axes, and it goes without those steps.
+    """
 
     reads = ("features", "tokens", "outputs")
 
@@ -81,8 +84,8 @@ class MotionEmbedder:
 
     def emphasised(self, part: str, frames: Tensor, gain: float) -> Tensor:
         """A part `(B, T, D)`, with `gain` times more of the directions in which the training classes differ."""
-        axes = self.weights[f"{part}/class_axes"]
-        return frames + gain * (frames.flatten(1) @ axes.T @ axes).view_as(frames)
+        axes = self.weights.get(f"{part}/class_axes")
+        return frames if axes is None else frames + gain * (frames.flatten(1) @ axes.T @ axes).view_as(frames)
 
     def features(self, frames: Tensor) -> Tensor:
         """Each embedded clip's unit mean feature `(B, C)`, which class texts can be compared with."""
@@ -93,7 +96,7 @@ class MotionEmbedder:
         if and_reversed:
             described = {part: torch.cat([frames, frames.flip(1)]) for part, frames in described.items()}
         whitened = self._whitened(described)
-        if not keep_looks:
+        if not keep_looks and "appearance/known" in self.weights:
             fitted = (self.weights[f"appearance/{name}"] for name in ("known", "coefficients"))
             whitened = whitened - appearance(self._looks(described), *fitted)
         return torch.cat([whitened, described["feature"]], dim=-1)
