@@ -63,7 +63,6 @@ class Adapted(Motion):
 
     tasks: tuple[str, ...] = ("actions",)
     model: str = "framewake.methods.motion.adapted:AdaptedMotion"
-    control: str = "motion"
     reads_text: bool = True
     version: int = 2
     encoder: Literal["blocks", "side"] = "blocks"
