@@ -16,6 +16,7 @@ from framewake.backbones.load import load_text_tower
 from framewake.errors import FramewakeError
 from framewake.extract import encode as encode_module
 from framewake.extract.augment import augment
+from framewake.extract.crops import framed
 from framewake.extract.runner import default_batch_frames
 from framewake.extract.schedules import schedule
 from framewake.extract.streams import count_streams
@@ -252,6 +253,19 @@ def test_rows_keep_their_order_when_a_later_pass_ends_first(tmp_path, backbone, 
     assert_same_rows(encoded(backbone, recipe, jobs, batch_frames=1), expected)
     with ThreadPoolExecutor() as later:
         assert torch.get_num_threads() == later.submit(torch.get_num_threads).result() == threads
+
+
+@pytest.mark.parametrize("task", ["anomaly", "actions"])
+def test_frames_are_cropped_on_one_pass_s_share_of_the_threads(tmp_path, backbone, threads, task, monkeypatch):
+    seen = set()
+
+    def counting(*arguments):
+        seen.add(torch.get_num_threads())
+        return framed(*arguments)
+
+    monkeypatch.setattr("framewake.extract.row_builders.framed", counting)
+    encoded(backbone, recipe_for(backbone, task), [video_job(tmp_path, 0, 8, views=(0,))])
+    assert seen == {1} and torch.get_num_threads() == threads
 
 
 def test_streams_leave_few_threads_idle():

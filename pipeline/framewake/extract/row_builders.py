@@ -33,7 +33,7 @@ def image_works(decoded: Iterator[Decoded], runner: Runner) -> Iterator[Work]:
         for member, (jobs, image) in enumerate(group):
             if isinstance(image, UnreadableFileError):
                 continue
-            crops[member] = framed(image.pixels, next(iter(jobs)))
+            crops[member] = runner.streams.aside(framed, image.pixels, next(iter(jobs)))
             outputs: dict[AugmentStep, set[Output]] = {}
             for recipe, job in jobs.items():
                 for step in [CLEAN] * job.clean + [step for view in job.views for step in _steps(recipe, view)]:
@@ -87,19 +87,19 @@ def _image_rows(group: list[Decoded], order: list[list[_Picture]], results: list
 
 def frame_works(decoded: Iterator[Decoded], runner: Runner) -> Iterator[Work]:
     """A video comes in bounded pieces. Frames that no store lacks are decoded, but not encoded."""
-    meter = SpeedMeter(runner.device)
+    meter, aside = SpeedMeter(runner.device), runner.streams.aside
     for jobs, frames in decoded:
         if isinstance(frames, UnreadableFileError):
             yield _skipping(jobs, frames)
             continue
         lacking = {recipe: _lacking(recipe, job, frames) for recipe, job in jobs.items()}
-        speeds = {recipe: meter.measure(frames, recipe) for recipe in jobs if isinstance(recipe.output, Speeds)}
+        speeds = {recipe: aside(meter.measure, frames, recipe) for recipe in jobs if isinstance(recipe.output, Speeds)}
         by_frame = [
             frozenset(recipe.output for recipe in jobs.keys() - speeds if offset in lacking[recipe])
             for offset in range(len(frames.pixels))
         ]
         runs = [(some, list(run)) for some, run in groupby(range(len(by_frame)), by_frame.__getitem__) if some]
-        pieces = [Piece(runner.upload(framed(frames.pixels[run], next(iter(jobs)))), some) for some, run in runs]
+        pieces = [Piece(runner.upload(aside(framed, frames.pixels[run], next(iter(jobs)))), some) for some, run in runs]
         final = len(frames.pixels) - 1 if frames.last else -1
         yield Work(pieces, partial(_frame_rows, jobs, lacking, [run for _, run in runs], speeds, _clock(frames), final))
 
@@ -146,12 +146,12 @@ def clip_works(decoded: Iterator[Decoded], runner: Runner) -> Iterator[Work]:
         recipe, content = next((recipe, job.hash) for recipe, job in jobs.items())
         assert isinstance(recipe.sampling, Clips)
         views = sorted({view for job in jobs.values() for view in job.views})
-        whole = runner.upload(view_source(frames.pixels, recipe)) if any(views) else None
+        whole = runner.upload(runner.streams.aside(view_source, frames.pixels, recipe)) if any(views) else None
         for view in views:
             recipes = [each for each, job in jobs.items() if view in job.views]
             outputs = frozenset(each.output for each in recipes)
             if whole is None or view == 0:
-                piece = Piece(runner.upload(framed(frames.pixels, recipe)), outputs)
+                piece = Piece(runner.upload(runner.streams.aside(framed, frames.pixels, recipe)), outputs)
             else:
                 shape, flip = recipe.backbone.shape, recipe.sampling.flip
                 piece = Piece(

@@ -23,6 +23,7 @@ class Streams:
         self.count = (count or count_streams(self._all_threads)) if device.type == "cpu" else 1
         self.threads = self._all_threads // self.count
         self._pool = ThreadPoolExecutor(self.count, "backbone", torch.set_num_threads, (self.threads,))
+        self._aside = ThreadPoolExecutor(1, "aside", torch.set_num_threads, (self.threads,))
 
     def start(self, work: Callable[[], T]) -> Callable[[], T]:
         """Returns what waits for the result of `work`."""
@@ -31,11 +32,16 @@ class Streams:
         result = work()
         return lambda: result
 
+    def aside(self, work: Callable[..., T], *arguments: object) -> T:
+        """Operators between passes. On all of the caller's threads, each would spin until the passes left it a core."""
+        return self._aside.submit(work, *arguments).result() if self.count > 1 else work(*arguments)
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(cancel_futures=True)
+        self._aside.shutdown()
         torch.set_num_threads(self._all_threads)  # a stream's number also became that of every later thread
 
 
