@@ -106,7 +106,7 @@ def _action_problems(manifest: Manifest, dataset: DatasetParams) -> Iterator[str
         )
     if len(sizes["train"]) < MIN_CLASSES:
         yield f"the train split has {counted(len(sizes['train']), 'class')}, and an episode needs two. Add classes."
-    capped = dataset.max_per_class is not None and dataset.max_per_class <= shots
+    capped = any(limit <= shots for limit in dataset.class_limits.values())
     for split, counts in sizes.items():
         if small := sorted(label for label, count in counts.items() if count <= shots):
             others = f" Also too small: {examples(small[1:])}." if small[1:] else ""

@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 from dataclasses import fields
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from framewake.datasets.filenames import frame_files
 from framewake.datasets.findings import describe, duplicates_of, is_official, moved_items, warnings_about
 from framewake.datasets.layouts.choose import MANIFEST, read_listing
 from framewake.datasets.listing import Entry, Listing, counted, examples
-from framewake.datasets.manifest import Item, Manifest
+from framewake.datasets.manifest import Item, Manifest, Split
 from framewake.datasets.medium import check_listed_medium
 from framewake.datasets.names import printable
 from framewake.errors import FramewakeError, UnreadableFileError
@@ -65,8 +65,11 @@ def scan(
     given = Counter(entry.split for entry in entries)
     if listing.published and dataset.task == "images":
         entries = _of_trained_classes(entries)
+    for entry in entries:
+        if dataset.split.train_on_val and entry.split == "val":
+            entry.split = "train"
     drawn, draw_notes = draw_splits(entries, dataset, previous)
-    kept = _capped(entries, dataset.max_per_class)
+    kept = _capped(entries, dataset.class_limits)
     if left_out := len(entries) - len(kept):
         draw_notes.append(f"max_per_class is {dataset.max_per_class}, which leaves out {counted(left_out, 'item')}.")
     reread = newly_read(listing.root, {entry.hash: entry.id for entry in kept})
@@ -172,14 +175,14 @@ def _of_trained_classes(entries: list[Entry]) -> list[Entry]:
     return [entry for entry in entries if (entry.subset, entry.label) in trained]
 
 
-def _capped(entries: list[Entry], limit: int | None) -> list[Entry]:
+def _capped(entries: list[Entry], limits: Mapping[Split, int]) -> list[Entry]:
     """The entries with the lowest hashes in each class and split: a choice that names and history do not sway."""
-    if limit is None:
+    if not limits:
         return entries
     classes = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: (entry.hash, entry.id)):
         classes[entry.subset, entry.label, entry.split].append(entry)
-    return [entry for members in classes.values() for entry in members[:limit]]
+    return [entry for (_, _, split), members in classes.items() for entry in members[: limits.get(split or "train")]]
 
 
 def _portable(root: Path, workspace: Path) -> str:

@@ -10,14 +10,19 @@ from torchvision.transforms.v2 import functional as vision
 from framewake.extract.schedules import AugmentStep
 
 _BLUR_REFERENCE_SIDE = 224
-_BLUR_REACH = 2.5  # the kernel's radius in σ, which makes the authors' σ = 2 their 11 px kernel
+_BLUR_REACH = 2.5  # the kernel's radius in σ, which leaves out about 1% of the Gaussian
 
 
-def augment(images: Tensor, step: AugmentStep) -> Tensor:
-    """(B, 3, H, W) floats in [0, 1] to the same. Each image's result is independent of the rest of the batch."""
+def augment(images: Tensor, step: AugmentStep, shape: tuple[int, int] | None = None) -> Tensor:
+    """(B, 3, H, W) floats in [0, 1] to the same. Each image's result is independent of the rest of the batch.
+
+    A step's crop is resized to `shape`, which is by default that of the images.
+    """
+    if step.crop_area:
+        images = _crop(images, step, shape or (images.shape[-2], images.shape[-1]))
     if step.flip:
         images = images.lerp(vision.horizontal_flip(images), step.flip)
-    if step.zoom or step.rotation or step.shear or step.right or step.down:
+    if step.zoom or step.rotation or step.shear or step.shear_down or step.right or step.down:
         images = _warp(images, step)
     if step.brightness:
         images = vision.adjust_brightness(images, 1 + step.brightness)
@@ -34,6 +39,16 @@ def augment(images: Tensor, step: AugmentStep) -> Tensor:
     return images
 
 
+def _crop(images: Tensor, step: AugmentStep, shape: tuple[int, int]) -> Tensor:
+    """A side that would not fit is cut to the picture's."""
+    rows, columns = images.shape[-2:]
+    area = step.crop_area * rows * columns
+    height = min(max(round(math.sqrt(area / step.crop_aspect)), 1), rows)
+    width = min(max(round(math.sqrt(area * step.crop_aspect)), 1), columns)
+    top, left = round(step.crop_y * (rows - height)), round(step.crop_x * (columns - width))
+    return vision.resized_crop(images, top, left, height, width, list(shape)).clamp(0, 1)
+
+
 def _warp(images: Tensor, step: AugmentStep) -> Tensor:
     """Shear, zoom and turn about the centre, then move. One resampling does all four, so the image softens once."""
     height, width = images.shape[-2:]
@@ -44,7 +59,8 @@ def _warp(images: Tensor, step: AugmentStep) -> Tensor:
     angle, scale = math.radians(step.rotation), 1 + step.zoom
     cos, sin = math.cos(angle) / scale, math.sin(angle) / scale
     x, y = cos * x + sin * y, cos * y - sin * x
-    grid = torch.stack([(x - step.shear * y) / aspect, y], dim=-1).expand(len(images), -1, -1, -1)
+    x = x - step.shear * y
+    grid = torch.stack([x / aspect, y - step.shear_down * x], dim=-1).expand(len(images), -1, -1, -1)
     return grid_sample(images, grid, mode="bicubic", padding_mode="reflection", align_corners=False).clamp_(0, 1)
 
 

@@ -4,7 +4,7 @@ A frame that several stores lack goes through the backbone once.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache, partial
+from functools import partial
 from itertools import groupby, islice
 
 import numpy as np
@@ -12,7 +12,7 @@ import torch
 
 from framewake.errors import UnreadableFileError
 from framewake.extract.batching import Encoded, Work
-from framewake.extract.crops import framed, seeded_crop, view_source
+from framewake.extract.crops import channels_first, framed, seeded_crop, view_source
 from framewake.extract.runner import Arrays, Piece, Runner
 from framewake.extract.schedules import CLEAN, AugmentStep, schedule
 from framewake.extract.speeds import SpeedMeter
@@ -28,7 +28,7 @@ _Picture = tuple[int, AugmentStep]  # a member of a group of images, at one step
 def image_works(decoded: Iterator[Decoded], runner: Runner) -> Iterator[Work]:
     """Images go in groups: a step is the same for all of them, so one call augments a whole batch."""
     while group := list(islice(decoded, runner.batch_frames)):
-        crops = {}
+        crops, shape = {}, next(iter(group[0][0])).backbone.shape
         wanted: dict[tuple[AugmentStep, frozenset[Output]], list[int]] = {}  # to the members that need it
         for member, (jobs, image) in enumerate(group):
             if isinstance(image, UnreadableFileError):
@@ -36,32 +36,40 @@ def image_works(decoded: Iterator[Decoded], runner: Runner) -> Iterator[Work]:
             crops[member] = runner.streams.aside(framed, image.pixels, next(iter(jobs)))
             outputs: dict[AugmentStep, set[Output]] = {}
             for recipe, job in jobs.items():
-                for step in [CLEAN] * job.clean + [step for view in job.views for step in _steps(recipe, view)]:
+                augmented = [step for view in job.views for step in _steps(recipe, view, job.hash)]
+                for step in [CLEAN] * job.clean + augmented:
                     outputs.setdefault(step, set()).add(recipe.output)
             for step, some in outputs.items():
                 wanted.setdefault((step, frozenset(some)), []).append(member)
         # NumPy joins them: PyTorch would start threads, and spin until the backbone's passes left those a core.
-        uploads = {
-            members: runner.upload(torch.from_numpy(np.concatenate([crops[member].numpy() for member in members])))
-            for members in set(map(tuple, wanted.values()))
-        }
-        pieces = [Piece(uploads[tuple(members)], some, _transform(step)) for (step, some), members in wanted.items()]
+        uploads: dict[tuple[object, ...], torch.Tensor] = {}
+        pieces = []
+        for (step, some), members in wanted.items():
+            if (source := (bool(step.crop_area), *members)) not in uploads:
+                # A step's own crop is cut from the whole picture.
+                parts = [_whole(group[member]) if step.crop_area else crops[member] for member in members]
+                uploads[source] = runner.upload(torch.from_numpy(np.concatenate([part.numpy() for part in parts])))
+            pieces.append(Piece(uploads[source], some, _transform(step, shape)))
         order = [[(member, step) for member in members] for (step, _), members in wanted.items()]
         yield Work(pieces, partial(_image_rows, group, order))
 
 
-@cache
-def _steps(recipe: Recipe, view: int) -> tuple[AugmentStep, ...]:
+def _whole(decoded: Decoded) -> torch.Tensor:
+    assert isinstance(image := decoded[1], Frames)
+    return channels_first(image.pixels)
+
+
+def _steps(recipe: Recipe, view: int, content: str) -> tuple[AugmentStep, ...]:
     assert isinstance(recipe.sampling, Augmented)
-    return schedule(recipe.sampling.augment, view)
+    return schedule(recipe.sampling.augment, view, content)
 
 
-def _transform(step: AugmentStep) -> Callable[[torch.Tensor], torch.Tensor] | None:
+def _transform(step: AugmentStep, shape: tuple[int, int]) -> Callable[[torch.Tensor], torch.Tensor] | None:
     if step == CLEAN:
         return None
     from framewake.extract.augment import augment  # loads torchvision, which takes seconds
 
-    return partial(augment, step=step)
+    return partial(augment, step=step, shape=shape)
 
 
 def _image_rows(group: list[Decoded], order: list[list[_Picture]], results: list[Arrays]) -> Iterator[Encoded]:
@@ -81,7 +89,8 @@ def _image_rows(group: list[Decoded], order: list[list[_Picture]], results: list
             if job.clean:
                 yield recipe, Rows("clean", job.hash, {"clean": found[member, CLEAN][Pooled(), "features"]})
             for view in job.views:
-                steps = np.stack([found[member, step][Pooled(), "features"] for step in _steps(recipe, view)], axis=1)
+                pictures = (found[member, step] for step in _steps(recipe, view, job.hash))
+                steps = np.stack([picture[Pooled(), "features"] for picture in pictures], axis=1)
                 yield recipe, Rows("trajectories", row_key(job.hash, view), {"trajectories": steps})
 
 

@@ -49,7 +49,7 @@ class Setup:
         recipe = self.pooled.recipe
         if isinstance(sampling := recipe.sampling, Augmented):
             sampling = Stills(crop=sampling.crop, value_range=sampling.value_range)
-        return Need(replace(recipe, sampling=sampling, output=output), array)
+        return Need(Recipe(recipe.backbone, sampling, output), array)
 
     @property
     def text(self) -> Need:

@@ -19,6 +19,7 @@ _WIDER = {
     "blur": (1.4, 2.0),
     "cutout": (0.25, 0.3),
 }
+_AUTHORS_BLUR = 3.15  # their σ of 20 to 30 in an 11 px kernel is a box filter, which has this deviation
 
 
 class AugmentSettings(Section):
@@ -32,7 +33,8 @@ class AugmentSettings(Section):
     steps: int = Field(default=5, ge=1, le=64)
     """Steps of a trajectory (τ)."""
     kind: Literal["paper", "authors_code"] = "paper"
-    """`paper` moves every operation between two drawn values. `authors_code` moves one, starting from no change."""
+    """`paper` moves every operation between two drawn values, the same for all images. `authors_code` draws for each
+    image: a random crop, and operations of which one moves."""
     seed: NonNegativeInt = 0
     """Schedule k depends on this seed and k alone."""
     # Left out of dumps, so that a recipe holds the ranges themselves and equal ranges share a store.
@@ -70,5 +72,7 @@ class AugmentSettings(Section):
         named = {}
         if strength in ("medium", "strong"):
             named = {key: medium if strength == "medium" else strong for key, (medium, strong) in _WIDER.items()}
+        if strength == "strong" and values.get("kind") == "authors_code":
+            named["blur"] = _AUTHORS_BLUR
         turned_off = {key: 0 for key in ("flip", *_WIDER) if values.get(key, 0) is None}
         return named | values | turned_off

@@ -27,6 +27,8 @@ class SplitSettings(Section):
     """The share drawn for validation."""
     test: float = Field(default=0.2, gt=0, lt=1)
     """The share drawn for testing."""
+    train_on_val: bool = False
+    """Train on the validation files that the data gives, as some benchmarks do. `val` then says how many are drawn."""
 
     @model_validator(mode="after")
     def _leaves_training_data(self) -> Self:
@@ -88,13 +90,19 @@ class DatasetParams(SharedSections):
     """A CSV with the columns `name` and `scenario`, for videos whose annotation gives no scenario."""
     descriptions: str | None = None
     """A file of class descriptions, or `builtin:<name>`. By default `corpus/<dataset>.yaml`, or else the names."""
-    max_per_class: PositiveInt | None = None
-    """Use at most this many files of each class in each split."""
+    max_per_class: PositiveInt | dict[Literal["train", "val", "test"], PositiveInt] | None = None
+    """Use at most this many files of each class in each split, or in some splits: `{train: 20}`."""
 
     @property
     def has_stills(self) -> bool:
         """Whether each item is one picture."""
         return FIXED_MEDIA.get(self.task, self.medium) == "image"
+
+    @property
+    def class_limits(self) -> dict[Any, int]:
+        """`max_per_class`, by split."""
+        limit = self.max_per_class or {}
+        return dict.fromkeys(("train", "val", "test"), limit) if isinstance(limit, int) else limit
 
     @property
     def fingerprint(self) -> str:

@@ -11,8 +11,6 @@ from framewake.recipe.backbone_info import BackboneInfo
 from framewake.recipe.outputs import AdapterTokens, BlockSummaries, Output, Pooled, Speeds, Tokens
 from framewake.recipe.sampling import Augmented, Clips, Sampling, Spaced, Stills, Strided, Texts
 
-# Raise it when the same recipe would give other features, so that no old row is served beside new ones.
-ALGORITHM_VERSION = 1
 KEY_LENGTH = 12
 
 _SAMPLINGS = {sampling.__name__.lower(): sampling for sampling in (Stills, Strided, Spaced, Clips)}
@@ -39,7 +37,10 @@ class Recipe:
     backbone: BackboneInfo
     sampling: Sampling
     output: Output = field(default_factory=Pooled)
-    algorithm: int = ALGORITHM_VERSION
+    algorithm: int = 0  # the version of the code that computes the features; 0 stands for today's
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "algorithm", self.algorithm or current_algorithm(self.sampling))
 
     @property
     def kind(self) -> str:
@@ -105,6 +106,11 @@ class Recipe:
         values = values | ({"crop": "whole"} if values.get("whole_frame") else {})
         backbone = BackboneInfo.model_validate(values["backbone"])
         return cls(backbone, _built(sampling, values), _built(output, values), values["algorithm"])
+
+
+def current_algorithm(sampling: Sampling) -> int:
+    """Raise it when the same recipe would give other features, so that no old row is served beside new ones."""
+    return 2 if isinstance(sampling, Augmented) and sampling.augment.kind == "authors_code" else 1
 
 
 def _name(types: dict[str, Any], value: object) -> str:

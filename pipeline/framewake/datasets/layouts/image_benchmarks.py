@@ -22,6 +22,7 @@ _NAMED_CAR = re.compile(r"(?:^|/)(?:train|test)/[^/]+ (?:19|20)\d\d/\d{5}\.\w+$"
 _DOG = re.compile(r"(?:^|/)(?:([^/]+)/)?(n\d{8})-[^/]+/\2_\d+\.\w+$")
 # Other ImageNet folders have such names too; the breeds' WordNet ids lie in this range.
 _FIRST_BREED, _LAST_BREED = "n02085620", "n02116738"
+_UNCROPPED = "SEQ's figures are for images cropped to the dogs, so they are not shown beside these whole ones."
 _STAGE = re.compile(r"R[13456]")
 
 
@@ -203,7 +204,7 @@ def read_dogs(tree: Tree) -> Listing:
     for split in splits:
         with _parsing(path := _required(tree, f"{split}_list.mat")):
             listed += [Entry(str(name), str(name).partition("/")[0], split) for name in _variable(path, "file_list")]
-    return Listing(tree.root, _present(images, listed, 2), "dogs", published=True)
+    return Listing(tree.root, _present(images, listed, 2), "dogs", notes=[_UNCROPPED])
 
 
 def is_dog_folders(tree: Tree) -> bool:
@@ -214,9 +215,9 @@ def read_dog_folders(tree: Tree) -> Listing:
     images = _dogs(tree, in_splits=True) or tree.media
     listing = read_split_folders(tree, images)
     cropped = "cropped" in f"{tree.root.name}/{images[0]}".lower()
-    listing.benchmark, listing.published = "dogs", not cropped
-    if cropped:
-        listing.notes.append("These images are cropped to the dogs, which the published ones are not.")
+    listing.benchmark, listing.published = "dogs", cropped
+    if not cropped:
+        listing.notes.append(_UNCROPPED)
     return listing
 
 

@@ -1,0 +1,54 @@
+# The runs behind the tables in this folder. `make paper DATA=DIR` links DIR as `media`.
+# The settings are those of the `paper` preset, cut down to what two CPU cores can encode.
+
+augment: {kind: authors_code, steps: 5, schedules: 1}
+seq: {seeds: 5, epochs: 30, learning_rates: [0.03, 0.1, 0.01]}
+
+datasets:
+  flowers102:                           # trained on `train`; `val` chooses the rate and the epoch
+    task: images
+    path: media/flowers102
+    backbone: open_clip:ViT-B-16-quickgelu/openai
+    crop: centre
+    resize: 256
+    descriptions: builtin:flowers102
+    methods: [baseline, views, trajectories, seq, logistic, zero_shot, text_probe, discriminant, attentive, ensemble]
+
+  flowers102_trainval:                  # trained on both, with the first rate and the last epoch
+    task: images
+    path: media/flowers102
+    backbone: open_clip:ViT-B-16-quickgelu/openai
+    crop: centre
+    resize: 256
+    split: {train_on_val: true, val: 0}
+    methods: [baseline, views, trajectories, seq]
+
+  dogs:
+    task: images
+    path: media/dogs
+    backbone: timm:deit_base_patch16_224.fb_in1k
+    crop: whole
+    split: {val: 0}
+    methods: [baseline]
+
+  dogs_20:                              # 20 of the 100 training images of each breed
+    task: images
+    path: media/dogs
+    backbone: timm:deit_base_patch16_224.fb_in1k
+    crop: whole
+    split: {val: 0}
+    max_per_class: {train: 20}
+    methods: [baseline, views, trajectories, seq]
+
+  jhmdb:
+    task: actions
+    path: media/jhmdb
+    splits: media/few_shot_splits/hmdb51
+    descriptions: builtin:hmdb51
+    backbone:
+      - open_clip:ViT-B-16-quickgelu/openai
+      - open_clip:RN50-quickgelu/openai
+    crop: centre
+    max_per_class: {train: 24}
+    clips: {frames: 8, cached_blocks: 4, views: 1}
+    methods: [frozen, zero_shot, tsam_no_text, tsam, motion]
