@@ -1,6 +1,7 @@
 # The runs behind the tables in this folder. `make paper DATA=DIR` links DIR as `media`.
 # The settings are those of the `paper` preset, cut down to what two CPU cores can encode.
 
+extract: {precision: bf16_all}
 augment: {kind: authors_code, steps: 5, schedules: 1}
 seq: {seeds: 5, epochs: 30, learning_rates: [0.03, 0.1, 0.01]}
 

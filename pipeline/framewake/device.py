@@ -10,7 +10,7 @@ import torch
 from framewake.console import warn
 from framewake.errors import FramewakeError
 
-_HALF_TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16}
+_HALF_TYPES = {"bf16": torch.bfloat16, "bf16_all": torch.bfloat16, "fp16": torch.float16}
 # PyTorch has an error type only for its GPU allocator. The CPU's, the driver and cuBLAS raise a RuntimeError.
 _MEMORY_MESSAGES = ("out of memory", "can't allocate memory", "ALLOC_FAILED")
 # A few cores do this many multiply-adds in the 10 ms that launching a step's thousand small kernels takes on a GPU.
@@ -52,7 +52,7 @@ def _cuda_fault() -> str | None:
 
 
 def pick_precision(setting: str, device: torch.device, *, int8: bool | None = None) -> str:
-    """`fp32`, `bf16` or `fp16` for `extract.precision`. A type that the hardware would only emulate is never taken.
+    """The arithmetic for `extract.precision`. A type that the hardware would only emulate is never taken.
 
     A recipe's `int8` overrides the setting. A GPU's half precision is both faster and finer, and serves in its place.
     """
@@ -63,7 +63,7 @@ def pick_precision(setting: str, device: torch.device, *, int8: bool | None = No
         _warn_once(f"int8 speeds up only a CPU, so on this GPU the backbone runs in {native[0]}.")
     if int8 or setting == "auto":
         return native[0]
-    if setting not in native:
+    if setting.removesuffix("_all") not in native:
         _warn_once(f"This {device.type} device has no native {setting}, so the backbone runs in fp32.")
         return "fp32"
     return setting

@@ -46,6 +46,7 @@ class Backbone(nn.Module):
     info: BackboneInfo
     layers: nn.ModuleList
     class_token_readout = False  # whether the read-out sees only token 0
+    exact_blocks = 0  # how many of the first blocks stay out of bf16
     takes_any_tokens = False  # whether the blocks also work on a subset of the patches
 
     def train(self, mode: bool = True) -> Self:

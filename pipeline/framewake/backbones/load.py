@@ -1,5 +1,6 @@
 """Loading a backbone that `describe` has described. Each library is imported only if the spec names it."""
 
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,6 +35,9 @@ def load_backbone(spec: str, info: BackboneInfo, *, plain: bool = False) -> Back
 
 def in_precision(backbone: Backbone, precision: str) -> Backbone:
     """The model to run under `autocast` in this precision."""
+    if precision == "bf16_all":
+        backbone = copy(backbone)  # it shares the weights
+        backbone.exact_blocks = 0
     if precision != "int8":
         return backbone
     from framewake.backbones.int8 import in_int8  # loads numba

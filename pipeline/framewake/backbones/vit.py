@@ -124,7 +124,7 @@ class ProbeHead(nn.Module):
 
 
 class VisionTransformer(Backbone):
-    """The stem and the first quarter of the blocks never run in bf16.
+    """The stem and the first quarter of the blocks run in bf16 only under the precision `bf16_all`.
 
     Later blocks magnify their rounding so much that a few pictures would fall under a cosine of 0.999 to fp32.
     """
@@ -139,7 +139,7 @@ class VisionTransformer(Backbone):
     ) -> None:
         super().__init__()
         self.embed, self.layers, self.head = stem, nn.ModuleList(blocks), head
-        self.class_token_readout = class_token_readout
+        self.class_token_readout, self.exact_blocks = class_token_readout, len(blocks) // 4
         self.takes_any_tokens = all(isinstance(block, Block) for block in blocks)
 
     def stem(self, pixels: Tensor) -> Tensor:
@@ -147,7 +147,7 @@ class VisionTransformer(Backbone):
             return self.embed(pixels)
 
     def block(self, index: int, tokens: Tensor) -> Tensor:
-        with finer_than_bf16(tokens.device) if index < len(self.layers) // 4 else nullcontext():
+        with finer_than_bf16(tokens.device) if index < self.exact_blocks else nullcontext():
             return super().block(index, tokens)
 
     def class_token_after(self, index: int, tokens: Tensor) -> Tensor:
