@@ -10,7 +10,7 @@ import framewake
 from framewake.backbones.describe import describe
 from framewake.datasets.published import BENCHMARKS
 from framewake.files import HashCache
-from framewake.methods.base import Setup
+from framewake.methods.base import PlanningContext
 from framewake.methods.registry import main_variants, schema
 from framewake.params import load_params
 from framewake.recipe import BackboneInfo
@@ -35,7 +35,7 @@ for name, dataset in preset.datasets.items():
         "clips": sum(items.values()),
     }
     for spec in dataset.backbone:
-        setup = Setup(dataset, _shapes(spec, dataset.size), [])
+        setup = PlanningContext(dataset, _shapes(spec, dataset.size), [])
         found = tables(main_variants(setup)[0].needs.get("features", setup.pooled).recipe).values()
         frames = sum(rows[table.name] * table.frames_per_row for table in found)
         gigabytes = sum(table.size(rows[table.name]) for table in found) / 1e9

@@ -12,7 +12,7 @@ import numpy as np
 from framewake.api.dataset import encoded_pairs
 from framewake.datasets import Item
 from framewake.intervals import percentile_interval
-from framewake.methods.base import Setup
+from framewake.methods.base import PlanningContext
 from framewake.methods.registry import dataset_params, experiments, main_variants
 from framewake.methods.training import PendingRun, describe_run, preference, train_runs
 from framewake.params.file import merged
@@ -43,7 +43,7 @@ def trial(pair: DatasetBackbone, items: Iterable[Item] = (), experiment: str = "
     """The rows of the table or of an experiment. `entry` changes the dataset's keys."""
     dataset = dataset_params(**merged(pair.resolved.dataset.model_dump(), entry))
     manifest = replace(pair.manifest, items=tuple(items) or pair.manifest.items)
-    setup = Setup.of(dataset, pair.info, manifest)
+    setup = PlanningContext.of(dataset, pair.info, manifest)
     variants = experiments()[experiment].variants(setup) if experiment else main_variants(setup)
     with TemporaryDirectory() as scratch:
         pending = [PendingRun(v, Path(scratch, v.name), [Path(scratch, m.name) for m in v.members]) for v in variants]

@@ -25,7 +25,7 @@ from framewake.methods.tsam.fit import make_optimizer, train_step
 from framewake.methods.tsam.network import Network
 from framewake.methods.tsam.scoring import all_pairs_logits, episode_logits
 from framewake.ops import unbalanced_sinkhorn
-from framewake.recipe import AdapterTokens, Need, Recipe
+from framewake.recipe import AdapterTokens, FeatureRequest, Recipe
 from framewake.recipe import Clips as ClipSampling
 from framewake.store import FeatureSet, FeatureStore, Rows, StoreWriter, row_key
 from framewake.tasks.few_shot.clips import Clips, on_device
@@ -167,7 +167,7 @@ def _random_test_clips(folder: Path, clips_per_class: int) -> Clips:
             arrays |= dict.fromkeys(("frame", "time"), np.arange(FRAMES)[None])
             writer.add(Rows("clips", row_key(item.hash, 0), arrays))
     stores = {"tokens": FeatureStore(folder / recipe.store_name)}
-    return Clips(FeatureSet("benchmark", items, {"tokens": Need(recipe, "tokens")}, stores), "test")
+    return Clips(FeatureSet("benchmark", items, {"tokens": FeatureRequest(recipe, "tokens")}, stores), "test")
 
 
 def measure(repeats: int = 3) -> dict[str, dict[str, Any]]:

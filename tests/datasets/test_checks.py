@@ -2,7 +2,7 @@ import pytest
 
 from framewake.datasets.checks import check_manifest
 from framewake.errors import FramewakeError
-from framewake.methods.seq.supervision import supervision_obstacle
+from framewake.methods.seq.supervision import unsupported_supervision
 from framewake.params import DatasetParams
 from support.scanning import scanned, told, write_classes, write_manifest
 
@@ -121,4 +121,4 @@ def test_empty_type_of_anomaly_is_only_a_warning(tmp_path):
 )
 def test_anomalies_that_cannot_train_or_test(tmp_path, rows, supervision, message):
     with pytest.raises(FramewakeError, match=message):
-        supervision_obstacle(check_videos(tmp_path, rows).split("train"), supervision, "video")
+        unsupported_supervision(check_videos(tmp_path, rows).split("train"), supervision, "video")

@@ -71,7 +71,9 @@ def test_a_saved_run_predicts_what_its_test_did(data, results, method, tmp_path)
     test, expected = features(data, "test"), np.split(run.prediction("score"), run.prediction("offsets")[1:-1])
     for row, wanted in enumerate(expected):
         pieces = [{"features": some} for some in np.array_split(test.frame_vectors(row)[0], 3)]
-        frames = every_frame(loaded(run).predict(pieces).mean(axis=0), test.clock(row)["frame"], test.items[row].frames)
+        frames = every_frame(
+            loaded(run).predict(pieces).mean(axis=0), test.timestamps(row)["frame"], test.items[row].frames
+        )
         np.testing.assert_allclose(frames, wanted, atol=1e-6)
 
 

@@ -7,7 +7,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from framewake.intervals import mean_replicates, ratio_replicates, resample_counts, seed_weights
 from framewake.tasks.anomaly.evaluator import AnomalyEvaluator
-from framewake.tasks.anomaly.ranking import Evidence
+from framewake.tasks.anomaly.ranking import FrameLabelCounts
 from framewake.tasks.anomaly.videos import Videos
 from support.seq import features, item, video_data
 
@@ -17,7 +17,7 @@ def test_replicates_equal_scikit_learn_on_the_drawn_videos():
     video = np.arange(3).repeat(10)
     anomalous, normal = generator.integers(3, size=30) * (video > 0), generator.integers(3, size=30)
     scores = generator.integers(6, size=(2, 30)) / 5  # with ties
-    replicates = Evidence(anomalous, normal, video).replicates(scores)
+    replicates = FrameLabelCounts(anomalous, normal, video).replicates(scores)
     undefined = 0
     for found, counts, weights in islice(zip(replicates.T, resample_counts(3), seed_weights(2), strict=True), 40):
         frames = np.concatenate([anomalous * counts[video], normal * counts[video]])

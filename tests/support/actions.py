@@ -14,7 +14,7 @@ from framewake.backbones.describe import describe
 from framewake.backbones.load import load_backbone
 from framewake.datasets.manifest import Item, Manifest
 from framewake.files import HashCache, hash_value
-from framewake.methods.base import Setup
+from framewake.methods.base import PlanningContext
 from framewake.methods.registry import dataset_params, experiments, main_variants
 from framewake.methods.training import PendingRun, TrainingData, describe_run, load_model, train_runs
 from framewake.recipe import AdapterTokens, Clips, Recipe, Texts
@@ -80,7 +80,7 @@ def action_data(folder, spec, *, seed=0, views=1):
 
 
 def setup_of(data, **settings):
-    return Setup.of(action_params(data.dataset.clips.views, **settings), data.backbone().info, data.manifest)
+    return PlanningContext.of(action_params(data.dataset.clips.views, **settings), data.backbone().info, data.manifest)
 
 
 def variants_of(data, **settings):

@@ -6,7 +6,7 @@ import numpy as np
 
 from framewake.datasets.manifest import Item, Manifest
 from framewake.files import hash_value
-from framewake.methods.base import Setup
+from framewake.methods.base import PlanningContext
 from framewake.methods.registry import dataset_params, experiments, main_variants
 from framewake.methods.training import PendingRun, TrainingData, describe_run, load_model, train_runs
 from framewake.recipe import BackboneInfo
@@ -39,7 +39,7 @@ def params(task, **seq):
 def setup(dataset, items=None):
     """By default with the items of `images` or `videos`."""
     items = items or (videos() if dataset.task == "anomaly" else images())
-    return Setup(dataset, INFO, [each for each in items if each.split != "test"])
+    return PlanningContext(dataset, INFO, [each for each in items if each.split != "test"])
 
 
 def variants(task, items=None, **seq):

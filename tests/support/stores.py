@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from framewake.methods.base import Setup
+from framewake.methods.base import PlanningContext
 from framewake.methods.registry import dataset_params, main_variants
 from framewake.params import AugmentSettings
 from framewake.recipe import AdapterTokens, Augmented, BackboneInfo, Clips, Recipe, Strided, Texts
@@ -31,7 +31,7 @@ TEXT = Recipe(INFO, Texts())
 
 def main_recipe(task, info=INFO, **entry):
     """The largest store of an entry that has no `methods`."""
-    setup = Setup(dataset_params(task=task, **entry), info, [])
+    setup = PlanningContext(dataset_params(task=task, **entry), info, [])
     return main_variants(setup)[0].needs["features"].recipe if task == "actions" else setup.pooled.recipe
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from framewake.errors import FramewakeError
-from framewake.methods.base import Setup
+from framewake.methods.base import PlanningContext
 from framewake.methods.registry import main_variants
 from framewake.methods.tsam.settings import TsamSettings
 from framewake.methods.tsam.spec import EXPERIMENTS
@@ -10,7 +10,9 @@ from support.stores import INFO
 
 
 def settings(info=INFO, **tsam):
-    return {variant.name: variant.settings for variant in main_variants(Setup(action_params(**tsam), info, []))}
+    return {
+        variant.name: variant.settings for variant in main_variants(PlanningContext(action_params(**tsam), info, []))
+    }
 
 
 def test_every_setting_reaches_a_run():
@@ -51,14 +53,14 @@ def test_methods_choose_the_rows():
 def test_adapters_need_cached_blocks():
     with pytest.raises(FramewakeError, match="only the last 2 of the 2 blocks"):
         settings(adapters=3)
-    rows = main_variants(Setup(action_params(), INFO.model_copy(update={"token_shapes": ()}), []))
+    rows = main_variants(PlanningContext(action_params(), INFO.model_copy(update={"token_shapes": ()}), []))
     left_out = {row.name for row in rows if "cannot be split into blocks" in row.left_out}
     assert left_out == {"tsam", "tsam_no_text", "tsam_side", "side_only"}
 
 
 @pytest.mark.parametrize("experiment", EXPERIMENTS, ids=lambda experiment: experiment.name)
 def test_experiments_train_nothing_that_the_main_table_has(experiment):
-    name, main, variants = experiment.name, settings(), experiment.variants(Setup(action_params(), INFO, []))
+    name, main, variants = experiment.name, settings(), experiment.variants(PlanningContext(action_params(), INFO, []))
     assert len({variant.name for variant in variants}) == len(variants) > 1
     for variant in variants:
         assert main.get(variant.name) == variant.settings or variant.name not in main

@@ -10,7 +10,7 @@ from framewake.errors import FramewakeError, suggest
 from framewake.plan.resolve import saved_dataset
 from framewake.plan.runs import DatasetBackbone, with_backbones
 from framewake.plan.workspace import Workspace
-from framewake.recipe import AdapterTokens, Need, Tokens
+from framewake.recipe import AdapterTokens, FeatureRequest, Tokens
 
 if TYPE_CHECKING:
     import xarray
@@ -44,12 +44,12 @@ class Dataset:
 
     def tokens(self, item_id: str, block: int | None = None) -> np.ndarray:
         """One item's tokens after `block` blocks, by default the latest stored: `(N, W)`, or `(frames, N, W)`."""
-        stored: dict[int, Need] = {}
+        stored: dict[int, FeatureRequest] = {}
         for recipe, store in self._pair.stores.items():
             if isinstance(recipe.output, Tokens | AdapterTokens) and item_id in store.ids:
-                stored[recipe.output.cut] = Need(recipe, "tokens")
+                stored[recipe.output.cut] = FeatureRequest(recipe, "tokens")
                 if isinstance(recipe.output, AdapterTokens):
-                    stored[recipe.backbone.depth] = Need(recipe, "outputs")
+                    stored[recipe.backbone.depth] = FeatureRequest(recipe, "outputs")
         if item_id in self._rows and (not stored or block not in (None, *stored)):
             have = f"only after block {', '.join(map(str, sorted(stored)))}" if stored else "none"
             raise FramewakeError(f"Of tokens, '{self.name}' stores {have}. List a method that reads them in `methods`.")
@@ -69,7 +69,7 @@ class Dataset:
     def _rows(self) -> dict[str, int]:
         return {item.id: row for row, item in enumerate(self._pooled.items)}
 
-    def _read(self, need: Need, item_id: str) -> np.ndarray:
+    def _read(self, need: FeatureRequest, item_id: str) -> np.ndarray:
         if item_id not in self._rows:
             raise FramewakeError(f"'{self.name}' has no item '{item_id}'. Take one of its `ids`.")
         data, row = self._pair.data.features({"values": need}), self._rows[item_id]

@@ -18,7 +18,7 @@ from framewake.media.in_memory import PictureLike
 from framewake.methods.training import backbone_loader
 from framewake.params import ClipSettings, ExtractSettings
 from framewake.params.dataset import DEFAULT_BACKBONE
-from framewake.recipe import BackboneInfo, Clips, Need, Recipe, Stills
+from framewake.recipe import BackboneInfo, Clips, FeatureRequest, Recipe, Stills
 
 if TYPE_CHECKING:
     from framewake.backbones.base import Backbone
@@ -43,7 +43,7 @@ def encode(
     vectors = [np.empty((0, info.channels), np.float32)]
     for are_videos, some in groupby(as_list(items), is_video):
         recipe = Recipe(info, Clips(ClipSettings().frames, crop=crop) if are_videos else Stills(crop=crop))
-        encoder = LiveEncoder(load, {"features": Need(recipe, "features")}, ExtractSettings())
+        encoder = LiveEncoder(load, {"features": FeatureRequest(recipe, "features")}, ExtractSettings())
         for found in encoder.answers(list(some), lambda file: next(file.pieces)["features"], "Encoding"):
             if isinstance(found, UnreadableFileError):
                 raise found

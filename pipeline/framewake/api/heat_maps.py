@@ -12,7 +12,7 @@ from framewake.media.in_memory import PictureLike, decode_picture
 from framewake.media.requests import ImageRequest
 from framewake.recipe import Recipe
 from framewake.tasks.anomaly.pixels import over_picture
-from framewake.tasks.answers import Sighting
+from framewake.tasks.answers import HeatMap
 
 _CLIP_SECONDS = 4
 _LONGEST_NAME = 60
@@ -26,7 +26,7 @@ class MapWriter:
         self._folder, self._recipe, self._taken = folder, recipe, set[str]()
         self._range = getattr(recipe.sampling, "value_range", None)
 
-    def write(self, item: PictureLike, place: int, sightings: Sequence[Sighting]) -> None:
+    def write(self, item: PictureLike, place: int, sightings: Sequence[HeatMap]) -> None:
         stem = Path(item).stem[:_LONGEST_NAME] if is_path(item) else str(place)
         name = next(name for n in count(1) if (name := stem if n == 1 else f"{stem}-{n}").casefold() not in self._taken)
         self._taken.add(name.casefold())
@@ -36,7 +36,7 @@ class MapWriter:
         pixels = overlays.shrunk(decode_picture(item, ImageRequest(Path(stem), value_range=self._range)).pixels[0])
         overlays.write_picture(self._folder / f"{name}.heat.png", self._drawn(pixels, sightings[0]))
 
-    def _write_alarms(self, path: Path, name: str, sightings: Sequence[Sighting]) -> None:
+    def _write_alarms(self, path: Path, name: str, sightings: Sequence[HeatMap]) -> None:
         """A clip holds the seconds of its alarm that are nearest to the worst frame."""
         clips = []
         for each in sightings:
@@ -47,7 +47,7 @@ class MapWriter:
         for each, clip in zip(sightings, clips, strict=True):
             target = self._folder / f"{name}.{each.frames.start + 1}-{each.frames.stop}"
 
-            def shown(each: Sighting = each, clip: range = clip, target: Path = target) -> Iterator[np.ndarray]:
+            def shown(each: HeatMap = each, clip: range = clip, target: Path = target) -> Iterator[np.ndarray]:
                 for _, (number, pixels) in zip(clip, frames, strict=False):
                     if number == each.frame:
                         overlays.write_picture(Path(f"{target}.heat.png"), self._drawn(pixels, each))
@@ -55,7 +55,7 @@ class MapWriter:
 
             overlays.write_clip(Path(f"{target}.mp4"), shown(), round(each.rate))
 
-    def _drawn(self, pixels: np.ndarray, sighting: Sighting) -> np.ndarray:
+    def _drawn(self, pixels: np.ndarray, sighting: HeatMap) -> np.ndarray:
         return heat_picture(pixels, sighting.heat, sighting.strength, self._recipe)
 
 

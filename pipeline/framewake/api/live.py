@@ -18,7 +18,7 @@ from framewake.media.in_memory import PictureLike
 from framewake.media.worker import IdleWorkers
 from framewake.params import ExtractSettings
 from framewake.plan.workspace import available_cores
-from framewake.recipe import Augmented, Clips, Need, Recipe, Stills, Strided
+from framewake.recipe import Augmented, Clips, FeatureRequest, Recipe, Stills, Strided
 from framewake.store import Batch, Job, Rows, Skipped, as_stored
 from framewake.store.jobs import job_for
 from framewake.tasks.answers import NewFile
@@ -36,7 +36,7 @@ class LiveEncoder:
     def __init__(
         self,
         backbone: Callable[[], "Backbone"],
-        needs: Mapping[str, Need],
+        needs: Mapping[str, FeatureRequest],
         settings: ExtractSettings,
         decoders: IdleWorkers | None = None,
     ) -> None:
@@ -130,8 +130,8 @@ class LiveEncoder:
                 raise UnreadableFileError(name, rows.reason)
             stored[recipe] = as_stored(recipe, rows)
             if len(stored) == len(self._recipes):
-                clock = {array: stored[recipe][array] for array in ("frame", "time") if not self._takes_stills}
-                yield {key: stored[need.recipe][need.array] for key, need in self._needs.items()} | clock
+                timestamps = {array: stored[recipe][array] for array in ("frame", "time") if not self._takes_stills}
+                yield {key: stored[need.recipe][need.array] for key, need in self._needs.items()} | timestamps
                 stored = {}
 
 
@@ -139,7 +139,7 @@ def _content(rows: Rows | Skipped) -> str:
     return rows.hash if isinstance(rows, Skipped) else rows.key.partition("/")[0]
 
 
-def _strided(need: Need, stride: int) -> Need:
+def _strided(need: FeatureRequest, stride: int) -> FeatureRequest:
     clips = need.recipe.sampling
     assert isinstance(clips, Clips)
     frames = Strided(stride, crop=clips.crop, value_range=clips.value_range)

@@ -22,7 +22,7 @@ from framewake.console import say
 from framewake.errors import FramewakeError
 from framewake.extract.outputs import forward
 from framewake.files import refuse_occupied, replacing
-from framewake.recipe import Need
+from framewake.recipe import FeatureRequest
 from framewake.tasks.answers import Options
 
 _OPSET = 18  # the first whose Resize can smooth as Pillow's does
@@ -34,7 +34,7 @@ _AS_FOLDER = "Export it as a folder, by a name that does not end in .onnx."
 
 class _Whole(nn.Module):
     def __init__(
-        self, backbone: Backbone, needs: Mapping[str, Need], head: Callable[[Mapping[str, Tensor]], Tensor]
+        self, backbone: Backbone, needs: Mapping[str, FeatureRequest], head: Callable[[Mapping[str, Tensor]], Tensor]
     ) -> None:
         super().__init__()
         self.backbone, self._head = backbone, head

@@ -17,7 +17,7 @@ from framewake.errors import FramewakeError, UnreadableFileError
 from framewake.plan.resolve import IMPORTED
 from framewake.plan.runs import DatasetBackbone
 from framewake.plan.workspace import Workspace
-from framewake.recipe import Clips, Need, Pooled, Stills
+from framewake.recipe import Clips, FeatureRequest, Pooled, Stills
 from framewake.store import FeatureSet
 from framewake.tasks.answers import Row
 from framewake.vectors import lengths, unit_length
@@ -85,7 +85,7 @@ def _encoded_file(pair: DatasetBackbone, path: Path) -> np.ndarray:
     recipe, dataset = pair.setup.pooled.recipe, pair.resolved.dataset
     framing = {key: getattr(recipe.sampling, key) for key in ("crop", "value_range")}
     sampling = Clips(dataset.clips.frames, **framing) if is_video(path) else Stills(**framing)
-    needs = {"features": Need(replace(recipe, sampling=sampling, output=Pooled()), "features")}
+    needs = {"features": FeatureRequest(replace(recipe, sampling=sampling, output=Pooled()), "features")}
     encoder = LiveEncoder(pair.data.backbone, needs, pair.workspace.params.extract)
     [found] = encoder.answers([path], lambda file: next(file.pieces)["features"], "Encoding")
     if isinstance(found, UnreadableFileError):

@@ -44,18 +44,19 @@ def image_works(decoded: Iterator[Decoded], runner: Runner) -> Iterator[Work]:
         # NumPy joins them: PyTorch would start threads, and spin until the backbone's passes left those a core.
         uploads: dict[tuple[object, ...], torch.Tensor] = {}
         pieces = []
-        for (step, some), members in wanted.items():
+        for (step, asked), members in wanted.items():
             if (source := (bool(step.crop_area), *members)) not in uploads:
                 # A step's own crop is cut from the whole picture.
                 parts = [_whole(group[member]) if step.crop_area else crops[member] for member in members]
                 uploads[source] = runner.upload(torch.from_numpy(np.concatenate([part.numpy() for part in parts])))
-            pieces.append(Piece(uploads[source], some, _transform(step, shape)))
+            pieces.append(Piece(uploads[source], asked, _transform(step, shape)))
         order = [[(member, step) for member in members] for (step, _), members in wanted.items()]
         yield Work(pieces, partial(_image_rows, group, order))
 
 
 def _whole(decoded: Decoded) -> torch.Tensor:
-    assert isinstance(image := decoded[1], Frames)
+    _, image = decoded
+    assert isinstance(image, Frames)
     return channels_first(image.pixels)
 
 
@@ -110,7 +111,9 @@ def frame_works(decoded: Iterator[Decoded], runner: Runner) -> Iterator[Work]:
         runs = [(some, list(run)) for some, run in groupby(range(len(by_frame)), by_frame.__getitem__) if some]
         pieces = [Piece(runner.upload(aside(framed, frames.pixels[run], next(iter(jobs)))), some) for some, run in runs]
         final = len(frames.pixels) - 1 if frames.last else -1
-        yield Work(pieces, partial(_frame_rows, jobs, lacking, [run for _, run in runs], speeds, _clock(frames), final))
+        yield Work(
+            pieces, partial(_frame_rows, jobs, lacking, [run for _, run in runs], speeds, _timestamps(frames), final)
+        )
 
 
 def _lacking(recipe: Recipe, job: Job, frames: Frames) -> dict[int, int]:
@@ -127,7 +130,7 @@ def _frame_rows(
     lacking: dict[Recipe, dict[int, int]],
     runs: list[list[int]],
     speeds: dict[Recipe, np.ndarray],
-    clock: dict[str, np.ndarray],
+    timestamps: dict[str, np.ndarray],
     final: int,
     results: list[Arrays],
 ) -> Iterator[Encoded]:
@@ -141,7 +144,7 @@ def _frame_rows(
             else:
                 rows = [(_of(recipe, found[offset][0]), found[offset][1]) for offset in offsets]
                 arrays = {name: np.stack([values[name][n] for values, n in rows]) for name in rows[0][0]}
-            arrays |= {name: values[offsets] for name, values in clock.items()}
+            arrays |= {name: values[offsets] for name, values in timestamps.items()}
             last = offsets[-1] == final or 0 < job.length <= arrays["frame"][-1] + stride
             yield recipe, Rows("frames", job.hash, arrays, positions[offsets[0]], bool(last))
 
@@ -166,16 +169,16 @@ def clip_works(decoded: Iterator[Decoded], runner: Runner) -> Iterator[Work]:
                 piece = Piece(
                     whole, outputs, partial(seeded_crop, content_hash=content, view=view, shape=shape, flip=flip)
                 )
-            yield Work([piece], partial(_clip_rows, recipes, row_key(content, view), _clock(frames)))
+            yield Work([piece], partial(_clip_rows, recipes, row_key(content, view), _timestamps(frames)))
 
 
 def _clip_rows(
-    recipes: list[Recipe], key: str, clock: dict[str, np.ndarray], results: list[Arrays]
+    recipes: list[Recipe], key: str, timestamps: dict[str, np.ndarray], results: list[Arrays]
 ) -> Iterator[Encoded]:
     for recipe in recipes:
         yield (
             recipe,
-            Rows("clips", key, {name: array[None] for name, array in (_of(recipe, results[0]) | clock).items()}),
+            Rows("clips", key, {name: array[None] for name, array in (_of(recipe, results[0]) | timestamps).items()}),
         )
 
 
@@ -183,7 +186,7 @@ def _of(recipe: Recipe, arrays: Arrays) -> dict[str, np.ndarray]:
     return {name: values for (output, name), values in arrays.items() if output == recipe.output}
 
 
-def _clock(frames: Frames) -> dict[str, np.ndarray]:
+def _timestamps(frames: Frames) -> dict[str, np.ndarray]:
     return {"frame": frames.frame.astype(np.int32), "time": frames.time.astype(np.float64)}
 
 

@@ -1,7 +1,7 @@
 """How a method declares itself. A declaration never loads torch, since planning reads all of them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from framewake.datasets import Item, Manifest
 from framewake.params import DatasetParams
 from framewake.params.base import Section
-from framewake.recipe import Augmented, BackboneInfo, Need, Output, Recipe, Stills, Texts
+from framewake.recipe import Augmented, BackboneInfo, FeatureRequest, Output, Recipe, Stills, Texts
 from framewake.store.runs import Run
 from framewake.tasks import Task, task_of
 from framewake.tasks.model import Model
@@ -24,7 +24,7 @@ Tagged = Sequence[tuple[Run, dict[str, Any]]]  # each run of an experiment, with
 
 
 @dataclass(frozen=True, eq=False)
-class Setup:
+class PlanningContext:
     """One dataset with one backbone, as a method sees it while planning."""
 
     dataset: DatasetParams
@@ -32,7 +32,7 @@ class Setup:
     items: Sequence[Item]  # of the training and validation splits
 
     @classmethod
-    def of(cls, dataset: DatasetParams, info: BackboneInfo, manifest: Manifest) -> "Setup":
+    def of(cls, dataset: DatasetParams, info: BackboneInfo, manifest: Manifest) -> "PlanningContext":
         return cls(dataset, info, [item for item in manifest.items if item.split != "test"])
 
     @cached_property
@@ -40,21 +40,21 @@ class Setup:
         return task_of(self.dataset)
 
     @cached_property
-    def pooled(self) -> Need:
+    def pooled(self) -> FeatureRequest:
         """`(C,)` for an image or a video's frame, and `(frames, C)` for a clip."""
         return self.task.pooled(self.dataset, self.info)
 
-    def need(self, output: Output, array: str) -> Need:
+    def need(self, output: Output, array: str) -> FeatureRequest:
         """Another output of the same pictures."""
         recipe = self.pooled.recipe
         if isinstance(sampling := recipe.sampling, Augmented):
             sampling = Stills(crop=sampling.crop, value_range=sampling.value_range)
-        return Need(Recipe(recipe.backbone, sampling, output), array)
+        return FeatureRequest(Recipe(recipe.backbone, sampling, output), array)
 
     @property
-    def text(self) -> Need:
+    def text(self) -> FeatureRequest:
         """The class descriptions. Name it `text`, and read it with `FeatureSet.class_texts`."""
-        return Need(Recipe(self.info, Texts()), "features")
+        return FeatureRequest(Recipe(self.info, Texts()), "features")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Variant:
     method: "Method"
     name: str  # in tables; it also names a folder
     settings: BaseModel  # all that the result depends on besides the data, and nothing more
-    needs: Mapping[str, Need]
+    needs: Mapping[str, FeatureRequest]
     tags: dict[str, Any] = field(default_factory=dict)  # its columns in an experiment's table; not in the key
     left_out: str = ""  # why its row stays empty
     members: Sequence["Variant"] = ()  # the rows whose fitted models it is given
@@ -91,29 +91,29 @@ class Method:
     joins_ensemble: bool = False  # whether its model is a `TensorClassifier` that the row `ensemble` may take
     priority: int = 0  # the highest is `best` where validation ties or says nothing; a negative one never is by choice
 
-    def settings(self, setup: Setup) -> BaseModel:
+    def settings(self, setup: PlanningContext) -> BaseModel:
         return Section()
 
-    def needs(self, setup: Setup) -> Mapping[str, Need]:
+    def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         """The arrays that it reads, by the names that its model uses. Ask for no more."""
         return {"features": setup.pooled}
 
-    def obstacle(self, setup: Setup) -> str:
+    def unsupported_reason(self, setup: PlanningContext) -> str:
         """Why it cannot run on this data or backbone, if so. Its row then stays empty, with this note."""
         return ""
 
-    def variants(self, setup: Setup, earlier: Sequence[Variant]) -> list[Variant]:
+    def variants(self, setup: PlanningContext, earlier: Sequence[Variant]) -> list[Variant]:
         """Its rows in the main table, given those above it. Override it to have none, several, or `members`."""
-        if reason := self.obstacle(setup):
+        if reason := self.unsupported_reason(setup):
             return [Variant(self, self.name, Section(), {}, left_out=reason)]
         return [Variant(self, self.name, self.settings(setup), self.needs(setup))]
 
     def is_chosen(self, dataset: DatasetParams) -> bool:
         return self.default if dataset.methods is None else self.name in dataset.methods
 
-    def recommend(self, setup: Setup) -> dict[str, Any] | None:
+    def recommend(self, setup: PlanningContext) -> dict[str, Any] | None:
         """The further keys that `add` writes into a new entry with it; None leaves it out of `methods`."""
-        return {} if self.recommended and not self.obstacle(setup) else None
+        return {} if self.recommended and not self.unsupported_reason(setup) else None
 
     def model_class(self) -> type[Model]:
         model: type[Model] = resolve_name(self.model)
@@ -126,7 +126,7 @@ class Experiment:
 
     name: str
     caption: str
-    variants: Callable[[Setup], list[Variant]]
+    variants: Callable[[PlanningContext], list[Variant]]
     figure: str  # "module:function"
     has_table: bool = True
     reads_runs: bool = True

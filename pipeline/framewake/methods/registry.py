@@ -8,7 +8,7 @@ from typing import Any
 
 from framewake import methods as package
 from framewake.errors import FramewakeError, suggest
-from framewake.methods.base import Experiment, Method, Setup, Variant
+from framewake.methods.base import Experiment, Method, PlanningContext, Variant
 from framewake.params import DatasetParams, Params
 from framewake.params.file import params_schema
 
@@ -55,7 +55,7 @@ def dataset_params(**entry: Any) -> DatasetParams:
     return schema()[1].model_validate(entry)
 
 
-def main_variants(setup: Setup) -> list[Variant]:
+def main_variants(setup: PlanningContext) -> list[Variant]:
     """The rows of the main table, in order."""
     dataset = setup.dataset
     for name in dataset.methods or ():

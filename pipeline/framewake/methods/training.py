@@ -12,7 +12,7 @@ from framewake.datasets import Manifest
 from framewake.methods.base import Variant
 from framewake.methods.registry import find_method
 from framewake.params import DatasetParams
-from framewake.recipe import BackboneInfo, Need
+from framewake.recipe import BackboneInfo, FeatureRequest
 from framewake.store import FeatureSet, FeatureStore
 from framewake.store.masks import MaskFolder
 from framewake.store.runs import Run, RunResult
@@ -40,13 +40,15 @@ class TrainingData:
     name: str
     dataset: DatasetParams
     manifest: Manifest  # unreadable files are already left out
-    locate: Callable[[Need], tuple[Need, FeatureStore]]  # the store that serves a need, and the need as it does
+    locate: Callable[
+        [FeatureRequest], tuple[FeatureRequest, FeatureStore]
+    ]  # the store that serves a need, and the need as it does
     backbone: Callable[[], "Backbone"]
     device: str = "cpu"
     descriptions: Mapping[str, list[str]] = field(default_factory=dict)
     masks: MaskFolder = MaskFolder(Path())  # noqa: RUF009 (it is frozen)
 
-    def features(self, needs: Mapping[str, Need]) -> FeatureSet:
+    def features(self, needs: Mapping[str, FeatureRequest]) -> FeatureSet:
         found = {name: self.locate(need) for name, need in needs.items()}
         served, stores = ({name: pair[side] for name, pair in found.items()} for side in (0, 1))
         return FeatureSet(self.name, self.manifest.items, served, stores, self.descriptions, self.masks)  # type: ignore[arg-type]
@@ -75,8 +77,8 @@ def train_runs(data: TrainingData, pending: Sequence[PendingRun]) -> Iterator[tu
         fits = {_fit(data, run): run for run in runs}
         for fit, model in task.fit(runs[0].variant.method.model_class(), list(fits), data.dataset):
             validation = task.validate(model, fit.val, data.dataset) if model.validation is None else model.validation
-            allowance = 0.0 if validation is None else task.allowance(model, validation, fit.val)
-            yield fits[fit], replace(_tested(data, fits[fit].variant.needs, model, validation), allowance=allowance)
+            refit_bonus = 0.0 if validation is None else task.refit_bonus(model, validation, fit.val)
+            yield fits[fit], replace(_tested(data, fits[fit].variant.needs, model, validation), refit_bonus=refit_bonus)
 
 
 def _generation(variant: Variant) -> int:
@@ -91,7 +93,9 @@ def _fit(data: TrainingData, run: PendingRun) -> Fit:
     return Fit(variant.settings, features.split("train"), features.split("val"), context)
 
 
-def _tested(data: TrainingData, needs: Mapping[str, Need], model: Fitted, validation: float | None) -> RunResult:
+def _tested(
+    data: TrainingData, needs: Mapping[str, FeatureRequest], model: Fitted, validation: float | None
+) -> RunResult:
     saved = model.save()
     found = task_of(data.dataset).evaluate(model, data.features(needs).split("test"), data.dataset)
     return RunResult(
@@ -124,7 +128,7 @@ def retested(run: Run, variant: Variant, data: TrainingData) -> RunResult:
     """A trained run under other `decision_settings`."""
     model, record = load_model(run, device=data.device, backbone=data.backbone, settings=variant.settings), run.record
     model.notes, model.curves = record["notes"], record["curves"]
-    return replace(_tested(data, variant.needs, model, record["validation"]), allowance=record["allowance"])
+    return replace(_tested(data, variant.needs, model, record["validation"]), refit_bonus=record["allowance"])
 
 
 def describe_run(variant: Variant, dataset: DatasetParams) -> dict[str, Any]:

@@ -20,9 +20,9 @@ def rows_still_missing(workspace: Workspace, resolved: ResolvedDataset, store: W
         return missing_rows(workspace, resolved, store)
     if read_derived(record) == state:
         return MissingRows(store)
-    if not (lack := missing_rows(workspace, resolved, store)):
+    if not (missing := missing_rows(workspace, resolved, store)):
         write_cache(record, state)
-    return lack
+    return missing
 
 
 def _stamps(folder: Path) -> dict[str, str]:

@@ -49,28 +49,28 @@ def manifest_reasons(old: Manifest | None, new: Manifest) -> list[str]:
     return [f"{verb} {examples(names)}" for verb, names in changes.items() if names]
 
 
-def store_reasons(workspace: Workspace, resolved: ResolvedDataset, lack: MissingRows) -> list[str]:
-    if lack.faults:
-        return lack.faults
-    if lack.reused and not (lack.jobs or lack.texts):
-        return [f"{lack.store.path.name} takes its rows from {', '.join(lack.sources)}"]
-    if not (lack.jobs or lack.texts):
-        return [f"the index of {lack.store.path.name} needs writing"]
-    if not lack.store.path.exists():
-        return _recipe_changes(workspace, resolved, lack) or [f"{lack.store.path.name} is new"]
-    if lack.texts:
-        return [f"new descriptions: {examples(lack.texts)}"]
-    names = {content: item_id for item_id, content in lack.store.ids.items()}
-    files = examples(sorted(names[job.hash] for job in lack.jobs))
-    if all(job.views and not job.clean and 0 not in job.views for job in lack.jobs):
-        setting = "clips.views" if isinstance(lack.store.recipe.sampling, Clips) else "augment.schedules"
-        return [f"{setting} is {lack.store.views}, which asks for more views of {files}"]
+def store_reasons(workspace: Workspace, resolved: ResolvedDataset, missing: MissingRows) -> list[str]:
+    if missing.faults:
+        return missing.faults
+    if missing.reused and not (missing.jobs or missing.texts):
+        return [f"{missing.store.path.name} takes its rows from {', '.join(missing.sources)}"]
+    if not (missing.jobs or missing.texts):
+        return [f"the index of {missing.store.path.name} needs writing"]
+    if not missing.store.path.exists():
+        return _recipe_changes(workspace, resolved, missing) or [f"{missing.store.path.name} is new"]
+    if missing.texts:
+        return [f"new descriptions: {examples(missing.texts)}"]
+    names = {content: item_id for item_id, content in missing.store.ids.items()}
+    files = examples(sorted(names[job.hash] for job in missing.jobs))
+    if all(job.views and not job.clean and 0 not in job.views for job in missing.jobs):
+        setting = "clips.views" if isinstance(missing.store.recipe.sampling, Clips) else "augment.schedules"
+        return [f"{setting} is {missing.store.views}, which asks for more views of {files}"]
     return [f"not yet encoded: {files}"]
 
 
-def _recipe_changes(workspace: Workspace, resolved: ResolvedDataset, lack: MissingRows) -> list[str]:
+def _recipe_changes(workspace: Workspace, resolved: ResolvedDataset, missing: MissingRows) -> list[str]:
     """Compare the recipe with the nearest one that the last run used."""
-    recipe, folder = lack.store.recipe, workspace.features(resolved.name)
+    recipe, folder = missing.store.recipe, workspace.features(resolved.name)
     used = read_derived(folder / "index.json", {"stores": []})["stores"]
     earlier = [read_attributes(folder / name).get("recipe") for name in used if name.startswith(recipe.kind)]
     new = recipe.to_json()

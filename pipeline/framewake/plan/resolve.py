@@ -26,12 +26,12 @@ from framewake.files import (
     write_cache,
     write_json,
 )
-from framewake.methods.base import Setup, Variant
+from framewake.methods.base import PlanningContext, Variant
 from framewake.methods.registry import main_variants
 from framewake.params import DatasetParams
 from framewake.plan.probes import count_frames, newly_read
 from framewake.plan.workspace import PARAMS, Workspace
-from framewake.recipe import BackboneInfo, Need
+from framewake.recipe import BackboneInfo, FeatureRequest
 from framewake.tasks import task_of
 
 DEMO_PREFIX = "demo:"
@@ -51,8 +51,8 @@ class ResolvedDataset:
     descriptions: dict[str, list[str]]  # by label
 
     @cached_property
-    def setups(self) -> dict[str, Setup]:
-        return {spec: Setup.of(self.dataset, info, self.manifest) for spec, info in self.backbones.items()}
+    def setups(self) -> dict[str, PlanningContext]:
+        return {spec: PlanningContext.of(self.dataset, info, self.manifest) for spec, info in self.backbones.items()}
 
     @cached_property
     def variants(self) -> dict[str, list[Variant]]:
@@ -68,7 +68,7 @@ class ResolvedDataset:
         items = self.manifest.items
         return cache(lambda splits: {item.id: item.hash for item in items if item.split in splits})
 
-    def needs(self, spec: str) -> list[Need]:
+    def needs(self, spec: str) -> list[FeatureRequest]:
         """The pooled features, and all that the rows read."""
         return [self.setups[spec].pooled, *(need for row in self.variants[spec] for need in row.needs.values())]
 

@@ -16,7 +16,7 @@ from framewake.methods.training import TrainingData, backbone_loader
 from framewake.plan.resolve import IMPORTED, ResolvedDataset, without_skipped
 from framewake.plan.stores import backbone_stores, served
 from framewake.plan.workspace import MAIN, Workspace
-from framewake.recipe import KEY_LENGTH, Need
+from framewake.recipe import KEY_LENGTH, FeatureRequest
 from framewake.store import FeatureSet, FeatureStore
 from framewake.store.ledger import read_attributes
 from framewake.store.runs import Run, is_run
@@ -51,11 +51,11 @@ class DatasetBackbone:
         reasons = (read_attributes(store.path / "skipped") for store in self.stores.values())
         return without_skipped(self.resolved.manifest, {key: why for some in reasons for key, why in some.items()})
 
-    def holds(self, need: Need) -> bool:
+    def holds(self, need: FeatureRequest) -> bool:
         store = self.stores.get(served(need, self.stores).recipe)
         return store is not None and store.views >= (need.views if need.views > 1 or not need.is_input else 0)
 
-    def locate(self, need: Need) -> tuple[Need, FeatureStore]:
+    def locate(self, need: FeatureRequest) -> tuple[FeatureRequest, FeatureStore]:
         need = served(need, self.stores)
         path = self.workspace.features(self.resolved.name) / need.recipe.store_name
         if path not in self._opened:

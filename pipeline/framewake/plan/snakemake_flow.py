@@ -67,7 +67,7 @@ class Flow:
             step.name == "extract"
             and jobs > 1
             and not is_part
-            and any(lack.jobs for lack in self._plan.missing[dataset])
+            and any(missing.jobs for missing in self._plan.missing[dataset])
         ):
             files += [PART.format(dataset=dataset, part=part) for part in range(jobs)]
         flag = self.workspace.state / "flags" / f"{step.name}.{dataset}".rstrip(".")

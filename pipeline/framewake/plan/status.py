@@ -76,11 +76,11 @@ class Plan:
         return self._reasons.get((name, dataset), [])
 
     def check_disk(self) -> None:
-        needed = [lack for lacks in self.missing.values() for lack in lacks if lack.bytes]
+        needed = [missing for all_missing in self.missing.values() for missing in all_missing if missing.bytes]
         features = self.workspace.features("")
-        size = sum(lack.bytes for lack in needed)
+        size = sum(missing.bytes for missing in needed)
         if size > (free := shutil.disk_usage(features if features.exists() else self.workspace.root).free):
-            largest = max(needed, key=lambda lack: lack.bytes).store
+            largest = max(needed, key=lambda missing: missing.bytes).store
             raise FramewakeError(
                 f"The new features need {size / 1e6:,.0f} MB, and the disk has {free / 1e6:,.0f} MB free. Free some "
                 f"space (see `framewake gc`), or shrink '{largest.path.parent.name}' with "
@@ -88,9 +88,9 @@ class Plan:
             )
 
     def summary(self) -> dict[str, Any]:
-        lacks = [lack for found in self.missing.values() for lack in found]
+        all_missing = [missing for found in self.missing.values() for missing in found]
         places = [(step.name, name) for step in MAIN_STEPS for name in (self.datasets if step.per_dataset else [""])]
-        return _cost(lacks) | {
+        return _cost(all_missing) | {
             "datasets": {name: _cost(found) for name, found in self.missing.items()},
             "steps": [
                 {"step": name, "dataset": dataset or None, "reasons": reasons}
@@ -111,14 +111,16 @@ class Plan:
             changes = manifest_reasons(saved_manifest(workspace, name), resolved.manifest)
             self._note("scan", "", [f"{name}: {change}" for change in changes or ["settings or descriptions changed"]])
 
-        lacks = [rows_still_missing(workspace, resolved, store) for store in wanted_stores(workspace, resolved)]
-        self.missing[name] = lacks
-        for lack in filter(None, lacks):
-            check_media(resolved, lack)
-            self._note("extract", name, store_reasons(workspace, resolved, lack))
+        all_missing = [rows_still_missing(workspace, resolved, store) for store in wanted_stores(workspace, resolved)]
+        self.missing[name] = all_missing
+        for missing in filter(None, all_missing):
+            check_media(resolved, missing)
+            self._note("extract", name, store_reasons(workspace, resolved, missing))
         if masked := missing_masks(workspace, resolved):
             self._note("extract", name, [f"masks not yet read: {examples(item.mask for item in masked)}"])
-        if not any(lacks) and read_derived(workspace.features(name) / "index.json") != store_index(workspace, resolved):
+        if not any(all_missing) and read_derived(workspace.features(name) / "index.json") != store_index(
+            workspace, resolved
+        ):
             self._note("extract", name, ["the settings ask for stores that are complete already"])
 
         pairs = with_backbones(workspace, resolved)
@@ -135,14 +137,14 @@ class Plan:
             pairs
         ):
             self._note("train", name, ["the settings ask for runs that are trained already"])
-        elif not untrained and any(lack.jobs for lack in lacks):
+        elif not untrained and any(missing.jobs for missing in all_missing):
             self._note("train", name, ["extraction may skip files"])
 
 
-def _cost(lacks: list[MissingRows]) -> dict[str, int]:
+def _cost(all_missing: list[MissingRows]) -> dict[str, int]:
     return {
-        "items_to_encode": len({job.path for lack in lacks for job in lack.jobs}),
-        "frames_to_encode": frames_to_encode(lacks),
-        "texts_to_encode": sum(len(lack.texts) for lack in lacks),
-        "bytes": sum(lack.bytes for lack in lacks),
+        "items_to_encode": len({job.path for missing in all_missing for job in missing.jobs}),
+        "frames_to_encode": frames_to_encode(all_missing),
+        "texts_to_encode": sum(len(missing.texts) for missing in all_missing),
+        "bytes": sum(missing.bytes for missing in all_missing),
     }

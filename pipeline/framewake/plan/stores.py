@@ -9,7 +9,7 @@ from framewake.datasets import SPLITS, Item
 from framewake.errors import FramewakeError
 from framewake.plan.resolve import ResolvedDataset
 from framewake.plan.workspace import Workspace
-from framewake.recipe import Need, Recipe
+from framewake.recipe import FeatureRequest, Recipe
 from framewake.store import Job, text_key
 from framewake.store.jobs import job_for, job_keys, job_rows, stored_test
 from framewake.store.ledger import Coverage, Ledger, read_attributes, read_header
@@ -57,19 +57,19 @@ class MissingRows:
         return bool(self.jobs or self.texts or self.faults or self.reused or self.outdated)
 
 
-def frames_to_encode(lacks: Iterable[MissingRows]) -> int:
+def frames_to_encode(all_missing: Iterable[MissingRows]) -> int:
     """A frame that several stores lack goes through the backbone once."""
     frames: Counter[tuple[str, Path, bool]] = Counter()
-    for lack in lacks:
-        recipe, layout = lack.store.recipe, tables(lack.store.recipe)
-        for job in lack.jobs:
+    for missing in all_missing:
+        recipe, layout = missing.store.recipe, tables(missing.store.recipe)
+        for job in missing.jobs:
             for table, rows in job_rows(recipe, job).items():
-                place = (lack.store.spec, job.path, table == "trajectories")
+                place = (missing.store.spec, job.path, table == "trajectories")
                 frames[place] = max(frames[place], rows * layout[table].frames_per_row)
     return frames.total()
 
 
-def served(need: Need, recipes: Iterable[Recipe]) -> Need:
+def served(need: FeatureRequest, recipes: Iterable[Recipe]) -> FeatureRequest:
     """The need as the largest of these stores that holds its values serves it."""
     return next(filter(None, map(need.served_by, recipes)), need)
 
@@ -77,7 +77,7 @@ def served(need: Need, recipes: Iterable[Recipe]) -> Need:
 def backbone_stores(workspace: Workspace, resolved: ResolvedDataset, spec: str) -> list[WantedStore]:
     """The union of the needs. The first store holds the pooled features."""
     needs = resolved.needs(spec)
-    by_recipe: dict[Recipe, list[Need]] = {}
+    by_recipe: dict[Recipe, list[FeatureRequest]] = {}
     for need in (served(need, [each.recipe for each in needs]) for need in needs):
         by_recipe.setdefault(need.recipe, []).append(need)
     stores = []
@@ -115,27 +115,27 @@ def missing_rows(
         faults = ledger.faults(hashes)
         sound = [shard for place, shard in ledger.sound().items() if place not in faults]
         restorable = editor.backup.restorable(sound, hashes)
-    lack = MissingRows(store, faults=list(faults.values()))
-    lack.outdated = bool(
+    missing = MissingRows(store, faults=list(faults.values()))
+    missing.outdated = bool(
         restorable or read_header(store.path) != editor.header() or not has_ids or editor.metadata_faults(ledger)
     )
     coverage, root = Coverage(sound + restorable), workspace.root / resolved.manifest.root
-    _list_work(lack, coverage, resolved, root, is_mine)
-    if lack.jobs or lack.texts:
-        lack.reused = _reusable(workspace, lack, coverage)
-    if lack.reused:
-        _list_work(lack, coverage, resolved, root, is_mine)
-    return lack
+    _list_work(missing, coverage, resolved, root, is_mine)
+    if missing.jobs or missing.texts:
+        missing.reused = _reusable(workspace, missing, coverage)
+    if missing.reused:
+        _list_work(missing, coverage, resolved, root, is_mine)
+    return missing
 
 
 def _list_work(
-    lack: MissingRows, coverage: Coverage, resolved: ResolvedDataset, root: Path, is_mine: Callable[[str], bool]
+    missing: MissingRows, coverage: Coverage, resolved: ResolvedDataset, root: Path, is_mine: Callable[[str], bool]
 ) -> None:
-    store, skipped = lack.store, read_attributes(lack.store.path / "skipped")
-    lack.jobs, lack.rows = [], Counter()
+    store, skipped = missing.store, read_attributes(missing.store.path / "skipped")
+    missing.jobs, missing.rows = [], Counter()
     if store.recipe.is_text:
-        lack.texts = [text for text, key in sorted(store.ids.items()) if not coverage.is_complete("texts", key)]
-        lack.rows["texts"] = len(lack.texts)
+        missing.texts = [text for text, key in sorted(store.ids.items()) if not coverage.is_complete("texts", key)]
+        missing.rows["texts"] = len(missing.texts)
         return
     is_stored = stored_test(store.recipe, coverage)
     wanted: dict[str, Item] = {}  # by content; a training item, which has views, stands for its copies
@@ -148,16 +148,16 @@ def _list_work(
         if item.hash not in skipped and is_mine(item.hash):
             path, views = root / item.id, store.views_of(item)
             if job := job_for(store.recipe, item.hash, path, views=views, length=item.frames, stored=coverage):
-                lack.jobs.append(job)
-                lack.rows.update(job_rows(store.recipe, job))
+                missing.jobs.append(job)
+                missing.rows.update(job_rows(store.recipe, job))
 
 
-def _reusable(workspace: Workspace, lack: MissingRows, coverage: Coverage) -> list[ReusedRows]:
+def _reusable(workspace: Workspace, missing: MissingRows, coverage: Coverage) -> list[ReusedRows]:
     """Look in the stores of this recipe that other datasets have, or had under an earlier name."""
-    store, found = lack.store, list[ReusedRows]()
+    store, found = missing.store, list[ReusedRows]()
     others = [path for path in sorted(workspace.features("").glob(f"*/{store.path.name}")) if path != store.path]
-    wanted = {place for job in lack.jobs for place in job_keys(store.recipe, job)} if others else set()
-    wanted |= {("texts", store.ids[text]) for text in lack.texts}
+    wanted = {place for job in missing.jobs for place in job_keys(store.recipe, job)} if others else set()
+    wanted |= {("texts", store.ids[text]) for text in missing.texts}
     for path in others:
         with workspace.shard_hashes(path) as hashes:
             precision = "auto" if store.recipe.is_text else workspace.params.extract.precision
@@ -173,10 +173,10 @@ def missing_masks(workspace: Workspace, resolved: ResolvedDataset) -> list[Item]
     ]
 
 
-def check_media(resolved: ResolvedDataset, lack: MissingRows) -> None:
-    absent = next((job.path for job in lack.jobs if not job.path.exists()), None)
+def check_media(resolved: ResolvedDataset, missing: MissingRows) -> None:
+    absent = next((job.path for job in missing.jobs if not job.path.exists()), None)
     if absent:
         raise FramewakeError(
-            f"{len(lack.jobs)} files of '{resolved.name}' need encoding, but the media are not here ({absent}). "
+            f"{len(missing.jobs)} files of '{resolved.name}' need encoding, but the media are not here ({absent}). "
             "Correct the dataset's path, or fetch the features with `dvc pull`; import imported features again."
         )

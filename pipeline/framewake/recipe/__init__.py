@@ -1,9 +1,9 @@
 """What decides the value of a stored feature, and what a method needs of the stores."""
 
 from framewake.recipe.backbone_info import BackboneInfo
-from framewake.recipe.need import Need
 from framewake.recipe.outputs import AdapterTokens, BlockSummaries, Output, Pooled, Speeds, Tokens
 from framewake.recipe.recipe import KEY_LENGTH, Recipe
+from framewake.recipe.request import FeatureRequest
 from framewake.recipe.sampling import Augmented, Clips, Sampling, Spaced, Stills, Strided, Texts
 
 __all__ = [
@@ -13,7 +13,7 @@ __all__ = [
     "BackboneInfo",
     "BlockSummaries",
     "Clips",
-    "Need",
+    "FeatureRequest",
     "Output",
     "Pooled",
     "Recipe",

@@ -9,7 +9,7 @@ from framewake.recipe.recipe import Recipe
 
 
 @dataclass(frozen=True)
-class Need:
+class FeatureRequest:
     """An array of a store, for the items of some splits."""
 
     recipe: Recipe
@@ -22,7 +22,7 @@ class Need:
         """Whether a model is given it to predict from. Texts and training-only arrays serve `fit` alone."""
         return "test" in self.splits and not self.recipe.is_text
 
-    def served_by(self, other: Recipe) -> "Need | None":
+    def served_by(self, other: Recipe) -> "FeatureRequest | None":
         """The same values in a larger store, where `other` holds them."""
         own, larger = self.recipe.output, other.output
         if not isinstance(larger, AdapterTokens) or replace(other, output=own).key != self.recipe.key:
@@ -38,5 +38,5 @@ class Need:
         return {"recipe": self.recipe.to_json(), "array": self.array, "views": self.views, "splits": list(self.splits)}
 
     @classmethod
-    def from_json(cls, values: dict[str, Any]) -> "Need":
+    def from_json(cls, values: dict[str, Any]) -> "FeatureRequest":
         return cls(Recipe.from_json(values["recipe"]), values["array"], values["views"], tuple(values["splits"]))

@@ -12,10 +12,10 @@ from framewake.methods.colours import nth_colour
 from framewake.report import charts
 from framewake.report.error_analysis import confused_pairs
 from framewake.report.table_runs import TableRun
-from framewake.tasks.answers import Sighting
+from framewake.tasks.answers import HeatMap
 
 # A dataset, an item's id, the longest side in pixels and perhaps a heat map → a JPEG, or None where media are absent.
-Thumbnail = Callable[[str, str, int, Sighting | None], bytes | None]
+Thumbnail = Callable[[str, str, int, HeatMap | None], bytes | None]
 
 _CARD_SIDE, _HEAT_SIDE, _DOT_SIDE = 176, 288, 84
 _CARDS, _PAIRS, _LEGEND = 12, 8, 12
@@ -88,6 +88,6 @@ class Gallery:
         split = item.split if item.label else ""
         return Card(item.id, self._picture(item.id), item.label, text, "; ".join(filter(None, [split, detail])))
 
-    def _picture(self, item_id: str, side: int = _CARD_SIDE, seen: Sighting | None = None) -> str | None:
+    def _picture(self, item_id: str, side: int = _CARD_SIDE, seen: HeatMap | None = None) -> str | None:
         jpeg = self.thumbnail(self.dataset, item_id, side, seen)
         return data_address(jpeg, "jpeg") if jpeg else None

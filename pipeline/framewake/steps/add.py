@@ -60,11 +60,11 @@ def add_dataset(
         entry |= recommended_keys(workspace, resolved, entry)
         workspace.params, _ = workspace.with_dataset(name, entry)
         resolved = resolve_dataset(workspace, name, resolved.manifest)
-    lacks = [missing_rows(workspace, resolved, store) for store in wanted_stores(workspace, resolved)]
+    all_missing = [missing_rows(workspace, resolved, store) for store in wanted_stores(workspace, resolved)]
     workspace.save_dataset(name, entry)
 
     introduce(resolved)
-    frames, megabytes = frames_to_encode(lacks), sum(lack.bytes for lack in lacks) / 1e6
+    frames, megabytes = frames_to_encode(all_missing), sum(missing.bytes for missing in all_missing) / 1e6
     verb = "Updated" if known else "Added"
     say(f"{verb} '{name}': {frames:,} frames to encode, {megabytes:,.1f} MB. Next: framewake run")
 

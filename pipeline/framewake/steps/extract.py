@@ -53,26 +53,28 @@ def _complete(
     workspace: Workspace, resolved: ResolvedDataset, is_mine: Callable[[str], bool], *, with_texts: bool
 ) -> None:
     for spec in resolved.backbones:
-        lacks = []
+        all_missing = []
         for store in backbone_stores(workspace, resolved, spec):
-            lacks.append(prepare_store(workspace, resolved, store, is_mine))
-            check_media(resolved, lacks[-1])
-        for lack in lacks:  # first, so that a text tower that fails does so before the long part
-            if lack.texts and with_texts:
-                _encode_texts(workspace, resolved, lack)
-        if media := [lack for lack in lacks if lack.jobs]:
+            all_missing.append(prepare_store(workspace, resolved, store, is_mine))
+            check_media(resolved, all_missing[-1])
+        for missing in all_missing:  # first, so that a text tower that fails does so before the long part
+            if missing.texts and with_texts:
+                _encode_texts(workspace, resolved, missing)
+        if media := [missing for missing in all_missing if missing.jobs]:
             _encode_media(workspace, resolved, media)
 
 
-def _encode_media(workspace: Workspace, resolved: ResolvedDataset, lacks: list[MissingRows]) -> None:
+def _encode_media(workspace: Workspace, resolved: ResolvedDataset, all_missing: list[MissingRows]) -> None:
     """One pass of one backbone fills all of its stores."""
     from framewake.backbones.load import load_backbone
     from framewake.device import pick_device, pick_precision
     from framewake.extract.encode import encode
 
-    stores, settings = {lack.store.recipe: lack.store for lack in lacks}, workspace.params.extract
-    backbone = load_backbone(resolve_spec(lacks[0].store.spec, workspace.root), lacks[0].store.recipe.backbone)
-    unnamed = {job.hash: job.path for lack in lacks for job in lack.jobs}  # a skipped file is named once
+    stores, settings = {missing.store.recipe: missing.store for missing in all_missing}, workspace.params.extract
+    backbone = load_backbone(
+        resolve_spec(all_missing[0].store.spec, workspace.root), all_missing[0].store.recipe.backbone
+    )
+    unnamed = {job.hash: job.path for missing in all_missing for job in missing.jobs}  # a skipped file is named once
     encoded, start = 0, time.monotonic()
     with ExitStack() as held:
         held.enter_context(claim_gpu(workspace))
@@ -82,14 +84,14 @@ def _encode_media(workspace: Workspace, resolved: ResolvedDataset, lacks: list[M
             recipe: held.enter_context(StoreWriter(store.path, recipe, precision, backup=workspace.backup(store.path)))
             for recipe, store in stores.items()
         }
-        advance = held.enter_context(progress(f"Encoding {resolved.name}", frames_to_encode(lacks), "frames"))
+        advance = held.enter_context(progress(f"Encoding {resolved.name}", frames_to_encode(all_missing), "frames"))
 
         def count(frames: int) -> None:
             nonlocal encoded
             encoded += frames
             advance(frames)
 
-        jobs = {lack.store.recipe: lack.jobs for lack in lacks}
+        jobs = {missing.store.recipe: missing.jobs for missing in all_missing}
         for recipe, rows in encode(backbone, jobs, settings, advance=count, check_content=True):
             writers[recipe].add(rows)
             if isinstance(rows, Skipped) and rows.hash in unnamed:
@@ -99,19 +101,19 @@ def _encode_media(workspace: Workspace, resolved: ResolvedDataset, lacks: list[M
     say(f"{resolved.name}: encoded {encoded:,} frames in {seconds:.1f} s ({device.type}, {precision}): {names}")
 
 
-def _encode_texts(workspace: Workspace, resolved: ResolvedDataset, lack: MissingRows) -> None:
+def _encode_texts(workspace: Workspace, resolved: ResolvedDataset, missing: MissingRows) -> None:
     from framewake.backbones.load import load_text_tower
     from framewake.extract.text import encode_texts
 
-    store, cut = lack.store, []
+    store, cut = missing.store, []
     tower = load_text_tower(resolve_spec(store.spec, workspace.root), store.recipe.backbone)
     with StoreWriter(store.path, store.recipe, backup=workspace.backup(store.path)) as writer:
-        for rows in encode_texts(tower, lack.texts):
+        for rows in encode_texts(tower, missing.texts):
             writer.add(rows)
             cut += [int(tokens) for tokens in rows.arrays["cut_tokens"] if tokens]
     if cut:
         warn(f"{resolved.name}: {len(cut)} texts were too long for the text encoder, which cut {sum(cut):,} tokens.")
-    say(f"{resolved.name}: encoded {len(lack.texts):,} texts: {store.path.name}")
+    say(f"{resolved.name}: encoded {len(missing.texts):,} texts: {store.path.name}")
 
 
 def _copy_masks(workspace: Workspace, resolved: ResolvedDataset) -> None:

@@ -18,9 +18,13 @@ def unreferenced(workspace: Workspace) -> list[Path]:
     """Stores and runs that the current settings do not use. A dataset that is listed with no path keeps its own."""
     datasets = [resolve_dataset(workspace, name) for name in workspace.active]
     pairs = [pair for resolved in datasets for pair in with_backbones(workspace, resolved)]
-    lacks = [missing_rows(workspace, each, store) for each in datasets for store in wanted_stores(workspace, each)]
+    all_missing = [
+        missing_rows(workspace, each, store) for each in datasets for store in wanted_stores(workspace, each)
+    ]
     # A renamed dataset's old store is in use until its rows have been taken.
-    stores = {lack.store.path for lack in lacks} | {reused.store for lack in lacks for reused in lack.reused}
+    stores = {missing.store.path for missing in all_missing} | {
+        reused.store for missing in all_missing for reused in missing.reused
+    }
     groups = ("table", *(step.name for step in EXPERIMENT_STEPS))
     used = {
         *stores,

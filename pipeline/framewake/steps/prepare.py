@@ -21,9 +21,9 @@ def prepare_store(
         for fault in editor.repair(hashes):
             warn(f"The shard {fault}. Its rows are encoded again.")
     editor.record("ids", store.ids)
-    lack = missing_rows(workspace, resolved, store, is_mine)
-    if lack.reused:
-        copy_rows(lack.reused, store.path, store.recipe, editor.backup.folder)
-        rows = sum(reused.rows for reused in lack.reused)
-        say(f"{resolved.name}: took {rows:,} rows from {', '.join(lack.sources)}: {store.path.name}")
-    return lack
+    missing = missing_rows(workspace, resolved, store, is_mine)
+    if missing.reused:
+        copy_rows(missing.reused, store.path, store.recipe, editor.backup.folder)
+        rows = sum(reused.rows for reused in missing.reused)
+        say(f"{resolved.name}: took {rows:,} rows from {', '.join(missing.sources)}: {store.path.name}")
+    return missing

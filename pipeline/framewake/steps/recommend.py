@@ -35,7 +35,7 @@ def recommended_keys(workspace: Workspace, resolved: ResolvedDataset, entry: dic
         if settings:
             chosen.append(method.name)
             keys = merged(_unset(settings[0], users), keys)
-        elif method.default and (reason := method.obstacle(next(iter(resolved.setups.values())))):
+        elif method.default and (reason := method.unsupported_reason(next(iter(resolved.setups.values())))):
             left_out.setdefault(reason, []).append(method.name)
     for reason, names in left_out.items():
         say(f"{name}: left out {', '.join(names)}: {reason}.")

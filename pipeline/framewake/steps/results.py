@@ -13,7 +13,7 @@ from framewake.plan.resolve import saved_dataset
 from framewake.plan.runs import DatasetBackbone, WantedRun, with_backbones
 from framewake.plan.workspace import PARAMS, Workspace
 from framewake.store.runs import Run
-from framewake.tasks.answers import Sighting
+from framewake.tasks.answers import HeatMap
 
 if TYPE_CHECKING:
     from framewake.report.table_runs import TableRun
@@ -59,7 +59,7 @@ def report(workspace: Workspace) -> None:
 
     by_name, audits = {pair.resolved.name: pair for pair in reversed(pairs)}, _audits(pairs)
 
-    def picture(dataset: str, item_id: str, side: int, seen: Sighting | None = None) -> bytes | None:
+    def picture(dataset: str, item_id: str, side: int, seen: HeatMap | None = None) -> bytes | None:
         pair = by_name[dataset]
         path, settings = workspace.root / pair.manifest.root / item_id, pair.resolved.dataset
         try:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from framewake.datasets import Item, Split
-from framewake.recipe import Need
+from framewake.recipe import FeatureRequest
 from framewake.store.masks import MaskFolder
 from framewake.store.reader import FeatureStore
 from framewake.store.rows import row_key, text_key
@@ -25,7 +25,7 @@ class FeatureSet:
 
     name: str
     items: Sequence[Item]
-    needs: Mapping[str, Need]  # as the stores serve them
+    needs: Mapping[str, FeatureRequest]  # as the stores serve them
     stores: Mapping[str, FeatureStore]  # by the same names
     descriptions: Mapping[str, list[str]] = field(default_factory=dict)  # label -> its texts in the need `text`
     masks: MaskFolder = MaskFolder(Path())  # noqa: RUF009 (it is frozen)
@@ -84,7 +84,7 @@ class FeatureSet:
         """The stored frames of a video that has a row for each."""
         return self.stores[name].length(self.items[row].hash)
 
-    def clock(self, row: int, name: str = "features") -> dict[str, np.ndarray]:
+    def timestamps(self, row: int, name: str = "features") -> dict[str, np.ndarray]:
         """`frame` and `time` of that video's stored frames."""
         return {array: self.stores[name].read_span(array, self.items[row].hash) for array in ("frame", "time")}
 
@@ -95,11 +95,11 @@ class FeatureSet:
     def pieces(self, row: int, names: Sequence[str] | None = None) -> Iterator[Batch]:
         """That video's stored frames in order, in batches of bounded size. They are the frames of the first array."""
         names = self.inputs if names is None else names
-        size, clock = self._rows_at_once(names), self.clock(row, names[0])
-        positions = {name: np.searchsorted(self.clock(row, name)["frame"], clock["frame"]) for name in names}
-        for start in range(0, len(clock["frame"]), size):
+        size, timestamps = self._rows_at_once(names), self.timestamps(row, names[0])
+        positions = {name: np.searchsorted(self.timestamps(row, name)["frame"], timestamps["frame"]) for name in names}
+        for start in range(0, len(timestamps["frame"]), size):
             piece = {name: self.frames(row, name, positions[name][start : start + size]) for name in names}
-            yield piece | {name: values[start : start + size] for name, values in clock.items()}
+            yield piece | {name: values[start : start + size] for name, values in timestamps.items()}
 
     def vectors(self, name: str = "features") -> np.ndarray:
         """One pooled vector for each item, `(n, C)`. A video's is the mean of its frames."""
@@ -119,7 +119,7 @@ class FeatureSet:
     def frame_vectors(self, row: int, name: str = "features") -> tuple[np.ndarray, np.ndarray]:
         """One video's or clip's stored frames `(T, C)`, and their seconds `(T,)`."""
         if self.needs[name].recipe.has_frame_rows:
-            return self.frames(row, name, np.arange(self.length(row, name))), self.clock(row, name)["time"]
+            return self.frames(row, name, np.arange(self.length(row, name))), self.timestamps(row, name)["time"]
         return self.read(name, [row])[0], self.take([row]).clip_times(name)[0]
 
     def class_texts(self, label: str) -> np.ndarray:

@@ -12,7 +12,7 @@ from framewake import __version__
 from framewake.errors import DamagedFileError, FramewakeError
 from framewake.files import hash_file, read_derived, read_json, replacing, write_json
 from framewake.intervals import percentile_interval
-from framewake.recipe import Need
+from framewake.recipe import FeatureRequest
 from framewake.store.ledger import file_fault
 from framewake.store.version1 import upgraded_model, upgraded_record
 
@@ -59,7 +59,7 @@ class RunResult:
     predictions: dict[str, np.ndarray] = field(default_factory=dict)  # numbers or text
     outputs: str = ""  # a hash of the model's raw outputs on test data: the same computation has the same one
     left_out: str = ""  # why there is no model
-    allowance: float = 0.0  # points that are added to `validation` when `best` is chosen
+    refit_bonus: float = 0.0  # points that are added to `validation` when `best` is chosen
     notes: list[str] = field(default_factory=list)  # what fitting had to say
 
 
@@ -82,7 +82,7 @@ def save_run(folder: Path, result: RunResult, about: dict[str, Any]) -> None:
         "framewake": __version__,
         "scores": [score_record(score) for score in result.scores],
         "validation": result.validation,
-        "allowance": result.allowance,
+        "allowance": result.refit_bonus,
         "notes": result.notes,
         "chosen": result.chosen,
         "curves": result.curves,
@@ -125,9 +125,9 @@ class Run:
         return upgraded_record(record) if record["format_version"] == 1 else record
 
     @cached_property
-    def needs(self) -> dict[str, Need]:
+    def needs(self) -> dict[str, FeatureRequest]:
         """What its model reads, by name."""
-        return {name: Need.from_json(need) for name, need in self.record["needs"].items()}
+        return {name: FeatureRequest.from_json(need) for name, need in self.record["needs"].items()}
 
     def saved(self) -> Saved:
         weights, chosen = self.weights(), self.record["chosen"]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from framewake.recipe import Need, Recipe, Texts
+from framewake.recipe import FeatureRequest, Recipe, Texts
 
 _ARRAYS = {"images": {"features": "clean"}, "anomaly": {"features": "features"}}
 _CLIP_ARRAYS = {name: name for name in ("features", "tokens", "outputs")}
@@ -14,9 +14,9 @@ _TSAM_ROWS = ("frozen", "otam", "zero_shot", "tsam_no_text", "tsam_side", "side_
 def upgraded_record(record: dict[str, Any]) -> dict[str, Any]:
     """A run had one store, which its task decided, and perhaps the texts."""
     recipe, task, method = Recipe.from_json(record["recipe"]), record["task"], record["method"]
-    needs = {name: Need(recipe, array) for name, array in _ARRAYS.get(task, _CLIP_ARRAYS).items()}
+    needs = {name: FeatureRequest(recipe, array) for name, array in _ARRAYS.get(task, _CLIP_ARRAYS).items()}
     if "text" in record["settings"] and recipe.backbone.has_text:
-        needs["text"] = Need(Recipe(recipe.backbone, Texts()), "features")
+        needs["text"] = FeatureRequest(Recipe(recipe.backbone, Texts()), "features")
     empty = all(score["value"] is None for score in record["scores"]) and task == "actions"
     return record | {
         "model": method if task != "actions" or method in _TSAM_ROWS else "tsam",

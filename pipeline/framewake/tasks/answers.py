@@ -46,7 +46,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class HeatMap:
     """What `--maps` draws of a still, or of one alarm in a video."""
 
     heat: np.ndarray | None  # (rows, columns), over the backbone's input
@@ -63,7 +63,7 @@ class NewFile:
     place: int  # among the files that were given
     pieces: Iterator[Batch]  # one batch of one item; for a video with a row for each frame, its frames in order
     length: int = 0  # of such a video
-    sightings: list[Sighting] = field(default_factory=list)  # for the task to add to
+    sightings: list[HeatMap] = field(default_factory=list)  # for the task to add to
 
 
 class Encoder(Protocol):

@@ -11,7 +11,7 @@ from framewake.datasets import Manifest
 from framewake.errors import FramewakeError
 from framewake.files import HASH_LENGTH
 from framewake.params import DatasetParams, Medium
-from framewake.recipe import Augmented, BackboneInfo, Clips, Need, Recipe, Sampling, Stills, Texts
+from framewake.recipe import Augmented, BackboneInfo, Clips, FeatureRequest, Recipe, Sampling, Stills, Texts
 from framewake.store import FeatureSet
 from framewake.store.runs import Run, Saved, Score
 from framewake.tasks import recordings
@@ -58,7 +58,7 @@ class Task:
             return Stills(crop=dataset.crop)
         return Clips(dataset.clips.frames, dataset.clips.flip, crop=dataset.crop)
 
-    def pooled(self, dataset: DatasetParams, info: BackboneInfo) -> Need:
+    def pooled(self, dataset: DatasetParams, info: BackboneInfo) -> FeatureRequest:
         """The backbone's own feature of each picture, which every dataset stores."""
         if dataset.resize and dataset.resize < info.size:
             raise FramewakeError(f"`resize` is {dataset.resize}, less than the input size of {info.size}. Raise it.")
@@ -68,7 +68,7 @@ class Task:
         assert not isinstance(sampling, Texts)
         chosen = {"resize": dataset.resize or info.resize, "int8": (dataset.int8 and info.is_vit) or None}
         recipe = Recipe(info.model_copy(update=chosen), replace(sampling, value_range=dataset.value_range))
-        return Need(recipe, "clean" if isinstance(recipe.sampling, Augmented) else "features")
+        return FeatureRequest(recipe, "clean" if isinstance(recipe.sampling, Augmented) else "features")
 
     def check(self, dataset: DatasetParams, manifest: Manifest) -> None:
         """Refuse settings that do not suit the task or the data."""
@@ -97,7 +97,7 @@ class Task:
         """The figure that `best` is chosen by, in percent; None where the validation data cannot give one."""
         raise NotImplementedError
 
-    def allowance(self, model: Any, validation: float, val: FeatureSet) -> float:
+    def refit_bonus(self, model: Any, validation: float, val: FeatureSet) -> float:
         """Points that are added to that figure, for a model that is better than validation can show."""
         return 0.0
 

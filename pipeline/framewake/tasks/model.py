@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel
 
-from framewake.recipe import Need
+from framewake.recipe import FeatureRequest
 from framewake.store import FeatureSet
 from framewake.store.runs import Saved
 
@@ -23,7 +23,7 @@ class Context:
     """What a model may use besides its settings and its data."""
 
     name: str  # the row's, for messages
-    needs: Mapping[str, Need]
+    needs: Mapping[str, FeatureRequest]
     device: str  # as in ExtractSettings
     backbone: Callable[[], "Backbone"]  # loads it, once; it is shared, so copy what you would change
     checkpoint: Path = Path()  # fitting: a folder of its own that outlives an interruption; create it when needed

@@ -8,7 +8,7 @@ import numpy as np
 from framewake.datasets import Manifest
 from framewake.rounding import one_decimal
 from framewake.store.runs import Run, Score
-from framewake.tasks.answers import Sighting
+from framewake.tasks.answers import HeatMap
 
 Row = dict[str, object]
 _NEAR = 0.02  # of the way from a trivial score to 100
@@ -29,7 +29,7 @@ class Results:
         """The id, label and answer of each file that is taken for another class."""
         return []
 
-    def sightings(self) -> list[tuple[str, str, str, Sighting]]:
+    def sightings(self) -> list[tuple[str, str, str, HeatMap]]:
         """A few files' heat maps, each after its id, label and a caption."""
         return []
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from framewake.methods.base import NO_BLOCKS, Method, Setup
+from framewake.methods.base import NO_BLOCKS, Method, PlanningContext
 from framewake.methods.motion.spec import motion_needs
 from framewake.params.base import Section
-from framewake.recipe import Need, Tokens
+from framewake.recipe import FeatureRequest, Tokens
 
 _RECOMMENDED_BYTES = 5 * 10**9  # of an image dataset's training and validation tokens
 
@@ -36,19 +36,19 @@ class AttentiveSettings(Section):
 
 
 class Attentive(Method):
-    def settings(self, setup: Setup) -> AttentiveSettings:
+    def settings(self, setup: PlanningContext) -> AttentiveSettings:
         return setup.dataset.section(AttentiveSettings)
 
-    def needs(self, setup: Setup) -> Mapping[str, Need]:
+    def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         if setup.task.medium == "video":
             return {"features": setup.pooled, "outputs": motion_needs(setup)["outputs"]}
         return {"features": setup.pooled, "outputs": setup.need(Tokens(setup.info.depth), "tokens")}
 
-    def obstacle(self, setup: Setup) -> str:
+    def unsupported_reason(self, setup: PlanningContext) -> str:
         return "" if setup.info.depth else NO_BLOCKS
 
-    def recommend(self, setup: Setup) -> dict[str, Any] | None:
-        if self.obstacle(setup) or len(setup.items) * prod(setup.info.token_shapes[-1]) > _RECOMMENDED_BYTES:
+    def recommend(self, setup: PlanningContext) -> dict[str, Any] | None:
+        if self.unsupported_reason(setup) or len(setup.items) * prod(setup.info.token_shapes[-1]) > _RECOMMENDED_BYTES:
             return None
         return {}
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from framewake.methods.base import Method, Setup, Variant
+from framewake.methods.base import Method, PlanningContext, Variant
 from framewake.params.base import Section
 
 
@@ -28,7 +28,7 @@ class Members(BaseModel):
 
 
 class Ensemble(Method):
-    def variants(self, setup: Setup, earlier: Sequence[Variant]) -> list[Variant]:
+    def variants(self, setup: PlanningContext, earlier: Sequence[Variant]) -> list[Variant]:
         rows = [row for row in earlier if row.method.joins_ensemble and not row.left_out]
         if not rows:
             reason = "none of its members, such as discriminant, is in `methods`"

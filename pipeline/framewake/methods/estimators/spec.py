@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from framewake.errors import FramewakeError
-from framewake.methods.base import Method, Setup, Variant
+from framewake.methods.base import Method, PlanningContext, Variant
 from framewake.methods.registry import BEST, methods_for
 from framewake.params import DatasetParams
 from framewake.params.file import DATASET_NAME
@@ -23,7 +23,7 @@ class Estimators(Method):
     def is_chosen(self, dataset: DatasetParams) -> bool:
         return bool(dataset.estimators)
 
-    def variants(self, setup: Setup, earlier: Sequence[Variant]) -> list[Variant]:
+    def variants(self, setup: PlanningContext, earlier: Sequence[Variant]) -> list[Variant]:
         for name, entry in setup.dataset.estimators.items():
             if name in (BEST, *methods_for(setup.dataset.task)) or not re.fullmatch(DATASET_NAME, name):
                 raise FramewakeError(

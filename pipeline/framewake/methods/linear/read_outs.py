@@ -8,13 +8,13 @@ from torch.nn import functional
 
 from framewake.backbones.geometry import token_grid
 from framewake.methods.motion.descriptors import clip_read_outs
-from framewake.recipe import Need
+from framewake.recipe import FeatureRequest
 from framewake.tasks.classify.tensor_model import TensorClassifier, Tensors
 
 POOLED = ["feature"]
 
 
-def candidates(needs: Mapping[str, Need]) -> list[list[str]]:
+def candidates(needs: Mapping[str, FeatureRequest]) -> list[list[str]]:
     """The sets of read-outs that these arrays allow. The first is the default, and holds the others."""
     if "tokens" in needs:
         return [[*POOLED, "moving", "place", "change"], [*POOLED, "moving"], ["moving", "place", "change"], POOLED]
@@ -28,7 +28,7 @@ def candidates(needs: Mapping[str, Need]) -> list[list[str]]:
     ]
 
 
-def read_outs(batch: Tensors, needs: Mapping[str, Need]) -> dict[str, Tensor]:
+def read_outs(batch: Tensors, needs: Mapping[str, FeatureRequest]) -> dict[str, Tensor]:
     """`(n, D)` each, made of parts of unit length, so that no block outweighs another."""
     features = batch["features"]
     found = {"feature": functional.normalize(features if features.ndim == 2 else features.mean(1), dim=-1)}

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, PositiveFloat
 
-from framewake.methods.base import Method, Setup
+from framewake.methods.base import Method, PlanningContext
 from framewake.methods.motion.spec import motion_needs
 from framewake.params.base import Section
-from framewake.recipe import BlockSummaries, Need
+from framewake.recipe import BlockSummaries, FeatureRequest
 
 _MOST_CHANNELS = 6500  # of all read-outs together; the covariance takes their square in memory and their cube in time
 
@@ -40,10 +40,10 @@ class Penalties(BaseModel):
 
 
 class Discriminant(Method):
-    def settings(self, setup: Setup) -> DiscriminantSettings:
+    def settings(self, setup: PlanningContext) -> DiscriminantSettings:
         return setup.dataset.section(DiscriminantSettings)
 
-    def needs(self, setup: Setup) -> Mapping[str, Need]:
+    def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         info, pooled = setup.info, {"features": setup.pooled}
         if not info.depth:
             return pooled
@@ -56,20 +56,20 @@ class Discriminant(Method):
 
 
 class Logistic(Method):
-    def settings(self, setup: Setup) -> Penalties:
+    def settings(self, setup: PlanningContext) -> Penalties:
         return Penalties(candidates=setup.dataset.section(LogisticSettings).penalties)
 
 
 class ZeroShot(Method):
-    def needs(self, setup: Setup) -> Mapping[str, Need]:
+    def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         return {"features": setup.pooled, "text": setup.text}
 
-    def obstacle(self, setup: Setup) -> str:
+    def unsupported_reason(self, setup: PlanningContext) -> str:
         return "" if setup.info.has_text else "the backbone has no text tower"
 
 
 class TextProbe(ZeroShot):
-    def settings(self, setup: Setup) -> Penalties:
+    def settings(self, setup: PlanningContext) -> Penalties:
         return Penalties(candidates=setup.dataset.section(LogisticSettings).text_penalties, from_text=True)
 
 

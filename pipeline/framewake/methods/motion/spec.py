@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from framewake.methods.base import NO_BLOCKS, Method, Setup
+from framewake.methods.base import NO_BLOCKS, Method, PlanningContext
 from framewake.methods.tsam.design import Design
 from framewake.methods.tsam.spec import adapter_design
 from framewake.params import EpisodeSettings
 from framewake.params.base import Section
-from framewake.recipe import AdapterTokens, Need
+from framewake.recipe import AdapterTokens, FeatureRequest
 
 
 class MotionSettings(Section):
@@ -36,7 +36,7 @@ class AdaptedDesign(MotionDesign):
     adapter: Design
 
 
-def motion_needs(setup: Setup) -> dict[str, Need]:
+def motion_needs(setup: PlanningContext) -> dict[str, FeatureRequest]:
     """The arrays of the token store, which the adapters share."""
     clips = setup.dataset.clips
     output = AdapterTokens(max(setup.info.depth - clips.cached_blocks, 0), clips.storage)
@@ -44,16 +44,16 @@ def motion_needs(setup: Setup) -> dict[str, Need]:
 
 
 class Motion(Method):
-    def settings(self, setup: Setup) -> MotionDesign:
+    def settings(self, setup: PlanningContext) -> MotionDesign:
         own, protocol = setup.dataset.section(MotionSettings), setup.task.protocol(setup.dataset)
         own = own.model_copy(update={"text": own.text and setup.info.has_text})
         return MotionDesign(motion=own, episodes=EpisodeSettings(**protocol))
 
-    def needs(self, setup: Setup) -> Mapping[str, Need]:
+    def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         text = {"text": setup.text} if self.settings(setup).motion.text else {}
         return {"features": setup.pooled, **motion_needs(setup), **text}
 
-    def obstacle(self, setup: Setup) -> str:
+    def unsupported_reason(self, setup: PlanningContext) -> str:
         return "" if setup.info.depth else NO_BLOCKS
 
 
@@ -67,7 +67,7 @@ class Adapted(Motion):
     version: int = 2
     encoder: Literal["blocks", "side"] = "blocks"
 
-    def settings(self, setup: Setup) -> AdaptedDesign:
+    def settings(self, setup: PlanningContext) -> AdaptedDesign:
         adapter = adapter_design(setup, self.encoder).changed(matcher="mean", text="never", seeds=1)
         # A trained adapter is only one part of the mix, so a lucky checkpoint can do little harm.
         adapter = adapter.changed(caution=adapter.caution / 3)
@@ -75,7 +75,7 @@ class Adapted(Motion):
             adapter = adapter.changed(patience=2 * adapter.patience)
         return AdaptedDesign(**dict(super().settings(setup)), adapter=adapter.essentials())
 
-    def needs(self, setup: Setup) -> Mapping[str, Need]:
+    def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         needs = dict(super().needs(setup))
         needs["features"] = replace(needs["tokens"], array="features")
         views = setup.dataset.clips.views

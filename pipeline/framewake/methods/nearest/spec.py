@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import Field, PositiveInt
 
-from framewake.methods.base import Method, Setup
+from framewake.methods.base import Method, PlanningContext
 from framewake.params.base import Section
 from framewake.tasks.anomaly.normal import shows_normal
 
@@ -31,11 +31,11 @@ class NormalRow(Method):
     decision_settings: tuple[str, ...] = ("false_alarm_rate",)
     windowed: bool = False
 
-    def settings(self, setup: Setup) -> Section:
+    def settings(self, setup: PlanningContext) -> Section:
         settings = setup.dataset.section(NormalSettings)
         return settings if self.windowed else settings.model_copy(update={"window": 1})
 
-    def obstacle(self, setup: Setup) -> str:
+    def unsupported_reason(self, setup: PlanningContext) -> str:
         if not any(item.split == "train" and shows_normal(item) for item in setup.items):
             return "it learns from normal data, and the training data has none"
         return NEEDS_VIDEO if self.windowed and not setup.pooled.recipe.has_frame_rows else ""

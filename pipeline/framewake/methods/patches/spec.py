@@ -8,10 +8,10 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from framewake.errors import FramewakeError
-from framewake.methods.base import NO_BLOCKS, Method, Setup
+from framewake.methods.base import NO_BLOCKS, Method, PlanningContext
 from framewake.methods.nearest.spec import NormalRow, NormalSettings
 from framewake.params.base import Section
-from framewake.recipe import Need, Speeds, Strided, Tokens
+from framewake.recipe import FeatureRequest, Speeds, Strided, Tokens
 from framewake.tasks.anomaly.normal import SAMPLED
 
 Scorers = tuple[Literal["memory", "gaussian"], ...]
@@ -49,7 +49,7 @@ class PatchRow(NormalRow):
     model: str = "framewake.methods.patches.model:PatchScorer"
     scorers: Scorers = ("memory", "gaussian")
 
-    def settings(self, setup: Setup) -> PatchDesign:
+    def settings(self, setup: PlanningContext) -> PatchDesign:
         own, depth = setup.dataset.section(PatchSettings), setup.info.depth
         blocks = sorted(set(own.blocks or ((depth // 2, 3 * depth // 4, depth) if setup.info.is_vit else (0, depth))))
         if blocks[-1] > depth:
@@ -61,7 +61,7 @@ class PatchRow(NormalRow):
             **own.model_dump(exclude={"blocks"}), blocks=tuple(blocks), scorers=self.scorers, false_alarm_rate=rate
         )
 
-    def needs(self, setup: Setup) -> Mapping[str, Need]:
+    def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         settings, sampling = self.settings(setup), setup.pooled.recipe.sampling
         tokens = {f"block{cut}": setup.need(Tokens(cut), "tokens") for cut in settings.blocks or ()}
         needs = {"features": setup.pooled, **tokens}
@@ -75,11 +75,11 @@ class PatchRow(NormalRow):
             needs[SAMPLED + name] = replace(need, recipe=replace(need.recipe, sampling=sparse), splits=("train",))
         return needs
 
-    def obstacle(self, setup: Setup) -> str:
-        return super().obstacle(setup) or ("" if setup.info.depth else NO_BLOCKS)
+    def unsupported_reason(self, setup: PlanningContext) -> str:
+        return super().unsupported_reason(setup) or ("" if setup.info.depth else NO_BLOCKS)
 
 
-def _training_stride(setup: Setup, settings: PatchDesign, stride: int) -> int:
+def _training_stride(setup: PlanningContext, settings: PatchDesign, stride: int) -> int:
     """Doubling, so that more footage seldom changes the store."""
     lengths = [item.frames for item in setup.items if item.split == "train"]
     frame_bytes = sum(

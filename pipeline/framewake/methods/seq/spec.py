@@ -7,12 +7,12 @@ from math import ceil
 from typing import Any, Literal
 
 from framewake.errors import FramewakeError
-from framewake.methods.base import Experiment, Method, Setup, Variant
+from framewake.methods.base import Experiment, Method, PlanningContext, Variant
 from framewake.methods.nearest.spec import NEEDS_VIDEO, NormalRow, NormalSettings
 from framewake.methods.seq.settings import LEARNING_RATES, SeqSettings
-from framewake.methods.seq.supervision import supervision_obstacle
+from framewake.methods.seq.supervision import unsupported_supervision
 from framewake.methods.seq.training import MIN_BATCHES, Training
-from framewake.recipe import Clips, Need
+from framewake.recipe import Clips, FeatureRequest
 
 SECTIONS = {"seq": SeqSettings}
 
@@ -31,13 +31,13 @@ class SeqRow(Method):
     align: bool = False
     default: bool = True
 
-    def settings(self, setup: Setup) -> Training:
+    def settings(self, setup: PlanningContext) -> Training:
         seq = setup.dataset.section(SeqSettings)
         terms = {"ce_weight", "smooth_weight"} if self.inputs == "ordered" else set()
         values = seq.model_dump(include=_OPTIMISER | terms | (_ALIGNMENT if self.align else set()))
         return Training(**values, **self.sequences(setup, seq), inputs=self.inputs)
 
-    def sequences(self, setup: Setup, seq: SeqSettings) -> dict[str, Any]:
+    def sequences(self, setup: PlanningContext, seq: SeqSettings) -> dict[str, Any]:
         """The settings that depend on where sequences come from."""
         raise NotImplementedError
 
@@ -45,7 +45,7 @@ class SeqRow(Method):
 class ClassRow(SeqRow):
     """An image's trajectories are augmented. A clip's one trajectory is its frames."""
 
-    def sequences(self, setup: Setup, seq: SeqSettings) -> dict[str, Any]:
+    def sequences(self, setup: PlanningContext, seq: SeqSettings) -> dict[str, Any]:
         rates = {"learning_rates": seq.learning_rates or LEARNING_RATES["classes"]}
         if self.inputs == "clean":
             return rates
@@ -54,16 +54,19 @@ class ClassRow(SeqRow):
             raise FramewakeError(f"seq.steps is {seq.steps}, but {key} caches only {cached}. Lower seq.steps.")
         return rates | {"schedules": schedules, "steps": seq.steps or cached, "include_clean": seq.include_clean}
 
-    def needs(self, setup: Setup) -> Mapping[str, Need]:
+    def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         if self.inputs == "clean" or isinstance(setup.pooled.recipe.sampling, Clips):
             return {"features": setup.pooled}
         views = setup.dataset.augment.schedules
-        return {"features": setup.pooled, "trajectories": Need(setup.pooled.recipe, "trajectories", views, ("train",))}
+        return {
+            "features": setup.pooled,
+            "trajectories": FeatureRequest(setup.pooled.recipe, "trajectories", views, ("train",)),
+        }
 
-    def variants(self, setup: Setup, earlier: Sequence[Variant]) -> list[Variant]:
+    def variants(self, setup: PlanningContext, earlier: Sequence[Variant]) -> list[Variant]:
         return super().variants(setup, earlier) if self.inputs == "clean" or _cached_steps(setup)[0] else []
 
-    def recommend(self, setup: Setup) -> dict[str, Any] | None:
+    def recommend(self, setup: PlanningContext) -> dict[str, Any] | None:
         """Enough steps to converge, and a small bank: a larger one costs more than it gains."""
         seq = setup.dataset.section(SeqSettings)
         batches = max(ceil(sum(item.split == "train" for item in setup.items) / seq.batch_size), MIN_BATCHES)
@@ -78,15 +81,17 @@ class AnomalyRow(SeqRow):
     scorer: Literal["head", "deviation"] = "head"
     decision_settings: tuple[str, ...] = ("threshold",)
 
-    def sequences(self, setup: Setup, seq: SeqSettings) -> dict[str, Any]:
+    def sequences(self, setup: PlanningContext, seq: SeqSettings) -> dict[str, Any]:
         bags = {"bag_windows"} if seq.supervision == "mil" else set()
         values = seq.model_dump(include={"supervision", "top_k", "calibrate", "threshold"} | bags)
         rates = seq.learning_rates or LEARNING_RATES["anomalies"]
         return values | {"learning_rates": rates, "steps": seq.window, "scorer": self.scorer}
 
-    def obstacle(self, setup: Setup) -> str:
+    def unsupported_reason(self, setup: PlanningContext) -> str:
         training = [item for item in setup.items if item.split == "train"]
-        if reason := supervision_obstacle(training, setup.dataset.section(SeqSettings).supervision, setup.task.medium):
+        if reason := unsupported_supervision(
+            training, setup.dataset.section(SeqSettings).supervision, setup.task.medium
+        ):
             return reason
         return NEEDS_VIDEO if self.inputs == "ordered" and not setup.pooled.recipe.has_frame_rows else ""
 
@@ -97,12 +102,12 @@ class NormalWindows(NormalSettings):
 
 
 class NormalSeqRow(NormalRow):
-    def settings(self, setup: Setup) -> NormalWindows:
+    def settings(self, setup: PlanningContext) -> NormalWindows:
         alignment = setup.dataset.section(SeqSettings).model_dump(include={"gamma", "supports"})
         return NormalWindows(**super().settings(setup).model_dump(), **alignment)
 
 
-def _cached_steps(setup: Setup) -> tuple[int, int, str]:
+def _cached_steps(setup: PlanningContext) -> tuple[int, int, str]:
     """Each item's trajectories, their steps, and the key that sets those."""
     if isinstance(sampling := setup.pooled.recipe.sampling, Clips):
         return 1, sampling.frames, "clips.frames"
@@ -136,7 +141,7 @@ METHODS: list[Method] = [
 ]
 
 
-def _rows(setup: Setup, *names: str, kind: type[SeqRow] = SeqRow) -> list[Variant]:
+def _rows(setup: PlanningContext, *names: str, kind: type[SeqRow] = SeqRow) -> list[Variant]:
     """All of these rows, or none."""
     methods = (m for m in METHODS if m.name in names and setup.dataset.task in m.tasks and isinstance(m, kind))
     rows = [row for method in methods for row in method.variants(setup, ()) if not row.left_out]
@@ -147,7 +152,7 @@ def _changed(row: Variant, changes: dict[str, Any], tags: dict[str, Any]) -> Var
     return replace(row, settings=row.settings.model_copy(update=changes), tags=tags)
 
 
-def ablation(setup: Setup) -> list[Variant]:
+def ablation(setup: PlanningContext) -> list[Variant]:
     """Each term of eq. 15 on and off, less the case with no term at all."""
     variants = []
     for seq in _rows(setup, "seq"):
@@ -160,7 +165,7 @@ def ablation(setup: Setup) -> list[Variant]:
     return variants
 
 
-def parts(setup: Setup) -> list[Variant]:
+def parts(setup: PlanningContext) -> list[Variant]:
     """From `baseline` to `seq`, each row one change from the row before. The last keeps all of SEQ but its order."""
     if not (rows := _rows(setup, "baseline", "views", "trajectories", "seq", kind=ClassRow)):
         return []
@@ -177,7 +182,7 @@ def parts(setup: Setup) -> list[Variant]:
     return [replace(_changed(row, changes, {"change": change}), name=name) for name, row, changes, change in steps]
 
 
-def sweeps(setup: Setup) -> list[Variant]:
+def sweeps(setup: PlanningContext) -> list[Variant]:
     """Fig. 4, and the length of a sequence: `seq` with one setting changed at a time."""
     return [
         _changed(seq, {setting: value}, {"setting": setting, "value": value})

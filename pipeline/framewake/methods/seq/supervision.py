@@ -7,7 +7,7 @@ from framewake.datasets.listing import examples
 from framewake.errors import FramewakeError
 
 
-def supervision_obstacle(training: Sequence[Item], supervision: str, medium: str) -> str:
+def unsupported_supervision(training: Sequence[Item], supervision: str, medium: str) -> str:
     """Under `auto`, why the rows are left out. A supervision that the user chose and cannot have is an error."""
     untimed = [item.id for item in training if item.label != NORMAL and not item.intervals]
     no_anomaly = all(item.label == NORMAL for item in training)

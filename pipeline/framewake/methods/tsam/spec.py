@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from framewake.errors import FramewakeError
-from framewake.methods.base import NO_BLOCKS, Experiment, Method, Setup, Variant
+from framewake.methods.base import NO_BLOCKS, Experiment, Method, PlanningContext, Variant
 from framewake.methods.tsam.design import Design
 from framewake.methods.tsam.settings import TsamSettings
 from framewake.params import DatasetParams
-from framewake.recipe import AdapterTokens, Need
+from framewake.recipe import AdapterTokens, FeatureRequest
 
 SECTIONS = {"tsam": TsamSettings}
 _FIGURES = "framewake.methods.tsam.figures"
@@ -27,43 +27,49 @@ class TsamRow(Method):
     def is_chosen(self, dataset: DatasetParams) -> bool:
         return super().is_chosen(dataset) and self.name in dataset.section(TsamSettings).methods
 
-    def obstacle(self, setup: Setup) -> str:
+    def unsupported_reason(self, setup: PlanningContext) -> str:
         design = _designs(setup)[self.name]
         if design.encoder != "frozen" and not setup.info.depth:
             return NO_BLOCKS
         return "the backbone has no text tower" if design.matcher == "text" and not setup.info.has_text else ""
 
-    def variants(self, setup: Setup, earlier: Sequence[Variant]) -> list[Variant]:
+    def variants(self, setup: PlanningContext, earlier: Sequence[Variant]) -> list[Variant]:
         design = _designs(setup)[self.name]
         if design.text == "training" and not setup.info.has_text:  # it would be `tsam` again
             return []
-        return super().variants(setup, earlier) if self.obstacle(setup) else [self.variant(setup, self.name, design)]
+        return (
+            super().variants(setup, earlier)
+            if self.unsupported_reason(setup)
+            else [self.variant(setup, self.name, design)]
+        )
 
-    def recommend(self, setup: Setup) -> dict[str, Any] | None:
+    def recommend(self, setup: PlanningContext) -> dict[str, Any] | None:
         """The text rows stay listed, so that a change of backbone brings them."""
         encoder = _designs(setup)[self.name].encoder
         if encoder != "frozen" and not setup.info.depth:
             return None
         return _SIDE_TRAINING if encoder == "side" else {}
 
-    def variant(self, setup: Setup, name: str, design: Design, **tags: Any) -> Variant:
+    def variant(self, setup: PlanningContext, name: str, design: Design, **tags: Any) -> Variant:
         return Variant(self, name, design.essentials(), _needs(setup, design), tags)
 
 
-def _needs(setup: Setup, design: Design) -> dict[str, Need]:
+def _needs(setup: PlanningContext, design: Design) -> dict[str, FeatureRequest]:
     dataset, text = setup.dataset, {} if design.text == "never" else {"text": setup.text}
     output = AdapterTokens(max(setup.info.depth - dataset.clips.cached_blocks, 0), dataset.clips.storage)
     recipe = setup.need(output, "features").recipe
     if design.encoder == "frozen":
         # An entry with no `methods` has always kept its features in the token store, and may have one.
         return {
-            "features": Need(recipe, "features") if dataset.methods is None and setup.info.depth else setup.pooled
+            "features": FeatureRequest(recipe, "features")
+            if dataset.methods is None and setup.info.depth
+            else setup.pooled
         } | text
     arrays = ("features", "tokens", "outputs") if design.encoder == "side" else ("features", "tokens")
-    return {array: Need(recipe, array, dataset.clips.views) for array in arrays} | text
+    return {array: FeatureRequest(recipe, array, dataset.clips.views) for array in arrays} | text
 
 
-def _designs(setup: Setup) -> dict[str, Design]:
+def _designs(setup: PlanningContext) -> dict[str, Design]:
     settings, info = setup.dataset.section(TsamSettings), setup.info
     cached = min(setup.dataset.clips.cached_blocks, info.depth)
     adapters = settings.adapters or cached
@@ -97,7 +103,7 @@ def _designs(setup: Setup) -> dict[str, Design]:
     }
 
 
-def adapter_design(setup: Setup, encoder: Literal["blocks", "side"]) -> Design:
+def adapter_design(setup: PlanningContext, encoder: Literal["blocks", "side"]) -> Design:
     return _designs(setup)["tsam" if encoder == "blocks" else "side_only"]
 
 
@@ -114,11 +120,11 @@ METHODS = [
 _ROWS = {method.name: method for method in METHODS}
 
 
-def _takes_adapters(setup: Setup) -> bool:
+def _takes_adapters(setup: PlanningContext) -> bool:
     return setup.dataset.task in _ROWS["tsam"].tasks and setup.info.depth > 0
 
 
-def components(setup: Setup) -> list[Variant]:
+def components(setup: PlanningContext) -> list[Variant]:
     """Table 2, then the simple perceiver and the temporal token."""
     if not _takes_adapters(setup):
         return []
@@ -147,7 +153,7 @@ def components(setup: Setup) -> list[Variant]:
     ]
 
 
-def adapters(setup: Setup) -> list[Variant]:
+def adapters(setup: PlanningContext) -> list[Variant]:
     """Fig. 5. The store at the earliest cut serves every count, and no adapter means no training."""
     if not _takes_adapters(setup):
         return []
@@ -159,10 +165,10 @@ def adapters(setup: Setup) -> list[Variant]:
     ]
 
 
-def _main_rows(*names: str) -> Callable[[Setup], list[Variant]]:
+def _main_rows(*names: str) -> Callable[[PlanningContext], list[Variant]]:
     """An experiment that only reads what the main runs saved."""
 
-    def rows(setup: Setup) -> list[Variant]:
+    def rows(setup: PlanningContext) -> list[Variant]:
         methods = (_ROWS[name] for name in names if setup.dataset.task in _ROWS[name].tasks)
         found = (row for method in methods if method.is_chosen(setup.dataset) for row in method.variants(setup, ()))
         return [row for row in found if not row.left_out]
@@ -170,7 +176,9 @@ def _main_rows(*names: str) -> Callable[[Setup], list[Variant]]:
     return rows
 
 
-def _experiment(name: str, caption: str, rows: Callable[[Setup], list[Variant]], has_table: bool = True) -> Experiment:
+def _experiment(
+    name: str, caption: str, rows: Callable[[PlanningContext], list[Variant]], has_table: bool = True
+) -> Experiment:
     return Experiment(name, caption, rows, f"{_FIGURES}:{name}_figure", has_table)
 
 

@@ -41,10 +41,10 @@ class Trainer:
         clips = Clips(run.train, "train", at_least=2)
         validation = Validation(run.val, design, pick_device(run.context.device))
         notes = []
-        if obstacle := _obstacle(design, clips, validation):
-            warn(f"{run.train.name}, {run.context.name}: {obstacle}.")
-            notes.append(obstacle)
-        trains = design.encoder != "frozen" and not obstacle
+        if unsupported_reason := _untrainable_reason(design, clips, validation):
+            warn(f"{run.train.name}, {run.context.name}: {unsupported_reason}.")
+            notes.append(unsupported_reason)
+        trains = design.encoder != "frozen" and not unsupported_reason
         seeds = range(design.seeds if trains else 1)
         selected = [self._select(run, clips, validation, seed, trains) for seed in seeds]
         if trains:
@@ -111,7 +111,7 @@ def _backbone(run: Fit, validation: Validation) -> Backbone:
     return run.context.backbone().to(validation.device)
 
 
-def _obstacle(design: Design, clips: Clips, validation: Validation) -> str:
+def _untrainable_reason(design: Design, clips: Clips, validation: Validation) -> str:
     """Why this design cannot be trained or tuned on this dataset, if so."""
     if not validation.can_rank and (design.encoder != "frozen" or design.matcher == "transport"):
         return "untrained and with default weights, as choosing needs two validation classes of two clips"

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from framewake.methods.base import NO_BLOCKS, Method, Setup
+from framewake.methods.base import NO_BLOCKS, Method, PlanningContext
 from framewake.params.base import Section
-from framewake.recipe import Need, Tokens
+from framewake.recipe import FeatureRequest, Tokens
 
 
 class TunedSettings(Section):
@@ -29,14 +29,14 @@ class TunedSettings(Section):
 
 
 class Tuned(Method):
-    def settings(self, setup: Setup) -> TunedSettings:
+    def settings(self, setup: PlanningContext) -> TunedSettings:
         return setup.dataset.section(TunedSettings)
 
-    def needs(self, setup: Setup) -> Mapping[str, Need]:
+    def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         cut = max(setup.info.depth - self.settings(setup).blocks, 0)
         return {"features": setup.pooled, "cut_tokens": setup.need(Tokens(cut), "tokens")}
 
-    def obstacle(self, setup: Setup) -> str:
+    def unsupported_reason(self, setup: PlanningContext) -> str:
         return "" if setup.info.depth else NO_BLOCKS
 
 

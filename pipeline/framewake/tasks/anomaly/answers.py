@@ -8,7 +8,7 @@ from framewake.store import Batch
 from framewake.stretches import true_stretches
 from framewake.tasks.anomaly.model import Scorer
 from framewake.tasks.anomaly.videos import frame_spans
-from framewake.tasks.answers import NewFile, Row, Sighting, frame_times, interval_row
+from framewake.tasks.answers import HeatMap, NewFile, Row, frame_times, interval_row
 
 STILL_COLUMNS, FRAME_COLUMNS = ("score", "alarm"), ("frame", "time", "score")
 
@@ -26,28 +26,28 @@ def strength(score: float, threshold: float) -> float:
 def still_answer(model: Scorer, file: NewFile, threshold: float, locates: bool) -> list[Row]:
     [score], heat = _scored(model, file.pieces, locates)
     if locates:
-        file.sightings.append(Sighting(None if heat is None else heat[0], strength(score, threshold)))
+        file.sightings.append(HeatMap(None if heat is None else heat[0], strength(score, threshold)))
     return [{"score": float(score), "alarm": int(float(score) >= threshold)}]
 
 
 def video_answer(model: Scorer, file: NewFile, threshold: float, intervals: bool, locates: bool) -> list[Row]:
     """A row for each frame or, with `intervals`, for each run of frames that reach the threshold."""
-    clock = []
+    timestamps = []
 
     def pieces() -> Iterator[Batch]:
         for piece in file.pieces:
-            clock.append((piece["frame"], piece["time"]))
+            timestamps.append((piece["frame"], piece["time"]))
             yield piece
 
     stored, heat = _scored(model, pieces(), locates)
-    frame, time = map(np.concatenate, zip(*clock, strict=True))
+    frame, time = map(np.concatenate, zip(*timestamps, strict=True))
     nearest = every_frame(np.arange(len(stored)), frame, file.length)
     scores, times = stored[nearest].astype(np.float64), frame_times(frame, time, len(nearest))
     alarms = [range(start, stop) for start, stop in true_stretches(scores >= threshold).tolist()]
     rate = float(np.clip((len(times) - 1) / np.ptp(times), 1, 60)) if np.ptp(times) else 25
     for alarm in alarms if locates else ():
         worst = nearest[alarm.start + scores[alarm.start : alarm.stop].argmax()]
-        file.sightings.append(Sighting(None if heat is None else heat[worst], 1.0, int(frame[worst]), alarm, rate))
+        file.sightings.append(HeatMap(None if heat is None else heat[worst], 1.0, int(frame[worst]), alarm, rate))
     if intervals:
         return [interval_row(alarm, times, scores[alarm.start : alarm.stop].max()) for alarm in alarms]
     return [{"frame": n + 1, "time": float(times[n]), "score": score} for n, score in enumerate(scores.tolist())]

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_curve
 from framewake.intervals import ratio_replicates
 from framewake.store.runs import Score
 from framewake.stretches import true_stretches
-from framewake.tasks.anomaly.ranking import Evidence
+from framewake.tasks.anomaly.ranking import FrameLabelCounts
 from framewake.tasks.anomaly.videos import Videos
 
 _CURVE_POINTS = 200
@@ -28,9 +28,9 @@ class AnomalyEvaluator:
             pairs = zip(videos.truth, videos.edges, strict=True)
             anomalous = np.concatenate([np.diff(np.append(0, np.cumsum(truth))[edges]) for truth, edges in pairs])
             spans = np.concatenate([np.diff(edges) for edges in videos.edges])
-            self.evidence = Evidence(anomalous, spans - anomalous, numbers.repeat(videos.lengths))
+            self.evidence = FrameLabelCounts(anomalous, spans - anomalous, numbers.repeat(videos.lengths))
         else:
-            self.evidence = Evidence(videos.abnormal.astype(np.int64), 1 - videos.abnormal, numbers)
+            self.evidence = FrameLabelCounts(videos.abnormal.astype(np.int64), 1 - videos.abnormal, numbers)
 
     def auc_and_loss(self, scores: np.ndarray, top_k: int) -> tuple[np.ndarray, np.ndarray]:
         """`(..., seeds, frames)` → their means over the seeds, `(...)` each."""

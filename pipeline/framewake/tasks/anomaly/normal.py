@@ -65,7 +65,7 @@ class NormalFrames:
         """For each frame that an array holds of an item, whether it is normal."""
         if self.are_stills:
             return self.masks[row]
-        return self.masks[row].take(self.data.clock(row, name)["frame"], mode="clip")
+        return self.masks[row].take(self.data.timestamps(row, name)["frame"], mode="clip")
 
     def places(self, name: str, most: int | None = None) -> np.ndarray:
         """`(n, 2)`: the item and the position of each normal frame in an array, or of `most` evenly spread ones."""

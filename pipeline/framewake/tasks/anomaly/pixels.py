@@ -7,7 +7,7 @@ import numpy as np
 from framewake.recipe import Recipe
 from framewake.store.masks import STILL_SIDE, VIDEO_SIDE
 from framewake.store.runs import Score
-from framewake.tasks.anomaly.ranking import Evidence
+from framewake.tasks.anomaly.ranking import FrameLabelCounts
 from framewake.tasks.anomaly.videos import Videos
 
 _LEVELS = 512  # scores are counted in this many steps, half by rank and half evenly
@@ -54,7 +54,10 @@ def pixel_auc(videos: Videos, heat: np.ndarray | None) -> list[Score]:
             codes = np.searchsorted(levels, drawn) + mask * counts.shape[2]
             counts[place] += np.bincount(codes.ravel(), minlength=counts[place].size).reshape(2, -1)
     item, level = np.nonzero(counts.sum(axis=1))
-    evidence, scores = Evidence(counts[item, 1, level], counts[item, 0, level], item), level[None].astype(np.float64)
+    evidence, scores = (
+        FrameLabelCounts(counts[item, 1, level], counts[item, 0, level], item),
+        level[None].astype(np.float64),
+    )
     if not evidence.has_both_classes:
         return [Score("pixel_auc", None, 1, len(rows), note="undefined, as the masks mark nothing or everything")]
     left_out = len(videos.items) - len(rows)

@@ -12,7 +12,7 @@ from framewake.intervals import resample_counts, seed_weights
 
 
 @dataclass(frozen=True)
-class Evidence:
+class FrameLabelCounts:
     """What each of n scores stands for: some anomalous and some normal frames of one video, or the video itself."""
 
     anomalous: np.ndarray  # (n,)
@@ -23,10 +23,10 @@ class Evidence:
     def has_both_classes(self) -> bool:
         return bool(self.anomalous.any() and self.normal.any())
 
-    def of_videos(self, chosen: np.ndarray) -> "Evidence":
+    def of_videos(self, chosen: np.ndarray) -> "FrameLabelCounts":
         """`chosen` is a mask over the videos."""
         kept = chosen[self.video]
-        return Evidence(self.anomalous[kept], self.normal[kept], (np.cumsum(chosen) - 1)[self.video[kept]])
+        return FrameLabelCounts(self.anomalous[kept], self.normal[kept], (np.cumsum(chosen) - 1)[self.video[kept]])
 
     def auc(self, scores: np.ndarray) -> np.ndarray:
         """`(..., n)` → `(...)`, in percent."""

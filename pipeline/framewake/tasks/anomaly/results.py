@@ -8,7 +8,7 @@ import numpy as np
 from framewake.datasets import NORMAL
 from framewake.store.runs import Score
 from framewake.tasks.anomaly.answers import strength
-from framewake.tasks.answers import Sighting
+from framewake.tasks.answers import HeatMap
 from framewake.tasks.mistakes import saved_arrays
 from framewake.tasks.results import Results, Row
 
@@ -26,7 +26,7 @@ class AnomalyResults(Results):
             row: Row = {"path": path, "label": label, "score": float(frames.max()), "alarm": alarm}
             yield row | ({"peak_frame": int(frames.argmax()) + 1} if self.manifest.medium == "video" else {})
 
-    def sightings(self) -> list[tuple[str, str, str, Sighting]]:
+    def sightings(self) -> list[tuple[str, str, str, HeatMap]]:
         """The highest of each kind of anomaly in turn, and then the highest normal files."""
         if not (arrays := saved_arrays(self.run, "worst_heat", "worst_frame")):
             return []
@@ -41,7 +41,7 @@ class AnomalyResults(Results):
             text = f"score {score:.3g}, {'alarm' if rows[n]['alarm'] else 'no alarm'}"
             text += f", at frame {frames[n] + 1}" if self.manifest.medium == "video" else ""
             shown = strength(score, self.run.record["chosen"]["threshold"])
-            found.append((path, label, text, Sighting(heat[n], shown, int(frames[n]))))
+            found.append((path, label, text, HeatMap(heat[n], shown, int(frames[n]))))
         return found
 
     def tradeoff(self) -> np.ndarray | None:

@@ -66,7 +66,7 @@ class Videos:
         """Each video's stored frame numbers."""
         if self.are_stills:
             return [np.zeros(1, np.int64)] * len(self.items)
-        return [self.data.clock(row, self._first)["frame"] for row in range(len(self.items))]
+        return [self.data.timestamps(row, self._first)["frame"] for row in range(len(self.items))]
 
     @cached_property
     def edges(self) -> list[np.ndarray]:

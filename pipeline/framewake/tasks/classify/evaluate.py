@@ -11,7 +11,7 @@ from framewake.store import FeatureSet
 from framewake.store.runs import Score
 from framewake.tasks.base import Evaluation
 from framewake.tasks.classify.calibration import ranking_part
-from framewake.tasks.classify.model import BySubset, Decider
+from framewake.tasks.classify.model import BySubset, WeightedClassifier
 from framewake.tasks.classify.results import BALANCED_REMARK
 
 _UNEVEN = 3  # the ratio of class sizes from which the table's note gives the balanced accuracy
@@ -21,14 +21,14 @@ def of_subset(data: FeatureSet, subset: str) -> FeatureSet:
     return data.take(row for row, item in enumerate(data.items) if item.subset == subset)
 
 
-def validation_accuracy(decider: Decider, val: FeatureSet) -> float | None:
+def validation_accuracy(weighted: WeightedClassifier, val: FeatureSet) -> float | None:
     """In percent, over the seeds, and weighted as the classes are. Fewer than two classes cannot rank models."""
-    val = ranking_part(val, decider.classifier.classes) or val.take([])
+    val = ranking_part(val, weighted.classifier.classes) or val.take([])
     if not val:
         return None
-    decider = replace(decider, classifier=decider.classifier.before_refit or decider.classifier)
-    predicted = np.hstack([decider.predict(batch).argmax(axis=-1) for batch in val.batches()])
-    targets, weights = val.targets(decider.classifier.classes), decider.class_weights
+    weighted = replace(weighted, classifier=weighted.classifier.before_refit or weighted.classifier)
+    predicted = np.hstack([weighted.predict(batch).argmax(axis=-1) for batch in val.batches()])
+    targets, weights = val.targets(weighted.classifier.classes), weighted.class_weights
     right = (predicted == targets).mean(axis=0)
     return 100 * float(np.average(right, weights=None if weights is None else weights[targets]))
 
@@ -37,12 +37,12 @@ def evaluate(model: BySubset, test: FeatureSet, is_weighted: bool) -> Evaluation
     # A class that only the test split has is never predicted, so its items count as mistakes.
     classes = model.classes + sorted(set(test.classes) - set(model.classes))
     labels, found = test.targets(classes), Evaluation()
-    members = np.array([[item.subset == subset for item in test.items] for subset in model.deciders])
+    members = np.array([[item.subset == subset for item in test.items] for subset in model.by_subset])
     answers, confidences = [], []
-    for decider, member in zip(model.deciders.values(), members, strict=True):
-        place = np.searchsorted(np.array(model.classes, object), np.array(decider.classifier.classes, object))
+    for weighted, member in zip(model.by_subset.values(), members, strict=True):
+        place = np.searchsorted(np.array(model.classes, object), np.array(weighted.classifier.classes, object))
         for batch in test.take(np.flatnonzero(member)).batches():
-            probabilities = found.saw(decider.predict(batch))
+            probabilities = found.saw(weighted.predict(batch))
             answers.append(place[probabilities.argmax(axis=-1)])
             confidences.append(probabilities.max(axis=-1).astype(np.float32))
     in_order = np.argsort(np.nonzero(members)[1])
@@ -50,7 +50,7 @@ def evaluate(model: BySubset, test: FeatureSet, is_weighted: bool) -> Evaluation
     balanced, sizes = _balanced(predicted == labels, labels), np.unique(labels, return_counts=True)[1]
     is_uneven = bool(sizes.max() >= _UNEVEN * sizes.min()) and not is_weighted
     notes = [*model.notes, *[f"{BALANCED_REMARK} {one_decimal(balanced.value or 0)}"] * is_uneven]
-    found.scores = _scores(predicted == labels, members, list(model.deciders), notes)
+    found.scores = _scores(predicted == labels, members, list(model.by_subset), notes)
     found.scores.append(replace(balanced, headline=is_weighted))
     found.predictions = {
         "id": np.array([item.id for item in test.items]),

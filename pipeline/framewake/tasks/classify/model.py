@@ -32,7 +32,7 @@ class Classifier(Model):
 
 
 @dataclass(frozen=True)
-class Decider:
+class WeightedClassifier:
     """A classifier, with the weights of its classes, the test for unknown ones, and what its clips are like."""
 
     classifier: Classifier
@@ -63,7 +63,7 @@ class Decider:
         return Saved(saved.weights | own, saved.chosen)
 
     @classmethod
-    def load(cls, model: Any, settings: Any, saved: Saved, context: Any) -> "Decider":
+    def load(cls, model: Any, settings: Any, saved: Saved, context: Any) -> "WeightedClassifier":
         weights = {name: value for name, value in saved.weights.items() if name.partition("/")[0] not in _OWN}
         gate = UnknownGate(**parts) if (parts := saved.under("unknown")) else None
         profile = ClipProfile(**parts) if (parts := saved.under("clips")) else None
@@ -74,11 +74,11 @@ class Decider:
 class BySubset(Fitted):
     """One classifier for each subset of a dataset, which usually has just the one named ""."""
 
-    def __init__(self, deciders: Mapping[str, Decider]) -> None:
-        self.deciders = deciders
-        models = {subset: decider.classifier for subset, decider in deciders.items()}
+    def __init__(self, by_subset: Mapping[str, WeightedClassifier]) -> None:
+        self.by_subset = by_subset
+        models = {subset: weighted.classifier for subset, weighted in by_subset.items()}
         figures = [model.validation for model in models.values() if model.validation is not None]
-        is_weighted = any(decider.class_weights is not None for decider in deciders.values())
+        is_weighted = any(weighted.class_weights is not None for weighted in by_subset.values())
         self.validation = float(np.mean(figures)) if len(figures) == len(models) and not is_weighted else None
         self.notes = list(dict.fromkeys(note for model in models.values() for note in model.notes))
         self.curves = {
@@ -89,17 +89,17 @@ class BySubset(Fitted):
 
     @property
     def classes(self) -> list[str]:
-        return sorted({label for decider in self.deciders.values() for label in decider.classifier.classes})
+        return sorted({label for weighted in self.by_subset.values() for label in weighted.classifier.classes})
 
-    def pick(self, subset: str | None) -> Decider:
-        if subset is None and len(self.deciders) > 1:
-            raise FramewakeError(f"This run has a head for each of the subsets {', '.join(self.deciders)}. Name one.")
-        if subset is not None and subset not in self.deciders:
-            raise FramewakeError(f"This run has no subset '{subset}'. {suggest(subset, filter(None, self.deciders))}")
-        return next(iter(self.deciders.values())) if subset is None else self.deciders[subset]
+    def pick(self, subset: str | None) -> WeightedClassifier:
+        if subset is None and len(self.by_subset) > 1:
+            raise FramewakeError(f"This run has a head for each of the subsets {', '.join(self.by_subset)}. Name one.")
+        if subset is not None and subset not in self.by_subset:
+            raise FramewakeError(f"This run has no subset '{subset}'. {suggest(subset, filter(None, self.by_subset))}")
+        return next(iter(self.by_subset.values())) if subset is None else self.by_subset[subset]
 
     def save(self) -> Saved:
-        parts = {subset: decider.save() for subset, decider in self.deciders.items()}
+        parts = {subset: weighted.save() for subset, weighted in self.by_subset.items()}
         common = {"classes": self.classes, "subsets": list(parts)}
         if len(parts) == 1:
             [only] = parts.values()

@@ -17,7 +17,7 @@ from framewake.tasks.base import Evaluation, Task
 from framewake.tasks.classify.class_weights import check_class_weights, class_weights
 from framewake.tasks.classify.evaluate import evaluate, of_subset, validation_accuracy
 from framewake.tasks.classify.mistakes import confident_mistakes
-from framewake.tasks.classify.model import BySubset, Classifier, Decider
+from framewake.tasks.classify.model import BySubset, Classifier, WeightedClassifier
 from framewake.tasks.classify.results import ClassResults
 from framewake.tasks.classify.unknown import UnknownGate
 from framewake.tasks.mistakes import Mistake, accuracy_by_class, saved_arrays
@@ -56,21 +56,21 @@ class Classify(Task):
             profile = _profile(first.train) if self.medium == "video" else None
             for part, classifier in model.fit_many(list(whole)):
                 assert isinstance(classifier, Classifier)
-                fitted[whole[part]][subset] = Decider(classifier, weights, gate, profile)
+                fitted[whole[part]][subset] = WeightedClassifier(classifier, weights, gate, profile)
                 if subset == subsets[-1]:
                     yield whole[part], BySubset(fitted.pop(whole[part]))
 
     def load(self, model: Any, settings: Any, saved: Saved, context: Context) -> Fitted:
         parts = BySubset.parts(saved).items()
-        return BySubset({subset: Decider.load(model, settings, part, context) for subset, part in parts})
+        return BySubset({subset: WeightedClassifier.load(model, settings, part, context) for subset, part in parts})
 
     def validate(self, model: BySubset, val: FeatureSet, dataset: DatasetParams) -> float | None:
-        figures = [validation_accuracy(each, of_subset(val, subset)) for subset, each in model.deciders.items()]
+        figures = [validation_accuracy(each, of_subset(val, subset)) for subset, each in model.by_subset.items()]
         return None if None in figures else float(np.mean([figure or 0 for figure in figures]))
 
-    def allowance(self, model: BySubset, validation: float, val: FeatureSet) -> float:
+    def refit_bonus(self, model: BySubset, validation: float, val: FeatureSet) -> float:
         """Validation cannot show what refitting gains. Another row must beat such a model by a standard error."""
-        if not any(decider.classifier.before_refit for decider in model.deciders.values()):
+        if not any(weighted.classifier.before_refit for weighted in model.by_subset.values()):
             return 0.0
         share = (validation / 100 * len(val) + 1) / (len(val) + 2)
         return 100 * float(np.sqrt(share * (1 - share) / len(val)))
@@ -84,37 +84,37 @@ class Classify(Task):
     def answerer(self, model: BySubset, options: Options, encoder: Encoder) -> Answerer:
         """The answer is that of seed 0, which is the first row of the run's saved predictions."""
         options.refuse_all_but(["unknown", *(options.for_recordings if self.medium == "video" else ())], self.name)
-        decider = model.pick(options.subset)
-        if options.unknown and not decider.gate:
+        weighted = model.pick(options.subset)
+        if options.unknown and not weighted.gate:
             raise FramewakeError(
                 "This run has no threshold for --unknown, which needs ten validation files. Add some if there are "
                 "fewer, and train it again with `framewake run`."
             )
 
         def is_unknown(batch: Batch) -> bool:
-            return bool(options.unknown and decider.gate and decider.gate.declines(batch["features"][0]))
+            return bool(options.unknown and weighted.gate and weighted.gate.declines(batch["features"][0]))
 
         def classify(clip: Batch) -> np.ndarray:
-            return np.asarray(decider.predict(clip)[0, 0] * (not is_unknown(clip)))
+            return np.asarray(weighted.predict(clip)[0, 0] * (not is_unknown(clip)))
 
         def answer(file: NewFile) -> list[Row]:
             batch = next(file.pieces)
-            rows = likeliest(decider.classifier.classes, decider.predict(batch)[0, 0], options.top_k)
+            rows = likeliest(weighted.classifier.classes, weighted.predict(batch)[0, 0], options.top_k)
             return [rows[0] | {"label": ""}] if is_unknown(batch) else rows
 
-        if options.intervals and decider.profile:
-            return interval_answerer(classify, decider.classifier.classes, decider.profile, options.threshold)
+        if options.intervals and weighted.profile:
+            return interval_answerer(classify, weighted.classifier.classes, weighted.profile, options.threshold)
         return Answerer(answer)
 
     def head(self, model: BySubset, subset: str | None) -> Head:
-        decider = model.pick(subset)
-        classes = decider.classifier.classes
+        weighted = model.pick(subset)
+        classes = weighted.classifier.classes
 
         def gap(probabilities: np.ndarray, rows: list[Row]) -> float:
             expected = {row["label"]: row["probability"] for row in rows}
             return float(np.abs(probabilities - [expected[label] for label in classes]).sum() / 2)
 
-        return Head(decider.forward, "probabilities", {"classes": classes}, gap)
+        return Head(weighted.forward, "probabilities", {"classes": classes}, gap)
 
     @property
     def title(self) -> str:
@@ -140,6 +140,6 @@ def _profile(train: FeatureSet) -> ClipProfile:
 
 
 def _within(fit: Fit, subset: str) -> Fit:
-    members = {name: model.deciders[subset].classifier for name, model in fit.context.members.items()}
+    members = {name: model.by_subset[subset].classifier for name, model in fit.context.members.items()}
     context = replace(fit.context, members=members, checkpoint=fit.context.checkpoint / subset.encode().hex())
     return Fit(fit.settings, of_subset(fit.train, subset), of_subset(fit.val, subset), context)
