@@ -66,11 +66,26 @@ def is_protected(path: Path) -> bool:
     return not path.stat().st_mode & stat.S_IWUSR
 
 
+def link(source: Path, target: Path) -> None:
+    with replacing(target, durable=False) as partial:
+        os.link(source.resolve(), partial)  # DVC may have left a symbolic link to its cache
+
+
+def can_link(source: Path, folder: Path) -> bool:
+    """Whether the file system can give a file a hard link in this folder."""
+    trial = folder / f".{uuid4().hex[:8]}.partial"
+    try:
+        os.link(source, trial)
+    except OSError:
+        return False
+    trial.unlink()
+    return True
+
+
 def link_or_copy(source: Path, target: Path) -> bool:
     """Hard-link, or copy where that cannot be done, as between two disks. Says whether it linked."""
     try:
-        with replacing(target, durable=False) as partial:
-            os.link(source.resolve(), partial)  # DVC may have left a symbolic link to its cache
+        link(source, target)
     except OSError:
         with replacing(target) as partial:
             shutil.copyfile(source, partial)

@@ -105,8 +105,6 @@ class StoreEditor:
         length = read_derived(self.path / table.arrays[0].name / "zarr.json", {"shape": [0]})["shape"][0]
         self._resize(table, max(length, slot * table.shard_rows + shard.rows))
         shard.save(entry_folder(self.path, table.name, slot), durable=not all(linked))
-        if not all(linked):
-            self.backup.discard(shard)  # a copy would double the disk used
         if earlier and earlier != shard:
             self.backup.discard(earlier)
         return slot

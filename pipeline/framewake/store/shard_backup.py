@@ -1,16 +1,16 @@
 """A second hard link to each shard, in a folder that git and DVC ignore.
 
 `dvc exp run` and `dvc checkout` delete whatever DVC has not committed. These links outlive that, and take no space
-of their own while the store holds the same files.
+of their own while the store holds the same files. Where the file system has no hard links, they are copies.
 """
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
-from framewake.files import link_or_copy
+from framewake.files import link
 from framewake.store.ledger import Coverage, Hasher, Shard, file_fault
 from framewake.store.schema import Array, Table
 
@@ -67,5 +67,6 @@ class ShardBackup:
         """DVC replaces linked files with copies. Link to those, so that the old ones are freed."""
         for array in self._tables[shard.table].arrays:
             kept, stored = self.file(shard, array), store / array.shard_file(slot)
-            if kept.is_file() and not kept.samefile(stored) and not link_or_copy(stored, kept):
-                self.discard(shard)  # a copy would double the disk used
+            with suppress(OSError):  # with no hard links, the copy stays
+                if kept.is_file() and not kept.samefile(stored):
+                    link(stored, kept)
