@@ -16,17 +16,18 @@ Store = Annotated[str | None, typer.Argument(help="A store's path, name or key, 
 
 @app.command()
 def inspect(store: Store = None, as_json: Json = False) -> None:
-    """List the stores, or show one's recipe, shapes, size, completeness, skipped files and runs."""
+    """List all stores. For a dataset or a store, show each recipe, shapes, size, state, skipped files and runs."""
     from framewake.steps.inspect import describe_store, find_stores
 
     stores = [describe_store(path) for path in find_stores(store)]
-    single = store is not None and len(stores) == 1
     if as_json:
-        print(json.dumps(stores[0] if single else stores, indent=2))
-    elif single:
-        show_store(stores[0])
-    else:
+        print(json.dumps(stores[0] if store and len(stores) == 1 else stores, indent=2))
+        return
+    if not store or len(stores) > 1:
         show_stores(stores)
+    for each in stores if store else ():
+        print(end="\n" * (len(stores) > 1))
+        show_store(each)
 
 
 @app.command()

@@ -28,8 +28,11 @@ def _workspace_of(store: Path) -> Workspace | None:
 
 
 def least_cosine(path: Path) -> float:
-    """bf16 and int8 tokens stay above 0.999. 8-bit products magnify the small differences between machines."""
-    return 0.99 if FeatureStore(path).recipe.backbone.int8 else 0.999
+    """The lowest cosine that a sound store has. Rounding is coarser if it, or the live sample, is int8 or bf16_all."""
+    recipe, workspace = FeatureStore(path).recipe, _workspace_of(path)
+    precisions = {shard.precision for shard in Ledger(path, recipe).sound().values()}
+    precisions |= {workspace.params.extract.precision} if workspace else set()
+    return 0.99 if recipe.backbone.int8 or "bf16_all" in precisions else 0.999
 
 
 def checksum_faults(path: Path) -> list[str]:
