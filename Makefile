@@ -1,12 +1,13 @@
 PYTHON ?= python3
-WORK ?= ../framewake-results
+WORK ?= ../framewake-$(if $(filter paper,$@),paper,results)
+CORES ?= all
 REPEATS ?= 3
 BIN := $(CURDIR)/.venv/bin
 READY := .venv/.ready
 export PATH := $(BIN):$(PATH)
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: demo install lint test test-slow test-slurm results bench
+.PHONY: demo install lint test test-slow test-slurm results paper bench
 
 demo: $(READY)  ## Build results/table1.csv and results/report.html from params.yaml
 	$(BIN)/framewake run
@@ -41,6 +42,9 @@ results: $(READY)  ## make results DATA=DIR [WORK=DIR]: the real-data runs of do
 	cp benchmarks/params.yaml "$(WORK)"
 	ln -sfn "$$(cd "$(DATA)" && pwd)" "$(WORK)/media"
 	cd "$(WORK)" && $(BIN)/framewake run
+
+paper: $(READY)  ## make paper [DATA=DIR] [WORK=DIR] [CORES=N]: the tables of reproduction/; without DATA it downloads
+	$(BIN)/python -m benchmarks.paper --work "$(WORK)" --cores $(CORES) $(if $(DATA),--data "$(DATA)")
 
 bench: $(READY)  ## make bench DATA=DIR [ONLY="name ..."] [REPEATS=3] [WORK=DIR]
 	$(BIN)/pip install --quiet --constraint envs/requirements.txt cleanlab

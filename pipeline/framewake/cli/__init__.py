@@ -18,12 +18,8 @@ _SECONDS_TO_SAVE = 5
 
 
 def application() -> Typer:
-    for module in (
-        "workflow",
-        "models",
-        "insight",
-        "cache",
-    ):  # each adds its commands, in the order that help lists them
+    # Each module adds its commands, in the order that help lists them.
+    for module in ("workflow", "models", "insight", "cache", "download"):
         import_module(f"framewake.cli.{module}")
     return app
 
