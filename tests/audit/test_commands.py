@@ -101,4 +101,4 @@ def test_a_score_that_the_largest_class_explains_gets_a_warning(tmp_path, model,
     entry = {"task": "images", "path": "media", "backbone": f"hf:{model}", "methods": ["baseline"]}
     [row, _] = build(write_params(tmp_path, d=entry))
     assert "no test file for 1 class" in row["note"] and "largest class" in row["note"]
-    assert "say nothing of 1 class" in capsys.readouterr().err
+    assert capsys.readouterr().err.count("no test item") == 1

@@ -10,6 +10,7 @@ import subprocess
 import pytest
 from PIL import Image
 
+from framewake.params import Params
 from framewake.report.page import write_report
 from support.reports import anomaly_result, entry, every_task, manifest, thumbnail
 
@@ -68,7 +69,8 @@ def test_the_report_loads_nothing_and_fits_every_width(tmp_path):
     entries.append(entry(tmp_path, videos, "seq", anomaly_result(videos, 0.5), dataset="W" * 64, backbone="W" * 100))
     Image.new("RGB", (3000, 300)).save(tmp_path / "pets.png")
     options = {"audits": {}, "figures": [tmp_path / "pets.png"], "thumbnail": thumbnail, "notes": ["W" * 200]}
-    write_report(entries, tmp_path / "report.html", params_text="W" * 500, **options)
+    params = Params(datasets={"pets": {"task": "images", "path": "W" * 500}})
+    write_report(entries, tmp_path / "report.html", params=params, **options)
     for found in in_browser((tmp_path / "report.html").read_text(encoding="utf-8"), tmp_path):
         assert (found["loads"], found["overflow"]) == ([], 0)
         assert len(found["images"]) > 24

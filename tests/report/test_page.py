@@ -1,16 +1,19 @@
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from framewake.datasets.findings import warnings_about
+from framewake.params import Params
 from framewake.report.charts import axis_over, timeline, training_charts
 from framewake.report.error_analysis import class_rows
 from framewake.report.page import write_report
 from framewake.report.table_runs import featured
 from framewake.report.wording import comparisons
 from framewake.store.runs import RunResult, Score
-from support.reports import CLIP, entry, every_task, manifest, mean_score, thumbnail
+from support.reports import CLIP, entry, every_task, image_result, manifest, mean_score, thumbnail
 
 MARKUP = '"><script>alert(1)</script><img/src=x>{{7*7}}'
 
@@ -18,7 +21,7 @@ MARKUP = '"><script>alert(1)</script><img/src=x>{{7*7}}'
 class Page(HTMLParser):
     def __init__(self, folder, entries, **options):
         super().__init__()
-        options = {"audits": {}, "figures": [], "thumbnail": thumbnail, "notes": [], "params_text": ""} | options
+        options = {"audits": {}, "figures": [], "thumbnail": thumbnail, "notes": [], "params": Params()} | options
         write_report(entries, folder / "report.html", **options)
         self.tags, self.addresses, self.text = [], [], ""
         self.feed((folder / "report.html").read_text(encoding="utf-8"))
@@ -49,13 +52,33 @@ def test_names_stay_text_and_nothing_is_linked(entries, tmp_path):
     for figure in figures:
         figure.parent.mkdir()
         Image.new("RGB", (4, 4)).save(figure)
-    page = Page(tmp_path, entries, figures=figures, notes=[f"note {MARKUP}"], params_text=f"path: {MARKUP}")
+    params = Params(datasets={"pets": {"task": "images", "path": f"path: {MARKUP}"}})
+    page = Page(tmp_path, entries, figures=figures, notes=[f"note {MARKUP}"], params=params)
     assert "script" not in page.tags
     assert all(address.startswith(("data:", "#")) for address in page.addresses)
     for text in (f"note {MARKUP}", f"path: {MARKUP}", f"train/{MARKUP}/broken.jpg", "the file is empty", "2.9.1"):
         assert text in page.text
     assert sum(address.startswith("data:image/png") for address in page.addresses) == 2
     assert page.text.index("sweeps/pets.png") < page.text.index("Other figures") < page.text.index("transfer.png")
+
+
+def test_the_settings_are_shown_without_this_machine_s_folders(tmp_path):
+    written = {"task": "images", "path": "/home/ada/my work/pets/", "splits": "~ada/lists", "size": 112}
+    written |= {"backbone": ["hf:/home/ada/model", "timm:resnet50=../../ada/last.pth", CLIP], "video": {"stride": 7}}
+    notes = ("Found the files by name, such as 'a.jpg' for '/home/ada lee/a.jpg'.", "For 'C:\\Users\\ada\\b.jpg'.")
+    data = manifest("images", root="/home/ada", notes=notes, skipped={"c.mp4": "cannot open /home/ada/c.mp4"})
+    run = entry(tmp_path, data, "seq", [Score("accuracy", 90, 1, 1)], settings={"steps": [{"memory": "/home/ada/x"}]})
+    text = Page(tmp_path, [run], params=Params(datasets={"pets": written})).text
+    assert "ada" not in text
+    for shown in ("path…/pets/", "size112", "video.stride7", "split.seed0", "resnet50=…/last.pth", CLIP, "…/c.mp4"):
+        assert shown in text
+
+
+def test_a_class_with_no_test_file_gets_one_warning(tmp_path):
+    data = manifest("images", ("cat", "dog", "ocelot"), 30)
+    data = replace(data, items=tuple(item for item in data.items if (item.label, item.split) != ("ocelot", "test")))
+    data = replace(data, warnings=tuple(warnings_about(data.items, (), {}, "images")))
+    assert "1 warning" in Page(tmp_path, [entry(tmp_path, data, "seq", image_result(data, 0.99))]).text
 
 
 def test_only_the_made_up_videos_are_called_synthetic(entries, tmp_path):

@@ -1,6 +1,6 @@
-"""Warnings for a score that says less than it seems to."""
+"""Warnings for a score that says less than it seems to. Those about the files alone come from the scan."""
 
-from framewake.datasets.listing import counted, examples
+from framewake.datasets.listing import counted
 from framewake.report.table_runs import WITHOUT_DUPLICATES, TableRun
 from framewake.report.wording import number, with_interval
 from framewake.tasks.metrics import metric_title
@@ -11,11 +11,6 @@ def caveats(entry: TableRun) -> list[str]:
     scores, found = [each for each in entry.measures if each.headline and each.value is not None], []
     if not scores:
         return []
-    if untested := entry.results.untested():
-        found.append(
-            f"The scores say nothing of {counted(len(untested), 'class')} with no test file: {examples(untested)}. "
-            "Add files to the test split."
-        )
     if weak := next((each for each in scores if each.triviality), None):
         found.append(
             f"{metric_title(weak.metric)} of {entry.method} is {with_interval(weak)}, which is {weak.triviality}. "

@@ -1,6 +1,5 @@
 """Writes report.html: one file, with no script, that loads nothing."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -16,10 +15,12 @@ from framewake.datasets.listing import counted
 from framewake.datasets.manifest import SPLITS
 from framewake.methods.colours import colour_of
 from framewake.methods.registry import experiments
+from framewake.params import Params
 from framewake.report import charts, error_analysis, published, table_layouts, wording
 from framewake.report.caveats import caveats
 from framewake.report.differences import method_differences
 from framewake.report.pictures import Gallery, Thumbnail, data_address
+from framewake.report.settings import dataset_settings, run_settings, without_folders
 from framewake.report.table_runs import TableRun, comparable_groups, featured, grouped, how_chosen, in_table_order
 from framewake.report.text import write_document
 from framewake.tasks import task_named
@@ -36,7 +37,7 @@ def write_report(
     figures: Sequence[Path],
     thumbnail: Thumbnail,
     notes: Sequence[str],
-    params_text: str,
+    params: Params,
 ) -> None:
     """Write the page for the main table's entries.
 
@@ -51,8 +52,8 @@ def write_report(
     ]
     page = _environment().get_template("report.html.j2")
     other_figures = [_figure(figure) for name, some in pictures.items() if name not in by_dataset for figure in some]
-    text = page.render(datasets=datasets, other_figures=other_figures, notes=notes, params_text=params_text)
-    write_document(path, text)
+    settings = {name: dataset_settings(dataset) for name, dataset in params.datasets.items()}
+    write_document(path, page.render(datasets=datasets, other_figures=other_figures, notes=notes, settings=settings))
 
 
 def _environment() -> Environment:
@@ -65,7 +66,7 @@ def _environment() -> Environment:
     )
     environment.globals.update(version=__version__, max_listed=MAX_LISTED, wording=wording, published=published)
     environment.globals.update(colour_of=colour_of, counted=counted, how_chosen=how_chosen)
-    environment.filters.update(paper_value=published.paper_value, breakable=_breakable)
+    environment.filters.update(paper_value=published.paper_value, breakable=_breakable, without_folders=without_folders)
     return environment
 
 
@@ -125,24 +126,5 @@ def _section(group: list[TableRun], gallery: Gallery) -> dict[str, Any]:
         "heat_maps": gallery.heat_maps(chosen),
         "confusions": gallery.confusions(chosen),
         "mistakes": gallery.mistakes(chosen),
-        "settings": {key: _by_method(group, key) for key in ("settings", "chosen", "recipe", "versions")},
+        "settings": {key: run_settings(group, key) for key in ("settings", "chosen", "recipe", "versions")},
     }
-
-
-def _by_method(group: list[TableRun], key: str) -> dict[str, dict[str, list[str]]]:
-    """One part of the runs' records, as name -> value -> the methods that have that value."""
-    names: dict[str, dict[str, list[str]]] = {}
-    for entry in group:
-        for name, value in _flattened(entry.run.record[key]).items():
-            names.setdefault(name, {}).setdefault(value, []).append(entry.method)
-    return dict(sorted(names.items()))
-
-
-def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    flat: dict[str, str] = {}
-    for name, value in values.items():
-        if isinstance(value, dict):
-            flat |= _flattened(value, f"{prefix}{name}.")
-        elif value is not None:
-            flat[f"{prefix}{name}"] = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return flat

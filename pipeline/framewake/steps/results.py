@@ -11,7 +11,7 @@ from framewake.plan.graph import PREDICTIONS, STEPS
 from framewake.plan.receipts import Receipt, built_figures
 from framewake.plan.resolve import saved_dataset
 from framewake.plan.runs import DatasetBackbone, WantedRun, with_backbones
-from framewake.plan.workspace import PARAMS, Workspace
+from framewake.plan.workspace import Workspace
 from framewake.store.runs import Run
 from framewake.tasks.answers import HeatMap
 
@@ -78,7 +78,7 @@ def report(workspace: Workspace) -> None:
         figures=built_figures(workspace, pairs),
         thumbnail=picture,
         notes=workspace.skip_notes,
-        params_text=(workspace.root / PARAMS).read_text(encoding="utf-8-sig"),
+        params=workspace.params,
     )
     receipt.save()
     say(f"Wrote {STEPS['report'].index}")
