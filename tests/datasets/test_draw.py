@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from framewake.datasets import Item, Manifest
-from framewake.datasets.draw import draw_splits
+from framewake.datasets.draw import draw_folds, draw_splits
 from framewake.datasets.listing import Entry
 from framewake.errors import FramewakeError
 from framewake.params import DatasetParams
@@ -160,11 +160,26 @@ def test_deleted_file_returns_to_its_split(tmp_path):
     assert table(scanned(write(tmp_path, gone), previous=second))[gone][1] == "test"
 
 
-def test_groups_merged_later_stay_and_are_reported(tmp_path):
-    text = "path,label,group\n" + "".join(f"{number}.jpg,a,GROUP\n" for number in range(5))
-    first = scanned(write_manifest(tmp_path, text.replace("GROUP", "")))
-    second = scanned(write_manifest(tmp_path, text), previous=first)
-    assert table(second) == table(first) and "more than one split: 'GROUP'" in told(second)
+def test_a_group_column_that_comes_later_draws_again(tmp_path):
+    def listed(group):
+        rows = "".join(f"{number}.jpg,a,{group(number)}\n" for number in range(50))
+        return write_manifest(tmp_path, f"path,label,group\n{rows}")
+
+    first = scanned(listed(lambda number: ""))
+    second = scanned(listed(lambda number: number // 5), previous=first)
+    assert all(len(splits) == 1 for splits in sides(second, "group").values())
+    assert shares(second, "a") == (30, 10, 10) and "more than one split" not in told(second)
+
+
+def test_folds_keep_groups_whole_and_every_class_in_training():
+    items = [Item(f"a{n}", f"a{n}", "a", "train", f"burst {n // 3}") for n in range(24)]
+    items += [Item(f"b{n}", f"b{n}", "b", "train") for n in range(4)]
+    items += [Item(f"c{n}", f"c{n}", "c", "train", "one recording") for n in range(5)]
+    folds = draw_folds(items, 4, seed=0)
+    assert all(len(set(folds[start : start + 3])) == 1 for start in range(0, 24, 3))
+    assert Counter(folds[:24]) == dict.fromkeys((1, 2, 3, 4), 6)
+    assert sorted(folds[24:28]) == [1, 2, 3, 4] and folds[28:] == [0] * 5
+    assert draw_folds(items[::-1], 4, seed=0)[::-1] == folds != draw_folds(items, 4, seed=1)
 
 
 def test_another_task_does_not_inherit_the_draw(tmp_path):

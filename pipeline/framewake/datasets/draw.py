@@ -1,10 +1,14 @@
-"""Drawing the splits that a dataset does not give, so that nothing drawn before moves."""
+"""Drawing the splits that a dataset does not give.
+
+A file keeps the split that it was first drawn for, unless it turns out to share a group with a file of another split.
+"""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from framewake.datasets.listing import Entry, counted
-from framewake.datasets.manifest import NORMAL, Manifest, Split
+from framewake.datasets.manifest import NORMAL, Item, Manifest, Split
 from framewake.errors import FramewakeError
 from framewake.files import HASH_LENGTH, hash_value
 from framewake.params.dataset import DatasetParams, SplitSettings
@@ -21,6 +25,8 @@ class _Memory:
 
     drawn: dict[str, Split]
     prefix: str
+    former: Mapping[str, str]  # id -> the hash that it had at the last draw, so that an edited file keeps its split
+    proposed: Mapping[str, Split]  # hash -> the split that a new file takes if its whole group agrees
 
     def get(self, key: str) -> Split | None:
         return self.drawn.get(self.prefix + key)
@@ -28,22 +34,37 @@ class _Memory:
     def put(self, key: str, split: Split) -> None:
         self.drawn[self.prefix + key] = split
 
+    def agreed(self, members: list[Entry]) -> Split | None:
+        """The one split that these entries had. None where they had none, or several, and so must be drawn anew."""
+        for splits in (
+            {self.get(entry.hash) for entry in members},
+            {self.get(f"group {entry.group}") for entry in members if entry.group},
+            {self.get(self.former[entry.id]) for entry in members if entry.id in self.former},
+            {self.proposed.get(entry.hash) for entry in members},
+        ):
+            if known := splits - {None}:
+                return known.pop() if len(known) == 1 else None
+        return None
+
 
 def draw_splits(
-    entries: list[Entry], dataset: DatasetParams, previous: Manifest | None
+    entries: list[Entry], dataset: DatasetParams, previous: Manifest | None, proposed: Mapping[str, Split] = {}
 ) -> tuple[dict[str, Split], list[str]]:
     """Give every entry a split, in place. Returns `Manifest.drawn`, and notes on what was drawn.
 
     A split that no entry is given is drawn from the entries that are given none, or are given `train`.
+    `proposed` is an earlier draw by content hash, which is followed wherever it keeps a group together.
     """
     settings = dataset.split
-    memory = _Memory(dict(previous.drawn) if previous else {}, f"{settings.seed},{settings.val},{settings.test} ")
+    former = {item.id: item.hash[:HASH_LENGTH] for item in previous.items} if previous else {}
+    prefix = f"{settings.seed},{settings.val},{settings.test} "
+    memory = _Memory(dict(previous.drawn) if previous else {}, prefix, former, proposed)
     if dataset.task == "none":
         for entry in entries:
             entry.split = "train"
         return memory.drawn, []
     if dataset.task == "anomaly" and _trains_on_normal_alone(entries):
-        return _draw_normal(entries, dataset, memory, previous)
+        return _draw_normal(entries, dataset, memory)
     given = {entry.split for entry in entries}
     missing: list[Split] = [split for split in _BY_NEED[1:] if split not in given and getattr(settings, split)]
     if not missing and None not in given:
@@ -54,7 +75,7 @@ def draw_splits(
         _draw_classes(entries, missing, dataset, memory)
         how = "by class"
     else:
-        _draw_items(entries, missing, dataset, memory, previous)
+        _draw_items(entries, missing, dataset, memory)
         how = "within each class" + (", by group" if any(entry.group for entry in entries) else "")
     how += f", with seed {settings.seed}"
     notes = [f"Drew the split of {counted(len(open_ones), 'item')}, {how}."] if open_ones else []
@@ -71,9 +92,7 @@ def _trains_on_normal_alone(entries: list[Entry]) -> bool:
     return not waits and all(entry.label == NORMAL for entry in pool)
 
 
-def _draw_normal(
-    entries: list[Entry], dataset: DatasetParams, memory: _Memory, previous: Manifest | None
-) -> tuple[dict[str, Split], list[str]]:
+def _draw_normal(entries: list[Entry], dataset: DatasetParams, memory: _Memory) -> tuple[dict[str, Split], list[str]]:
     """No test split, since normal items alone measure nothing, and a validation split only where it is large."""
     # Kept apart from the other draws: once anomalies are added, the test split needs some of these items.
     memory.prefix += "normal "
@@ -84,17 +103,13 @@ def _draw_normal(
         return memory.drawn, []
     if len(pool) * dataset.split.val < MIN_HELD_OUT and not any(memory.get(entry.hash) == "val" for entry in pool):
         return memory.drawn, ["No validation split is drawn from so few normal items: all of them train."]
-    _draw_items(entries, ["val"], dataset, memory, previous)
+    _draw_items(entries, ["val"], dataset, memory)
     count = counted(sum(entry.split == "val" for entry in pool), "normal item")
     return memory.drawn, [f"The data has no val split: drew {count} for it from train, with seed {dataset.split.seed}."]
 
 
-def _draw_items(
-    entries: list[Entry], missing: list[Split], dataset: DatasetParams, memory: _Memory, previous: Manifest | None
-) -> None:
-    """Stratified by label."""
-    # An edited file keeps its split.
-    former = {item.id: item.hash[:HASH_LENGTH] for item in previous.items} if previous else {}
+def _draw_items(entries: list[Entry], missing: list[Split], dataset: DatasetParams, memory: _Memory) -> None:
+    """Whole groups, stratified by label."""
     sizes = Counter(entry.label for entry in entries)
     # Anomaly types too rare to reach every split are drawn as one, so that each split gets some anomaly.
     rare = {label for label, size in sizes.items() if dataset.task == "anomaly" and label != NORMAL and size < 3}
@@ -112,20 +127,17 @@ def _draw_items(
 
     def place(members: list[Entry], split: Split) -> None:
         for entry in members:
-            chosen = memory.get(entry.hash) or split
-            memory.put(entry.hash, chosen)
-            if entry.group and not memory.get(f"group {entry.group}"):
-                memory.put(f"group {entry.group}", chosen)
-            entry.split = chosen if entry.split is None or chosen in missing else "train"
+            memory.put(entry.hash, split)
+            if entry.group:
+                memory.put(f"group {entry.group}", split)
+            entry.split = split if entry.split is None or split in missing else "train"
             held[stratum_of(entry)][entry.split] += 1
 
     fresh = []
     for unit in _units(entries):
         members = [entry for entry in unit if entry.split in (None, "train")]
-        keys = [entry.hash for entry in members] + [f"group {entry.group}" for entry in members if entry.group]
-        keys += [former[entry.id] for entry in members if entry.id in former]
-        known = [entry.split for entry in unit if entry.split not in (None, "train")] + list(map(memory.get, keys))
-        if split := next(filter(None, known), None):
+        given = next((entry.split for entry in unit if entry.split not in (None, "train")), None)
+        if split := given or memory.agreed(members):
             place(members, split)
         else:
             fresh.append(members)
@@ -242,3 +254,32 @@ def _class_targets(size: int, missing: list[Split], dataset: DatasetParams) -> C
         spare = size - targets.total() - n_way
         targets[split] += max(min(round(size * getattr(dataset.split, split)) - targets[split], spare), 0)
     return targets
+
+
+def draw_folds(items: Sequence[Item], count: int, seed: int) -> list[int]:
+    """For each item, the fold of a cross-validation that tests it, from 1. Groups stay whole and classes are spread.
+
+    A fold must leave something of each class to learn from. So a group that holds all of a class gets 0: it is trained
+    on in every fold, and never tested.
+    """
+    groups = defaultdict(list)
+    for item in items:
+        groups[item.group or item.hash].append(item)
+    sizes = Counter((item.subset, item.label) for item in items)
+    held: dict[int, Counter[_Stratum]] = {fold: Counter() for fold in range(1, count + 1)}
+    folds, totals = {}, Counter[int]()
+    # Large groups go first, so that small ones can even out the folds.
+    for name, members in sorted(
+        groups.items(), key=lambda g: (-len(g[1]), hash_value([seed, min(i.hash for i in g[1])]))
+    ):
+        counts = Counter((item.subset, item.label) for item in members)
+        costs = [
+            (sum(n * have[stratum] / sizes[stratum] for stratum, n in counts.items()), totals[fold], fold)
+            for fold, have in held.items()
+            if all(have[stratum] + n < sizes[stratum] for stratum, n in counts.items())
+        ]
+        folds[name] = fold = min(costs)[-1] if costs else 0
+        if fold:
+            held[fold] += counts
+            totals[fold] += len(members)
+    return [folds[item.group or item.hash] for item in items]
