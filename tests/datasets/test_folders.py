@@ -131,8 +131,7 @@ def test_workspace_inside_the_dataset_is_not_data(tmp_path):
         (["images.tar"], "images", "Unpack"),
         (["a/1.svg"], "images", r"'\.svg'"),
         (["a/1.CR2"], "images", "camera raw files: export"),
-        (["images/1.jpg"], "images", "not in two or more class folders"),
-        (["train/1.jpg", "test/1.jpg"], "images", "not in two or more class folders"),
+        (["clips/1.mp4"], "actions", "not in two or more class folders"),
         ([], "images", "no file or folder"),
     ],
 )
@@ -142,7 +141,7 @@ def test_wrong_folder_names_the_cause(tmp_path, files, task, message):
 
 
 def test_lists_are_refused_where_they_would_be_ignored(tmp_path):
-    with pytest.raises(FramewakeError, match="takes no lists"):
+    with pytest.raises(FramewakeError, match="No list in"):
         scanned(write_classes(tmp_path, "ab", 2), splits=tmp_path)
 
 
@@ -209,12 +208,15 @@ def test_images_may_be_a_class(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("mask", ["a/0.png", "a/0_mask.png", "a/masks/0.png"])
-def test_masks_among_photos_get_a_warning(tmp_path, mask):
-    assert "may be masks" not in told(scanned(write_classes(tmp_path, ["a", "mask"], 5)))
-    assert f"1 item may be masks or copies of other pictures, whose names they have: '{mask}'" in told(
-        scanned(write(tmp_path, mask))
-    )
+def test_png_with_a_photos_name_gets_a_warning(tmp_path):
+    assert "mask" not in "".join(scanned(write_classes(tmp_path, ["a", "mask"], 5)).warnings)
+    assert "whose names they have: 'a/0.png'" in told(scanned(write(tmp_path, "a/0.png")))
+
+
+def test_classes_are_named_with_their_sizes(tmp_path):
+    assert "Labels: b (3), a (2)." in scanned(write_classes(write_classes(tmp_path, "a", 2), "b", 3)).notes
+    many = told(scanned(write_classes(tmp_path, [f"c{number:02}" for number in range(30)], 1)))
+    assert "Labels: b (3), a (2), c00 (1), " in many and "c05 (1), ... 20 more ..., c26 (1), " in many
 
 
 def test_films_beside_photos_are_named_and_left_out(tmp_path):
@@ -225,6 +227,4 @@ def test_films_beside_photos_are_named_and_left_out(tmp_path):
 
 def test_folder_with_labels_in_a_csv_names_it(tmp_path):
     write(tmp_path, "train/1.jpg", "labels.csv")
-    with pytest.raises(FramewakeError, match=r"holds 'labels\.csv'"):
-        scanned(tmp_path)
     assert "holds 'labels.csv'" in told(scanned(tmp_path, "anomaly", medium="image"))

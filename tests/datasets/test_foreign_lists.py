@@ -3,7 +3,7 @@
 import pytest
 
 from framewake.errors import FramewakeError
-from support.scanning import scanned, told, write
+from support.scanning import scanned, write
 
 FILES = {"train/a 1.jpg": "cat", "train/007.JPG": "dog", "train/b.2.png": "dog"}
 
@@ -56,12 +56,9 @@ def test_lists_of_unlabelled_files(tmp_path, header, row):
     assert labels(write(tmp_path, *FILES), lines(header, row), "none", medium="image") == dict.fromkeys(FILES, "")
 
 
-@pytest.mark.parametrize(
-    ("row", "header"),
-    [("x.jpg, cat, 3", "path,label,other1"), ("x.jpg cat 3", "path label other1"), ("x;cat", "path;label")],
-)
-def test_header_that_the_message_shows_makes_the_list_readable(tmp_path, row, header):
-    with pytest.raises(FramewakeError, match=f"no header.*as in: {header}$"):
+@pytest.mark.parametrize(("row", "header"), [("x.jpg, 3, cat", "path,size,label"), ("x.jpg 3 cat", "path size label")])
+def test_header_makes_an_unclear_list_readable(tmp_path, row, header):
+    with pytest.raises(FramewakeError, match=r"no header.*Add a first line that names every column"):
         labels(write(tmp_path, "x.jpg"), row)
     assert labels(tmp_path, f"{header}\n{row}") == {"x.jpg": "cat"}
 
@@ -69,11 +66,12 @@ def test_header_that_the_message_shows_makes_the_list_readable(tmp_path, row, he
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("image_id,healthy,rust,scab\n1,0,1,0", "no column 'label'. It may be any of 'healthy', 'rust', 'scab'"),
+        ("image_id,colour,shape\n1,red,round", "no column 'label'. It may be any of 'colour', 'shape'"),
+        ("image_id,rust,scab\n1,0.25,0.75", "no column 'label'. Add one"),
         ("image,species,category\n1.jpg,a,b", "any of 'category', 'species'"),
         ("path,split\n1.jpg,train", "no column 'label'. Add one"),
-        ("1.jpg\n2.jpg", "lists files with no labels"),
-        ("", "no header"),
+        ("1.jpg\n2.jpg", "no column 'label'. Add one"),
+        ("", "is empty"),
         ("id,label\n1,a\n2,b", r"'1' fits several files: 'x/1\.jpg', 'y/1\.png'"),
         ("id,label\nx/1,a\nx/2,a\n2.jpg,b", "'x/2' and '2.jpg' are the same file"),
     ],
@@ -109,7 +107,6 @@ def test_names_of_videos_and_of_folders_of_frames(tmp_path):
         labels(write(tmp_path, "clips/c.mp4"), "id,label\nc,x")
 
 
-def test_column_of_splits_under_another_name_gets_a_warning(tmp_path):
+def test_column_of_splits_may_have_another_name(tmp_path):
     labels(write(tmp_path, "1.jpg", "2.jpg"), "path,label,data set,note\n1.jpg,a,train,test\n2.jpg,b,valid,\n")
-    text = told(scanned(tmp_path / "labels.csv"))
-    assert "'data_set' is not used. Did you mean 'split'?" in text and "'note' is not used" not in text
+    assert [item.split for item in scanned(tmp_path / "labels.csv").items] == ["train", "val"]

@@ -138,7 +138,7 @@ def test_dogs_with_and_without_lists(tmp_path, images):
 
 
 @pytest.mark.parametrize(
-    ("folder", "keys", "official"), [("", {}, True), ("cropped/", {}, False), ("", {"max_per_class": 1}, False)]
+    ("folder", "keys", "official"), [("", {}, False), ("cropped/", {}, True), ("cropped/", {"max_per_class": 1}, False)]
 )
 def test_dogs_in_split_folders(tmp_path, monkeypatch, folder, keys, official):
     monkeypatch.setitem(BENCHMARKS, "dogs", replace(BENCHMARKS["dogs"], items={"train": 1, "test": 2}))

@@ -38,6 +38,8 @@ SPELLINGS = {
     "extra columns": "".join(f'{line},"x, y",\n' for line in CLEAN.splitlines()),
     "spaces and quotes": CLEAN.replace(",", ", ").replace("007", '"007"'),
     "spellings of values": CLEAN.replace("val,", "Validation,").replace("normal", "Normal"),
+    "another name for the path": CLEAN.replace("path", "where"),
+    "paths of another machine": CLEAN.replace("clips/", "C:\\data\\"),
     "path in another case": CLEAN.replace("clips/b.mp4", "Clips/B.MP4"),
     "later row says less": CLEAN.replace("007,train,1,NA,5", ",,,,5"),
     "two files joined": CLEAN + CLEAN,
@@ -55,7 +57,6 @@ def test_spreadsheet_spellings_give_the_same_manifest(tmp_path, spelling):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("path", "where", "no header with the columns path, label"),
         ("group", "Label", "'label' twice"),
         ("val,", "holdout,", "line 5: the split is 'holdout'"),
         ("61,70", "61.5,70", "line 2: anomaly_start is '61.5'"),
@@ -70,8 +71,8 @@ def test_spreadsheet_spellings_give_the_same_manifest(tmp_path, spelling):
         ("clips/c.mp4", "", "line 5: .*no usable path"),
         ("1,100", "1,100,7", "line 4: .*more cells"),
         ("NA,test", '"NA,test', "line 4: .*quotation marks"),
-        ("clips/", "C:\\data\\", r"3 of the dataset's 3 files.*does not exist.*manifest's own folder"),
-        (CLEAN, HEADER, "lists no labelled files"),
+        ("clips/", "C:\\data\\x", r"3 of the dataset's 3 files.*does not exist.*manifest's own folder"),
+        (CLEAN, HEADER, "lists no files"),
     ],
 )
 def test_faults_name_the_line_and_the_cause(tmp_path, old, new, message):
@@ -115,8 +116,8 @@ def test_missing_file_is_skipped_and_labels_stay_aligned(tmp_path):
 
 
 def test_likely_slips_get_warnings(tmp_path):
-    manifest = scanned(write_manifest(tmp_path, "path,label,splits\n1.jpg,Cat,test\n2.jpg,cat,test\n"))
-    assert "Did you mean 'split'?" in told(manifest) and "'Cat / cat'" in told(manifest)
+    manifest = scanned(write_manifest(tmp_path, "path,label,gruop\n1.jpg,Cat,x\n2.jpg,cat,x\n"))
+    assert "Did you mean 'group'?" in told(manifest) and "'Cat / cat'" in told(manifest)
 
 
 def test_label_that_is_nearly_normal_gets_a_warning(tmp_path):

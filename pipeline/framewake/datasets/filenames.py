@@ -33,6 +33,27 @@ def suffix(name: str) -> str:
     return os.path.splitext(name)[1].lower()
 
 
+def is_media(name: str) -> bool:
+    return (ending := suffix(name)) in IMAGE_SUFFIXES or ending in VIDEO_SUFFIXES
+
+
+def is_animation(path: Path) -> bool:
+    """Whether a WebP, AVIF or PNG file holds an animation, which its first bytes tell."""
+    if suffix(path.name) not in (".webp", ".avif", ".png") or not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        head = file.read(4096)
+    if head[8:16] == b"WEBPVP8X":
+        return bool(int.from_bytes(head[20:21]) & 2)
+    if head[4:8] == b"ftyp":
+        return b"avis" in head[8 : int.from_bytes(head[:4])]
+    return head.startswith(b"\x89PNG") and b"acTL" in head.partition(b"IDAT")[0]
+
+
+def is_video_file(path: Path) -> bool:
+    return suffix(path.name) in VIDEO_SUFFIXES or is_animation(path)
+
+
 def is_junk(name: str) -> bool:
     """Whether a file or folder is hidden, or was left by a system or a tool."""
     return name.startswith(".") or name.lower() in _JUNK

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from framewake.datasets.labels import near_twins, several_labels, uneven_test
 from framewake.datasets.listing import Listing, counted, examples
 from framewake.datasets.manifest import NORMAL, SPLITS, Item, Manifest, Split
-from framewake.datasets.masks import find_masks, is_mask_folder
+from framewake.datasets.masks import masks_beside
 from framewake.datasets.published import BENCHMARKS
 from framewake.params import DatasetParams, Task
+
+_NAMED_CLASSES = 25
 
 
 def is_official(listing: Listing, given: Counter[Split | None]) -> bool:
@@ -32,12 +34,22 @@ def describe(
     # An anomaly head has two classes, however many types the labels name.
     in_classes = "" if task == "anomaly" else f" in {counted(len({item.label for item in items}), 'class')}"
     yield f"{counted(len(items), 'item')}{in_classes}: {by_split}."
+    yield from _class_sizes(Counter(item.label for item in items if item.label))
     if task == "actions":
         classes = Counter(split for split, _ in {(item.split, item.label) for item in items})
         yield f"Classes: {', '.join(f'{classes[split]:,} {split}' for split in SPLITS)}."
     if task == "anomaly":
         yield from _describe_anomalies(items, stills=dataset.has_stills)
     yield from listing.notes[1:]
+
+
+def _class_sizes(sizes: Counter[str]) -> Iterator[str]:
+    """The names show at once whether the right folders or column were read. Of many, the largest and the smallest."""
+    parts = [f"{label} ({size:,})" for label, size in sorted(sizes.items(), key=lambda pair: (-pair[1], pair[0]))]
+    if len(parts) > _NAMED_CLASSES:
+        parts[8:-4] = [f"... {len(parts) - 12:,} more ..."]
+    if parts:
+        yield f"Labels: {', '.join(parts)}."
 
 
 def _describe_anomalies(items: Sequence[Item], *, stills: bool) -> Iterator[str]:
@@ -109,14 +121,8 @@ def warnings_about(
         yield from several_labels(labels)
     if task in ("images", "videos"):
         yield from uneven_test(items)
-    if task in ("images", "none") and (masks := _likely_masks(items)):
+    if task in ("images", "none") and (masks := masks_beside([item.id for item in items], same_name=True)):
         yield (
             f"{counted(len(masks), 'item')} may be masks or copies of other pictures, whose names they have: "
             f"{examples(masks)}. If so, move them away, or list the photos in a manifest CSV."
         )
-
-
-def _likely_masks(items: Sequence[Item]) -> list[str]:
-    masks = find_masks([item.id for item in items])
-    # A class may be called `mask`.
-    return [item.id for item in items if item.id in masks and not is_mask_folder(item.label)]

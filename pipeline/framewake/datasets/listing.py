@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from framewake.datasets.manifest import Split
+from framewake.errors import FramewakeError
 
 _EXAMPLES = 3
 
 
 @dataclass(slots=True)
 class Entry:
-    """An `Item` in the making. Its split is None where the data gives none."""
+    """An `Item` before it is hashed. Its label is empty and its split None where the data gives none."""
 
     id: str
     label: str
@@ -24,6 +25,7 @@ class Entry:
     frames: int = 0  # until they are counted, what an annotation claims
     mask: str = ""
     mask_hash: str = ""
+    written: str = ""  # its path as a list spells it
 
 
 @dataclass
@@ -35,6 +37,15 @@ class Listing:
     empty_folders: set[str] = field(default_factory=set)  # classes with a folder but no file
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    sources: dict[str, dict[str, str]] = field(default_factory=dict)  # columns such as `patient_id`: id -> cell
+    label_is_guess: bool = False  # the labels come from a column whose name does not say so
+    label_fault: FramewakeError | None = None  # several columns could be the label, so none was taken
+
+    def rename(self, ids: dict[str, str]) -> None:
+        for entry in self.entries:
+            entry.id = ids.get(entry.id, entry.id)
+        for column, cells in self.sources.items():
+            self.sources[column] = {ids.get(old, old): cell for old, cell in cells.items()}
 
 
 def examples(names: Iterable[str]) -> str:

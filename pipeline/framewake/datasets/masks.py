@@ -1,4 +1,4 @@
-"""Masks of anomalies: telling them from pictures, and finding the picture that each belongs to."""
+"""Masks: telling them from pictures, and finding the picture that each belongs to."""
 
 import re
 from collections import defaultdict
@@ -6,10 +6,24 @@ from collections.abc import Iterable
 
 from framewake.datasets.filenames import suffix
 from framewake.datasets.listing import Entry, Listing, counted, examples
-from framewake.datasets.names import base_name, composed, folders_of, is_normal_word, loose, printable, split_named
+from framewake.datasets.names import (
+    base_name,
+    composed,
+    folders_of,
+    is_container,
+    is_normal_word,
+    loose,
+    name_words,
+    printable,
+    split_named,
+)
 
-_ENDING = re.compile(r"[ _.-](?:mask|gt|label|seg|segmentation)$")
-_POSSIBLE_FOLDERS = frozenset({"mask", "masks", "gt", "labels", "annotations"})  # each could also name a class
+_ENDING = re.compile(r"[ _.-](?:mask(?:_[0-9])?|gt|label|seg|segmentation|trimap)$")
+_MASK_WORD = "(?:mask|gt|label|anno|annotation|seg|segmentation|trimap|outline|matte|silhouette|ground ?truth)s?"
+_QUALIFIER = "(?:(?:defect|anomaly|binary|pixel|class|object|ng|train|val|test|image|img|png|map|[0-9]+)s?)"
+# Each of these could also name a class. `with_mask` and `missing_label` always do.
+_MASK_FOLDER = re.compile(rf"(?:(?:{_QUALIFIER}|{_MASK_WORD}) )*{_MASK_WORD}(?: {_QUALIFIER})*|.* ground ?truth")
+_MASKLESS = re.compile(r"\b(?:no|non|not|un|without) ?(?:mask|label)")
 _PHOTOS = frozenset({".heic", ".heif", ".jfif", ".jpe", ".jpeg", ".jpg", ".webp"})
 _LOSSLESS = frozenset({".bmp", ".gif", ".pgm", ".png", ".tif", ".tiff"})
 
@@ -27,42 +41,62 @@ def is_ground_truth(folder: str) -> bool:
     return loose(folder) in ("groundtruth", "groundtruths")
 
 
-def _masks_beside(paths: list[str]) -> set[str]:
-    """The files such as `1.png` beside `1.jpg`, and `1_mask.png` beside either."""
-    lossless = [(path, _stem(path)) for path in paths if suffix(path) in _LOSSLESS]
-    if not lossless:
-        return set()
-    photos = {_stem(path) for path in paths if suffix(path) in _PHOTOS}
-    stems = photos.union(stem for _, stem in lossless)
+def masks_beside(paths: list[str], *, same_name: bool) -> set[str]:
+    """Files such as `1_mask.png` beside `1.jpg` or `1.png`, and with `same_name` also `1.png` beside `1.jpg`."""
+    stems = {path: _stem(path) for path in paths}
+    names, photos = set(stems.values()), {stem for path, stem in stems.items() if same_name and suffix(path) in _PHOTOS}
     return {
-        path for path, stem in lossless if stem in photos or (stem != (bare := _ENDING.sub("", stem)) and bare in stems)
+        path
+        for path, stem in stems.items()
+        if (stem in photos and suffix(path) in _LOSSLESS) or (stem != (bare := _ENDING.sub("", stem)) and bare in names)
     }
 
 
-def is_mask_folder(folder: str) -> bool:
-    """Whether a folder's name may announce masks."""
-    return folder.lower() in _POSSIBLE_FOLDERS or is_ground_truth(folder)
+def by_mask_folder(paths: list[str]) -> dict[str, list[str]]:
+    """The pictures by the outermost of their folders that is named like one of masks, or else under the empty name."""
+    folders, found = defaultdict(list), defaultdict(list)
+    for path in paths:
+        folders[path.rpartition("/")[0]].append(path)
+    for folder, members in folders.items():
+        found[next((name for name in folder.split("/") if _MASK_FOLDER.fullmatch(name_words(name))), "")] += members
+    return found
+
+
+def _mostly_named_like(members: list[str], pictures: list[str]) -> bool:
+    names = {base_name(_stem(path)) for path in pictures}
+    return 2 * sum(base_name(_stem(path)) in names or _picture_name(path) in names for path in members) > len(members)
 
 
 def find_masks(paths: list[str]) -> set[str]:
-    """The masks among pictures: those beside their pictures, and those in folders that are named for them."""
-    masks = _masks_beside(paths)
-    folders = defaultdict(list)
-    for path in paths:
-        folders[path.rpartition("/")[0]].append(path)
-    possible, others = defaultdict[str, list[str]](list), list[str]()
-    for folder, members in folders.items():
-        names = folder.split("/")
-        if any(map(is_ground_truth, names)):
+    """The masks of anomalies: those beside their pictures, and those in folders that are named for them."""
+    masks, folders = masks_beside(paths, same_name=True), by_mask_folder(paths)
+    faulty = [path for path in folders.pop("", []) if not any(map(is_normal_word, folders_of(path)))]
+    truth = [path for path in paths if "truth" in path.lower() and any(map(is_ground_truth, folders_of(path)))]
+    # A type of anomaly may be called `label`, and then has a folder of masks too.
+    types = {name for path in truth for name in folders_of(path)}
+    for name, members in folders.items():
+        if name not in types and _mostly_named_like(members, faulty):
             masks.update(members)
-        elif name := next(filter(is_mask_folder, names), None):
-            possible[name] += members
-        elif not any(map(is_normal_word, names)):
-            others += members
-    names_of_others = {base_name(_stem(path)) for path in others} if possible else set()
-    for members in possible.values():
-        if any(suffix(path) in _LOSSLESS and _picture_name(path) in names_of_others for path in members):
+    return masks.union(truth)
+
+
+def find_masks_among_classes(paths: list[str]) -> set[str]:
+    """The masks and outlines that come with photos. A class may be called `mask`, and number its files as others do."""
+    masks, folders = masks_beside(paths, same_name=False), by_mask_folder(paths)
+    photos = folders.pop("", [])
+    homes = {name for folder in {path.rpartition("/")[0] for path in photos} for name in folder.split("/")}
+    contained = [path for path in photos if is_container(base_name(path.rpartition("/")[0]))]
+    for name, members in folders.items():
+        around = {folder for path in members for folder in folders_of(path) if not split_named(folder)} - {name}
+        is_class = name in ("mask", "label") and any(_MASKLESS.search(name_words(home)) for home in homes)
+        differs = set(map(suffix, members)).isdisjoint(map(suffix, photos)) or name.lower() not in ("mask", "label")
+        repeats_classes = any(folders_of(path)[-1] in around & homes for path in members)
+        if not is_class and (differs or contained or repeats_classes) and _mostly_named_like(members, photos):
             masks.update(members)
+    # Beside `images/` of JPEGs, PNGs of the same names are drawn from them, whatever their folder is called.
+    if contained and all(suffix(path) in _PHOTOS for path in contained):
+        drawn = [path for path in photos if suffix(path) in _LOSSLESS]
+        masks.update(drawn if _mostly_named_like(drawn, contained) else ())
     return masks
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 from pathlib import Path
 
-from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffix
+from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_animation, suffix
 from framewake.datasets.layouts.anomaly_sets import is_mvtec, is_ucsd
 from framewake.datasets.layouts.choose import find_listed_files, layout_medium, manifest_file, walk_dataset
 from framewake.datasets.layouts.manifest_csv import read_manifest_csv
@@ -60,12 +60,16 @@ def check_listed_medium(listing: Listing, dataset: DatasetParams) -> None:
 
 
 def _kinds(listing: Listing) -> dict[Medium, list[str]]:
-    """The listed ids by medium. A GIF may be either, and so is in neither."""
+    """The listed ids by medium. A GIF or another animation may be either, and so is in neither."""
+    animated = any(
+        is_animation(listing.root / entry.id) for entry in listing.entries[:: len(listing.entries) // 8 or 1]
+    )
     kinds: dict[Medium, list[str]] = {"image": [], "video": []}
     for entry in listing.entries:
         ending = suffix(entry.id)
         if ending in IMAGE_SUFFIXES:
-            kinds["image"] += [] if ending in VIDEO_SUFFIXES else [entry.id]
+            is_either = ending in VIDEO_SUFFIXES or (animated and is_animation(listing.root / entry.id))
+            kinds["image"] += [] if is_either else [entry.id]
         elif ending in VIDEO_SUFFIXES or (listing.root / entry.id).is_dir():
             kinds["video"].append(entry.id)
     return kinds
@@ -74,7 +78,7 @@ def _kinds(listing: Listing) -> dict[Medium, list[str]]:
 def _of_folder(tree: Tree) -> Medium:
     if tree.task == "anomaly" and (is_ucsd(tree) or is_msad(tree)):
         return "video"
-    pictures = tree.with_suffix(IMAGE_SUFFIXES - VIDEO_SUFFIXES)
+    pictures = sorted(set(tree.with_suffix(IMAGE_SUFFIXES - VIDEO_SUFFIXES)).difference(tree.animations))
     videos = sorted(set(tree.with_suffix(VIDEO_SUFFIXES - IMAGE_SUFFIXES)) - live_photo_films(tree))
     if not pictures and not videos and (gifs := tree.with_suffix(IMAGE_SUFFIXES)):
         raise _both_ways(tree.root, f"'{printable(gifs[0])}' may be a picture or an animation")

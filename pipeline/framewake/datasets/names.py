@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from framewake.datasets.filenames import VIDEO_SUFFIXES, suffix
+from framewake.datasets.filenames import VIDEO_SUFFIXES, is_media, suffix
 from framewake.datasets.manifest import NORMAL, Split
 
 _SPLIT_WORDS: dict[str, Split] = {
@@ -12,6 +12,14 @@ _SPLIT_WORDS: dict[str, Split] = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 _SPLIT_NAME = re.compile(rf"({'|'.join(_SPLIT_WORDS)})(?:[ _-]?(?:set|data|images|videos))?")
+_UNLABELLED = re.compile(
+    r"(?:(?:un|non?|not|without)_?(?:labell?ed|labels?|annotated|sorted|categori[sz]ed)|to_?(?:be_?)?label(?:l?ed)?)"
+    r"(?:_?(?:set|data|images|imgs|photos|videos|clips|files|pool))?_?[0-9]*"
+)
+_CONTAINER = re.compile(
+    r"(?:all|clips|data|(?:raw)?frames|(?:jpeg)?images?|imgs?|inputs?|photos|pictures|videos)(?: [0-9]+)?"
+    r"|(?:.* )?(?:part|batch|shard|chunk|folder) [0-9]+"
+)
 
 
 def composed(name: str) -> str:
@@ -44,6 +52,33 @@ def folders_of(path: str) -> list[str]:
 def is_normal_word(name: str) -> bool:
     """Whether a class of this name may be the one with no anomaly."""
     return name.lower() in (NORMAL, "good", "ok")
+
+
+def means_unlabelled(name: str) -> bool:
+    """Whether a folder's name or a cell, such as `no_label` or `Unlabeled`, says that there is no label."""
+    return bool(_UNLABELLED.fullmatch(re.sub(r"[ -]", "_", name.lower()).strip("_")))
+
+
+def is_container(folder: str) -> bool:
+    """Whether a folder's name, such as `images` or `part0`, says nothing about what it holds."""
+    return bool(_CONTAINER.fullmatch(name_words(folder)))
+
+
+def name_words(name: str) -> str:
+    """In lower case, with a space between words and numbers: `TrainImages_01` becomes `train images 01`."""
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def bare_name(path: str) -> str:
+    """A file's name without its folder, its case, or the extension of a picture or video."""
+    name = composed(base_name(path)).casefold()
+    return name.rpartition(".")[0] if is_media(name) else name
+
+
+def name_prefix(path: str) -> str:
+    """The part of a file's name before its number: `great_pyrenees` in `great_pyrenees_12.jpg`."""
+    match = re.fullmatch(r"(.+)[ _.-][0-9]+(?:\.\w+)?", composed(base_name(path)))
+    return match[1] if match else ""
 
 
 def video_stem(path: str) -> str:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -58,6 +58,9 @@ class Row:
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
 
+    def renamed(self, names: dict[str, str]) -> "Row":
+        return Row(self.path, self.line, {names.get(name, name): cell for name, cell in self.cells.items()})
+
     def is_blank(self, column: str) -> bool:
         """For columns that hold no free text, where `NA` can only mean that there is no value."""
         return self[column].lower() in _NO_VALUE
@@ -92,6 +95,7 @@ class Header(NamedTuple):
     number: int  # 0 for a file that has no such line
     delimiter: str
     columns: list[str]  # in lower case, with underscores
+    written: list[str]  # as they stand in the file
 
 
 def read_sheet(path: Path, required: tuple[str, ...]) -> Iterator[Row]:
@@ -121,18 +125,19 @@ def first_lines(text: str, delimiters: str) -> Iterator[Header]:
     for number, line in enumerate(text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN], start=1):
         for delimiter in delimiters:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            yield Header(number, delimiter, list(map(_column_name, cells)))
+            yield Header(number, delimiter, list(map(column_name, cells)), [cell.strip() for cell in cells])
 
 
-def _column_name(cell: str) -> str:
+@lru_cache(maxsize=1024)
+def column_name(cell: str) -> str:
     return re.sub(r"[\s_-]+", "_", cell.strip().lower())
 
 
-def read_rows(path: Path, text: str, header: Header, renamed: dict[str, str] | None = None) -> Iterator[Row]:
-    """The rows below a header. `renamed` gives some of its columns other names."""
+def read_rows(path: Path, text: str, header: Header) -> Iterator[Row]:
+    """The rows below a header."""
     if twice := [name for name, count in Counter(header.columns).items() if name and count > 1]:
         raise FramewakeError(f"{path} has the column '{twice[0]}' twice. Remove or rename one.")
-    columns = [(renamed or {}).get(name, name) for name in header.columns]
+    columns = header.columns
     lines = islice(io.StringIO(text), header.number, None)
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     line = header.number + 1
@@ -146,9 +151,7 @@ def read_rows(path: Path, text: str, header: Header, renamed: dict[str, str] | N
                     f"there are more cells than columns. Put a cell that holds {header.delimiter!r} in quotes."
                 )
             # Joining two files leaves a second header among the rows.
-            if any(cells) and any(
-                _column_name(cell) != name for name, cell in zip(header.columns, cells, strict=False)
-            ):
+            if any(cells) and any(column_name(cell) != name for name, cell in zip(header.columns, cells, strict=False)):
                 yield row
     except csv.Error as error:
         raise FramewakeError(f"{path}, line {line}: {error}. Check the quotation marks from that line on.") from error

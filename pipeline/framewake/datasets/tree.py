@@ -3,19 +3,20 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from framewake.console import progress
-from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_junk, suffix
-from framewake.datasets.masks import find_masks
+from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_animation, is_junk, suffix
+from framewake.datasets.masks import find_masks, find_masks_among_classes
 from framewake.datasets.names import printable
 from framewake.errors import FramewakeError
 from framewake.params import Task
 
 MAX_NAMES = 50_000_000  # files and folders; SSv2 as folders of frames has about 10 million
 MAX_ITEMS = 2_000_000
+_SNIFFED = 4  # pictures of each folder that are opened to see whether it holds animations
 _IPHONE_FILM = re.compile(r"(?:^|/)IMG_[^/]*\.mov$", re.IGNORECASE)
 
 
@@ -34,15 +35,33 @@ class Tree:
         """The sorted paths of the items: pictures, or videos and folders of frames."""
         found = self.with_suffix(IMAGE_SUFFIXES if self.stills else VIDEO_SUFFIXES)
         if not self.stills:
-            found += self._frame_folders()
+            found += [*self.animations, *self._frame_folders()]
         if len(found) > MAX_ITEMS:
             raise FramewakeError(f"{self.root} holds more than the limit of {MAX_ITEMS:,} items. Use a part of it.")
         return sorted(set(found) - self.masks if self.masks else found)
 
     @cached_property
     def masks(self) -> set[str]:
-        """The pictures that mark the anomalies of others."""
-        return find_masks(self.with_suffix(IMAGE_SUFFIXES)) if self.stills and self.task == "anomaly" else set()
+        """The pictures that mark a region of others."""
+        if not self.stills or self.task == "none":
+            return set()
+        return (find_masks if self.task == "anomaly" else find_masks_among_classes)(self.with_suffix(IMAGE_SUFFIXES))
+
+    @cached_property
+    def animations(self) -> list[str]:
+        """The WebP, AVIF and PNG files that are videos. A folder of frames may hold thousands, so few are opened."""
+        found: list[str] = []
+        for folder, names in self.folders.items():
+            paths = [folder + name for name in sorted(names) if suffix(name) in (".webp", ".avif", ".png")]
+            if any(is_animation(self.root / path) for path in paths[:: len(paths) // _SNIFFED or 1]):
+                found += [path for path in paths if is_animation(self.root / path)]
+        return found
+
+    def only(self, paths: list[str]) -> "Tree":
+        """The same folder, with these as its only media."""
+        part = replace(self)
+        vars(part).update(vars(self), media=paths)
+        return part
 
     def with_suffix(self, suffixes: frozenset[str]) -> list[str]:
         return [folder + name for folder, names in self.folders.items() for name in names if suffix(name) in suffixes]
@@ -50,9 +69,10 @@ class Tree:
     def _frame_folders(self) -> list[str]:
         """Folders of images with no other media in or below them: a picture beside videos is not a frame."""
         pictured, other = set(), {""}
+        animated = {path[: path.rfind("/") + 1] for path in self.animations}
         for folder, names in self.folders.items():
             suffixes = set(map(suffix, names))
-            if suffixes & VIDEO_SUFFIXES:
+            if suffixes & VIDEO_SUFFIXES or folder in animated:
                 other.add(folder)
             elif suffixes & IMAGE_SUFFIXES:
                 pictured.add(folder)

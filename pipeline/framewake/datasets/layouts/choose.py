@@ -1,5 +1,6 @@
 """Which layout a dataset is in."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -14,13 +15,17 @@ from framewake.datasets.layouts.action_benchmarks import (
     objection,
     read_action_benchmark,
 )
+from framewake.datasets.layouts.combine import LISTED, combine
 from framewake.datasets.layouts.few_shot_lists import read_few_shot_lists
+from framewake.datasets.layouts.lists import Lists
 from framewake.datasets.layouts.manifest_csv import read_manifest_csv
-from framewake.datasets.layouts.manifest_files import complete_paths, lacks_files
+from framewake.datasets.layouts.manifest_files import FileFinder, check_frame_counts, lacks_files
+from framewake.datasets.layouts.manifest_groups import use_group_column
 from framewake.datasets.layouts.msad import is_msad, read_msad
 from framewake.datasets.listing import Entry, Listing, counted, examples
-from framewake.datasets.masks import pair_masks
+from framewake.datasets.masks import by_mask_folder, pair_masks
 from framewake.datasets.names import printable
+from framewake.datasets.own_labels import apply_own_labels
 from framewake.datasets.published import BENCHMARKS
 from framewake.datasets.tree import Tree, live_photo_films, walk
 from framewake.errors import FramewakeError, suggest
@@ -29,7 +34,8 @@ from framewake.params.dataset import Medium
 
 MANIFEST, LISTS, MSAD, NORMAL_ONLY = "manifest", "few-shot-lists", "msad", "normal-only"
 _MANIFEST_NAME = "manifest.csv"
-_GENERATED = ("features", "runs", "results")  # a workspace's own folders, whose figures are not data
+_GENERATED = ("features", "labels", "runs", "results")  # a workspace's own folders, whose figures are not data
+_LIST_FOLDER = re.compile("^anno|^meta|^label|list|split|truth", re.IGNORECASE)
 _OF_PHOTOS = " If it holds photos, give --medium image (the key `medium`)."
 _ARCHIVES = frozenset({".7z", ".gz", ".rar", ".tar", ".tgz", ".zip"})
 
@@ -47,8 +53,9 @@ def _layouts(lists: Path | None) -> dict[str, _Layout]:
     layouts = {
         "class-folders": _Layout("a folder for each class", folders.read_class_folders),
         "split-folders": _Layout("class folders in train/, val/ and test/", folders.read_split_folders),
-        "merged-folders": _Layout("split folders, merged and drawn anew", folders.read_merged_folders),
-        "leaf-folders": _Layout("the deepest folders are the classes", folders.read_leaf_folders),
+        "merged-folders": _Layout("class folders, with a split that is drawn anew", folders.read_merged_folders),
+        "leaf-folders": _Layout("the deepest folders are the classes", partial(folders.read_folders, by_leaf=True)),
+        LISTED: _Layout("the labels in the folder's lists", folders.read_folders),
         "cars": _Layout("Stanford Cars with its .mat files", images.read_cars, "images", images.is_cars),
         "cars-folders": _Layout("Stanford Cars in car_data/", images.read_car_folders, "images", images.is_car_folders),
         "dogs": _Layout("Stanford Dogs in breed folders", images.read_dogs, "images", images.is_dogs),
@@ -106,16 +113,47 @@ def walk_dataset(source: Path, task: Task, workspace: Path | None, *, stills: bo
 def find_listed_files(listing: Listing, manifest: Path, task: Task, workspace: Path | None, *, stills: bool) -> None:
     """Complete a CSV's paths, if they lack their folder or their extension."""
     if lacks_files(listing):
-        complete_paths(listing, manifest, walk_dataset(listing.root, task, workspace, stills=stills))
+        tree = walk_dataset(listing.root, task, workspace, stills=stills)
+        # In `annotations/`, the pictures of the listed names are masks. The photos lie beside that folder.
+        if _LIST_FOLDER.search(tree.root.name) and not by_mask_folder(tree.media).get(""):
+            tree = walk_dataset(tree.root.parent, task, workspace, stills=stills)
+            listing.root = tree.root
+        FileFinder(tree).complete(listing, manifest)
+    check_frame_counts(listing)
 
 
 def read_listing(
-    dataset: DatasetParams, source: Path, workspace: Path, former: str, *, find_files: bool = False
+    dataset: DatasetParams,
+    source: Path,
+    workspace: Path,
+    former: str,
+    *,
+    find_files: bool = False,
+    labels: Path | None = None,
 ) -> tuple[str, Listing]:
     """The layout's name, and what it lists. `former` is the last scan's layout, if there was one.
 
-    Without `find_files`, a CSV's paths stay as written, as suits the labels of imported features.
+    Without `find_files`, a CSV's paths stay as written, as suits the labels of imported features. `labels` is the
+    file that overrides the dataset's labels.
     """
+    name, listing = _read(dataset, source, workspace, former, find_files=find_files)
+    if labels:
+        apply_own_labels(listing, labels)
+    use_group_column(listing, source, ask=dataset.task != "actions")
+    if dataset.task != "none" and (unlabelled := [entry.id for entry in listing.entries if not entry.label]):
+        if len(unlabelled) == len(listing.entries):
+            raise FramewakeError(
+                f"No file in {source} has a label. Put them in a folder for each class, or give a CSV with the "
+                "columns path and label."
+            )
+        listing.warnings.append(f"Files with no label are left out: {examples(map(printable, unlabelled))}.")
+        listing.entries = [entry for entry in listing.entries if entry.label]
+    return name, listing
+
+
+def _read(
+    dataset: DatasetParams, source: Path, workspace: Path, former: str, *, find_files: bool
+) -> tuple[str, Listing]:
     lists = workspace / Path(dataset.splits).expanduser() if dataset.splits else None
     tasks = ("none",) if dataset.task == "none" else (None, dataset.task)
     layouts = {name: layout for name, layout in _layouts(lists).items() if layout.task in tasks}
@@ -147,27 +185,50 @@ def read_listing(
     elif name == LISTS:
         raise FramewakeError(f"The layout {LISTS} needs their folder. Give it with --splits (the key `splits`).")
     else:
-        name, notes = (name, []) if name else _recognise(tree, layouts, dataset, former)
-        _refuse_unused_lists(name, lists)
-        listing, about = layouts[name].read(tree), layouts[name].about
-        listing.notes += notes
+        name, listing = _read_folder(tree, layouts, dataset, former, lists)
+        about = layouts[name].about
     if not listing.entries:
         raise FramewakeError(f"No file in {source} is one that the layout {name} lists. Check the path and the layout.")
     listing.notes.insert(0, f"Layout: {name} ({about}).")
     listing.warnings += tree.warnings
     listing.notes += _ignored_videos(tree)
-    pair_masks(listing, tree.masks)
+    if dataset.task == "anomaly":
+        pair_masks(listing, tree.masks)
+    elif masks := tree.masks.difference(entry.id for entry in listing.entries):
+        listing.notes.append(
+            f"Left out {counted(len(masks), 'mask')} with the names of photos: {examples(map(printable, masks))}."
+        )
     return name, listing
+
+
+def _read_folder(
+    tree: Tree, layouts: dict[str, _Layout], dataset: DatasetParams, former: str, lists: Path | None
+) -> tuple[str, Listing]:
+    """A benchmark's layout knows its own annotation files. Other folders are read together with the lists in them."""
+
+    def by_folders(part: Tree) -> tuple[str, Listing]:
+        name, notes = (dataset.layout, []) if dataset.layout else _recognise(part, layouts, dataset, former)
+        listing = layouts[name].read(part)
+        listing.notes += notes
+        return name, listing
+
+    named = (
+        [dataset.layout] if dataset.layout else [name for name, own in layouts.items() if own.fits and own.fits(tree)]
+    )
+    if any(layouts[name].fits or name in ("merged-folders", NORMAL_ONLY) for name in named):
+        name, listing = by_folders(tree)
+        _refuse_unused_lists(name, lists)
+        return name, listing
+    # The lists of an action dataset split its clips, and a few-shot split needs whole classes.
+    return combine(tree, Lists(tree, lists, splits=dataset.task != "actions"), dataset.layout, by_folders)
 
 
 def _read_manifest(path: Path, dataset: DatasetParams) -> Listing:
     if dataset.layout not in (None, MANIFEST):
         raise FramewakeError(f"The layout {dataset.layout} is one of folders, but {path} is a file. Give the folder.")
-    listing = read_manifest_csv(path, dataset.task)
-    if not listing.entries and dataset.task == "none":
-        raise FramewakeError(f"{path} lists no files. Add a row with a path for each.")
+    listing = read_manifest_csv(path, dataset.task, stills=dataset.has_stills)
     if not listing.entries:
-        raise FramewakeError(f"{path} lists no labelled files. Add a row with a path and a label for each.")
+        raise FramewakeError(f"{path} lists no files. Add a row for each.")
     listing.notes.insert(0, f"Layout: {MANIFEST} (the rows of {printable(path.name)}).")
     return listing
 
@@ -200,8 +261,7 @@ def _recognise(tree: Tree, layouts: dict[str, _Layout], dataset: DatasetParams, 
 def _refuse_unused_lists(layout: str, lists: Path | None) -> None:
     if lists and layout != MSAD:
         raise FramewakeError(
-            f"The layout {layout} takes no lists: --splits (the key `splits`) is for folders of action clips and for "
-            "MSAD. Remove it; split folders or a manifest's column `split` give a split of your own."
+            f"The layout {layout} takes no lists. Remove --splits (the key `splits`), or give another --layout."
         )
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from framewake.datasets.filenames import suffix
+from framewake.datasets.filenames import is_media, suffix
 from framewake.datasets.layouts.nested import label_by_leaf, mention_leaves
 from framewake.datasets.listing import Entry, Listing, counted, examples
 from framewake.datasets.manifest import NORMAL, Split
@@ -10,7 +10,9 @@ from framewake.datasets.names import (
     base_name,
     folder_label,
     folders_of,
+    is_container,
     is_normal_word,
+    means_unlabelled,
     printable,
     split_named,
     splits_in,
@@ -19,16 +21,11 @@ from framewake.datasets.names import (
 from framewake.datasets.tree import Tree
 from framewake.errors import FramewakeError
 
-# What a folder is called that holds a split's files and names no class.
-_CONTAINERS = frozenset(
-    {"all", "clips", "data", "frames", "image", "images", "img", "imgs", "photos", "unknown", "unlabeled", "unlabelled"}
-    | {"videos"}
-)
-
 
 def fitting_folder_layouts(tree: Tree) -> list[str]:
     """`split-folders`, `class-folders`, or both where the folder can be read either way."""
-    inner = _by_folder(tree.media, top := _top_folder(tree, tree.media))
+    paths = _sorted_into_folders(tree.media)
+    inner = _by_folder(paths, top := _top_folder(tree, paths))
     below = {name: set(_by_folder(paths, f"{top}{name}/")) for name, paths in inner.items()}
     if inner and all(map(_split_of, inner)):
         return ["split-folders" if _are_splits(below) else "class-folders"]
@@ -39,6 +36,13 @@ def fitting_folder_layouts(tree: Tree) -> list[str]:
     ):
         return ["split-folders", "class-folders"]
     return ["class-folders"]
+
+
+def _sorted_into_folders(paths: list[str]) -> list[str]:
+    """Without the files in or below a folder such as `unlabelled`."""
+    folders = {path.rpartition("/")[0] for path in paths}
+    unsorted = {folder for folder in folders if any(map(means_unlabelled, folder.split("/")))}
+    return [path for path in paths if path.rpartition("/")[0] not in unsorted] if unsorted else paths
 
 
 def _are_splits(below: dict[str, set[str]]) -> bool:
@@ -58,9 +62,9 @@ def _are_splits(below: dict[str, set[str]]) -> bool:
 def read_class_folders(tree: Tree, paths: list[str] | None = None, *, by_leaf: bool = False) -> Listing:
     """`<class>/.../<item>`, or `<class>/<split>/.../<item>`. `paths` picks a part of the tree's media."""
     paths = paths or tree.media
-    top = _top_folder(tree, paths)
+    top = _top_folder(tree, labelled := _sorted_into_folders(paths))
     entries, inner_names = [], []
-    for name, members in _by_folder(paths, top).items():
+    for name, members in _by_folder(labelled, top).items():
         inner = _by_folder(members, f"{top}{name}/")
         splits = {path: split for folder in inner if (split := split_named(folder)) for path in inner[folder]}
         label = folder_label(name)
@@ -78,7 +82,8 @@ def read_class_folders(tree: Tree, paths: list[str] | None = None, *, by_leaf: b
 def read_split_folders(tree: Tree, paths: list[str] | None = None, *, by_leaf: bool = False) -> Listing:
     """`<split>/<class>/.../<item>`, where an archive may have doubled the split's folder."""
     paths = paths or tree.media
-    homes = _split_homes(paths, _top_folder(tree, paths))
+    labelled = _sorted_into_folders(paths)
+    homes = _split_homes(labelled, _top_folder(tree, labelled))
     if not homes:  # a lone split's folder passes for a wrapper
         return read_class_folders(tree, paths, by_leaf=by_leaf)
     entries, unsorted, notes = [], [], []
@@ -94,10 +99,11 @@ def read_split_folders(tree: Tree, paths: list[str] | None = None, *, by_leaf: b
     entries += [Entry(path, normal, "train") for path in unsorted]
     listing = _listing(tree, paths, entries, list(homes), by_leaf=by_leaf)
     listing.notes += notes
-    for split in sorted({split for _, split, _ in homes.values()} - {entry.split for entry in entries}):
-        listing.warnings.append(
-            f"The {split} labels are missing: that folder has no class folders, so it is left out as unlabelled."
-        )
+    splits = {path: split for _, split, members in homes.values() for path in members}
+    for entry in listing.entries:
+        entry.split = splits.get(entry.id)
+    for split in sorted(set(splits.values()) - {entry.split for entry in entries}) if entries else ():
+        listing.warnings.append(f"The {split} labels are missing: that folder has no class folders.")
     return listing
 
 
@@ -114,22 +120,24 @@ def _split_homes(paths: list[str], top: str) -> dict[str, tuple[str, Split, list
                 home += f"{name}/"
             while len(folders := _by_folder(members, home)) == 1:
                 (only,) = folders
-                if only in classes or not (only.lower() in _CONTAINERS or split_named(only) == split):
+                if only in classes or not (
+                    is_container(only) or only.lower() == "unknown" or split_named(only) == split
+                ):
                     break
                 home += f"{only}/"
             homes[home] = name, split, members
     return homes
 
 
-def read_leaf_folders(tree: Tree) -> Listing:
-    """Nested classes of any depth, with or without splits."""
+def read_folders(tree: Tree, *, by_leaf: bool = False) -> Listing:
+    """Class folders, with or without splits. `by_leaf` takes the deepest folders as the classes."""
     read = read_split_folders if "split-folders" in fitting_folder_layouts(tree) else read_class_folders
-    return read(tree, by_leaf=True)
+    return read(tree, by_leaf=by_leaf)
 
 
 def read_merged_folders(tree: Tree) -> Listing:
-    """Split folders whose split is set aside, so that one is drawn."""
-    listing = read_split_folders(tree)
+    """Folders whose split is set aside, so that one is drawn."""
+    listing = read_folders(tree)
     for entry in listing.entries:
         entry.split = None
     return listing
@@ -154,8 +162,11 @@ def _top_folder(tree: Tree, paths: list[str]) -> str:
     top = ""
     while len(inner := _by_folder(paths, top)) == 1:
         ((name, paths),) = inner.items()
-        if not _by_folder(paths, f"{top}{name}/") and not all(_has_files(tree, top).values()):
-            break  # one class beside empty ones
+        beside = _has_files(tree, top)
+        is_begun = any(map(means_unlabelled, beside)) or any(map(is_media, tree.folders.get(top, ())))
+        is_class = not all(beside.values()) or (is_begun and tree.task != "anomaly")
+        if is_class and not is_container(name) and not _by_folder(paths, f"{top}{name}/"):
+            break  # the only class so far, beside empty folders or files that have none
         top += f"{name}/"
     return top
 
@@ -184,7 +195,7 @@ def csv_hint(tree: Tree) -> str:
 def _listing(tree: Tree, paths: list[str], entries: list[Entry], homes: list[str], *, by_leaf: bool) -> Listing:
     """Account for all that the class folders in `homes` do not supply."""
     kind = "images" if tree.stills else "videos"
-    if not entries:
+    if not entries and tree.task not in ("images", "videos"):
         hint = "" if tree.stills else " A folder of images counts as one video."
         hint += " For photos, give --medium image (the key `medium`)." if hint and tree.task == "anomaly" else ""
         lists = ", or few-shot lists with --splits" if tree.task == "actions" else ""
@@ -193,12 +204,10 @@ def _listing(tree: Tree, paths: list[str], entries: list[Entry], homes: list[str
             f"Put them in a folder for each class, or give a CSV with the columns path and label{lists}."
             + csv_hint(tree)
         )
-    listing = Listing(tree.root, entries)
-    if strays := set(paths) - {entry.id for entry in entries}:
-        listing.notes.append(f"Left out, since they are in no class folder: {examples(map(printable, strays))}.")
-
+    listing = Listing(tree.root, list(entries))
     labels = {entry.label for entry in entries}
-    unused = [(folder_label(name), filled) for home in homes for name, filled in _has_files(tree, home).items()]
+    beside = (each for home in homes for each in _has_files(tree, home).items())
+    unused = [(folder_label(name), filled) for name, filled in beside if not means_unlabelled(name)]
     foreign = {label for label, filled in unused if filled} - labels
     listing.empty_folders = {label for label, _ in unused} - labels - foreign
     if foreign := foreign - {folder_label(name) for mask in tree.masks for name in folders_of(mask)}:
@@ -210,4 +219,7 @@ def _listing(tree: Tree, paths: list[str], entries: list[Entry], homes: list[str
         label_by_leaf(entries, homes)
     elif tree.task != "anomaly":
         mention_leaves(listing, homes)
+    listing.entries += [Entry(path, "") for path in sorted(set(paths).difference(entry.id for entry in entries))]
+    if not entries and not tree.stills and not all(map(is_media, paths)):
+        listing.warnings.append("A folder of images counts as one video. For photos, use the task images.")
     return listing

@@ -187,7 +187,8 @@ def _dogs(tree: Tree, *, in_splits: bool) -> list[str]:
 
 
 def is_dogs(tree: Tree) -> bool:
-    return bool(_dogs(tree, in_splits=False))
+    has_other_lists = tree.find(r"train[^/]*\.(?:csv|txt)") and not tree.find(r"train_list\.mat")
+    return bool(_dogs(tree, in_splits=False)) and not has_other_lists
 
 
 def read_dogs(tree: Tree) -> Listing:

@@ -1,4 +1,4 @@
-"""A CSV that lists files with their labels."""
+"""A table that lists files with their labels."""
 
 import os
 import posixpath
@@ -8,62 +8,75 @@ from functools import cache
 from pathlib import Path
 
 from framewake.console import progress
-from framewake.datasets.layouts.manifest_header import COLUMNS, read_manifest_rows
+from framewake.datasets.layouts.manifest_groups import may_name_group
+from framewake.datasets.layouts.manifest_header import COLUMNS, read_table
+from framewake.datasets.layouts.manifest_lines import LENGTH
 from framewake.datasets.listing import Entry, Listing, examples
 from framewake.datasets.manifest import NORMAL
-from framewake.datasets.names import composed, split_named
+from framewake.datasets.names import composed, means_unlabelled, split_named
 from framewake.datasets.sheets import Row
+from framewake.errors import FramewakeError
 from framewake.params import Task
 
 _MAX_PATH = 4096
 
 
-def read_manifest_csv(path: Path, task: Task) -> Listing:
-    columns, rows, notes = read_manifest_rows(path, labelled=task != "none")
-    unused = [name for name in columns if name and name not in COLUMNS]
-    like_splits = set() if "split" in columns else set(unused)
-    locator = _Locator(path.parent)
+def read_manifest_csv(path: Path, task: Task, *, stills: bool = False, alone: bool = True) -> Listing:
+    """A table that is read `alone` must give the labels. Others only add to what the folders say."""
+    labelled = task != "none"
+    table = read_table(path, stills=stills, labelled=labelled, needs_labels=labelled and alone)
+    listing = Listing(path.parent, [], notes=table.notes, label_is_guess=table.label_is_guess)
+    if table.label_choices:
+        listing.label_fault = FramewakeError(
+            f"{path} has no column 'label'. It may be any of {examples(table.label_choices)}: "
+            "rename the one that holds each file's class to label."
+        )
+    if labelled and alone and "label" not in table.columns:
+        raise listing.label_fault or FramewakeError(
+            f"{path} has no column 'label'. Add one, under the header path,label. If the files lie in a folder for "
+            "each class, give the folder that holds both them and this list."
+        )
+    # A column `group` settles the matter, even if it is empty.
+    sources = ["group"] if "group" in table.columns else filter(may_name_group, table.columns)
+    listing.sources = {name: {} for name in sources if labelled}
+    locator = Locator(path.parent)
     entries: dict[str, Entry] = {}
     first_rows: dict[str, Row] = {}
     with progress(f"Reading {path.name}", 0, "rows") as advance:
-        for row in rows:
+        for row in table.rows:
             entry = _entry(row, locator, task)
-            like_splits = {name for name in like_splits if split_named(row[name])}
+            for name, cells in listing.sources.items():
+                if name != "group" and not row.is_blank(name) and row[name].lower() not in ("unknown", "-1"):
+                    cells[entry.id] = row[name]
             if entry.id in entries:
                 _merge(entries[entry.id], entry, row, first_rows[entry.id].line)
             else:
                 entries[entry.id], first_rows[entry.id] = entry, Row(path, row.line, {})
             advance(1)
 
-    if task == "none":
-        return Listing(path.parent, list(entries.values()), notes=notes)
     masks = {entry.mask for entry in entries.values()} & entries.keys()
     if own := [name for name in masks if entries[name].mask == name]:
         raise first_rows[min(own)].error(f"'{min(own)}' is its own mask. Correct the column mask.")
-    entries = {name: entry for name, entry in entries.items() if name not in masks}
-    unlabelled = [entry for entry in entries.values() if not entry.label]
-    for entry in entries.values():
-        if not entry.label and entry.split != "test":
+    listing.entries = [entry for name, entry in entries.items() if name not in masks]
+    for entry in listing.entries:
+        if alone and not entry.label and entry.split != "test" and task in ("anomaly", "actions"):
             raise first_rows[entry.id].error(f"'{entry.id}' has no label. Give it one, or remove the row.")
         if entry.intervals and entry.label.lower() == NORMAL:
             raise first_rows[entry.id].error(
                 f"'{entry.id}' is labelled normal but has an anomaly interval. Label it with its type of anomaly."
             )
-    listing = Listing(path.parent, [entry for entry in entries.values() if entry.label], notes=notes)
     if masks:
         listing.notes.append(f"Left out, since they are the masks of other rows: {examples(masks)}.")
-    if unlabelled:
-        listing.warnings.append(f"Test rows with no label are left out: {examples(e.id for e in unlabelled)}.")
+    unused = [name for name in table.columns if name not in ("", LENGTH, *COLUMNS, *listing.sources) and labelled]
     if unused:
         listing.notes.append(f"Columns that are not used: {examples(unused)}.")
-    for name in unused:
-        absent = [known for known in COLUMNS if known not in columns]
-        for near in ["split"] if name in like_splits else get_close_matches(name, absent, n=1, cutoff=0.7):
+    for name in unused if alone else ():
+        for near in get_close_matches(name, set(COLUMNS).difference(table.columns), n=1, cutoff=0.8):
             listing.warnings.append(f"The column '{name}' is not used. Did you mean '{near}'?")
     return listing
 
 
-def _entry(row: Row, locator: "_Locator", task: Task) -> Entry:
+def _entry(row: Row, locator: "Locator", task: Task) -> Entry:
     if not 0 < len(row["path"]) <= _MAX_PATH:
         raise row.error("the row has no usable path. Give it one, or remove the row.")
     if task == "none":
@@ -74,11 +87,12 @@ def _entry(row: Row, locator: "_Locator", task: Task) -> Entry:
     interval = row.interval("anomaly_start", "anomaly_end") if task == "anomaly" else None
     return Entry(
         locator.locate(row["path"]),
-        composed(row["label"]),
+        "" if means_unlabelled(row["label"]) else composed(row["label"]),
         split,
         group=composed(row["group"]),
         scenario=composed(row["scenario"]),
         intervals=(interval,) if interval else (),
+        frames=int(row[LENGTH] or 0),
         mask=locator.locate(row["mask"][:_MAX_PATH]) if task == "anomaly" and not row.is_blank("mask") else "",
     )
 
@@ -96,7 +110,7 @@ def _merge(entry: Entry, later: Entry, row: Row, first_line: int) -> None:
     entry.intervals += later.intervals
 
 
-class _Locator:
+class Locator:
     """Finds the files that rows name. Windows and macOS ignore case and the form of accents, so their lists may too."""
 
     def __init__(self, root: Path) -> None:

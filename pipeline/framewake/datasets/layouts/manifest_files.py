@@ -1,16 +1,19 @@
-"""Finding the files of a manifest whose rows leave out their folder or their extension, as Kaggle's do."""
+"""Finding the files of a list whose paths are incomplete, as Kaggle's are, or start somewhere else."""
 
 import os
 from collections import defaultdict
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffix
+from framewake.datasets.filenames import frame_files, is_media
 from framewake.datasets.listing import Entry, Listing, examples
 from framewake.datasets.manifest import Split
-from framewake.datasets.names import base_name, composed, folders_of, loose, printable, splits_in
+from framewake.datasets.names import composed, folders_of, loose, printable, split_named, splits_in
 from framewake.datasets.tree import Tree, live_photo_films
 from framewake.errors import FramewakeError
+
+_COUNTED_FOLDERS = 20
 
 
 def lacks_files(listing: Listing) -> bool:
@@ -20,47 +23,64 @@ def lacks_files(listing: Listing) -> bool:
     return 2 * absent > len(listing.entries)
 
 
-def complete_paths(listing: Listing, manifest: Path, tree: Tree) -> None:
-    """Give each entry the one file in `tree` whose path ends as the entry's does."""
-    fits = _fitting_files(listing.entries, tree)
-    if not any(fits):  # files of the other medium, which the scan then names
-        fits = _fitting_files(listing.entries, replace(tree, stills=not tree.stills))
-    named = splits_in(manifest.stem)
-    fits = [_narrowed(entry, paths, named) for entry, paths in zip(listing.entries, fits, strict=True)]
-    # `train/` and `test/` may both number their files from 1: the rows that fit only one tell which is meant.
-    homes = {paths[0].rpartition("/")[0] for paths in fits if len(paths) == 1}
-    written: dict[str, str] = {}
-    for entry, paths in zip(listing.entries, fits, strict=True):
-        paths = [path for path in paths if path.rpartition("/")[0] in homes] or paths
-        if len(paths) > 1:
-            raise FramewakeError(
-                f"{manifest}: '{entry.id}' fits several files: {examples(map(printable, paths))}. "
-                "Write each path in full, from the CSV's folder."
-            )
-        if paths and written.setdefault(paths[0], entry.id) != entry.id:
-            raise FramewakeError(
-                f"{manifest}: '{written[paths[0]]}' and '{entry.id}' are the same file. Spell its path one way."
-            )
-        entry.id = paths[0] if paths else entry.id
-    if found := [path for path, short in written.items() if path != short]:
-        listing.notes.append(f"Found the files by name, such as '{printable(found[0])}' for '{written[found[0]]}'.")
+class FileFinder:
+    """Finds a folder's media by the ends of their paths."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree, self._index = tree, cache(self._by_ending)
+
+    def complete(self, listing: Listing, table: Path) -> None:
+        """Give each entry the one file that fits its path. An entry that no file fits stays as it is."""
+        tree, entries = self._tree, listing.entries
+        # Stills that are listed for a task of videos, or the reverse, are found too, so that the error can say so.
+        fits = self._fitting(entries) or FileFinder(replace(tree, stills=not tree.stills))._fitting(entries)
+        if not fits:
+            return
+        named = splits_in(table.stem) or set(filter(None, [split_named(table.parent.name)]))
+        fits = [_narrowed(entry, paths, named) for entry, paths in zip(entries, fits, strict=True)]
+        # `train/` and `test/` may both number their files from 1: the rows that fit only one tell which is meant.
+        homes = {paths[0].rpartition("/")[0] for paths in fits if len(paths) == 1}
+        written: dict[str, str] = {}
+        for entry, paths in zip(entries, fits, strict=True):
+            paths = [path for path in paths if path.rpartition("/")[0] in homes] or paths
+            if len(paths) > 1:
+                raise FramewakeError(
+                    f"{table}: '{entry.id}' fits several files: {examples(map(printable, paths))}. "
+                    "Write each path in full, from the list's folder."
+                )
+            if paths and written.setdefault(paths[0], entry.id) != entry.id:
+                raise FramewakeError(
+                    f"{table}: '{written[paths[0]]}' and '{entry.id}' are the same file. Spell its path one way."
+                )
+        listing.rename({short: path for path, short in written.items()})
+        if found := [path for path, short in written.items() if path != short]:
+            listing.notes.append(f"Found the files by name, such as '{printable(found[0])}' for '{written[found[0]]}'.")
+
+    def _fitting(self, entries: list[Entry]) -> list[list[str]]:
+        """The files that fit each entry. Only if none fits any are the extensions, and then the folders, ignored."""
+        paths = [composed(entry.id).casefold().strip("/") for entry in entries]
+        for depth in (0, 2, 1):
+            for spelling in (str, _without_extension):
+                endings = [spelling("/".join(path.split("/")[-depth:])) for path in paths]
+                if any(fits := [self._index(ending.count("/") + 1).get(ending, []) for ending in endings]):
+                    return fits
+        return []
+
+    def _by_ending(self, depth: int) -> dict[str, list[str]]:
+        by_ending, films = defaultdict(list), live_photo_films(self._tree)
+        for path in self._tree.media:
+            ending = "/".join(composed(path).casefold().split("/")[-depth:])
+            for key in {ending} if path in films else {ending, _without_extension(ending)}:
+                by_ending[key].append(path)
+        return by_ending
 
 
-def _fitting_files(entries: list[Entry], tree: Tree) -> list[list[str]]:
-    by_ending = defaultdict(list)
-    depths = {entry.id.count("/") + 1 for entry in entries}
-    films = live_photo_films(tree)
-    for path in tree.media:
-        parts, extension = composed(path).casefold().split("/"), suffix(base_name(path))
-        for ending in {"/".join(parts[-depth:]) for depth in depths}:
-            by_ending[ending].append(path)
-            if (extension in IMAGE_SUFFIXES or extension in VIDEO_SUFFIXES) and path not in films:
-                by_ending[ending.removesuffix(extension)].append(path)
-    return [by_ending.get(composed(entry.id).casefold(), []) for entry in entries]
+def _without_extension(path: str) -> str:
+    return path.rpartition(".")[0] if is_media(path) else path
 
 
 def _narrowed(entry: Entry, paths: list[str], named: set[Split]) -> list[str]:
-    """Among namesakes, those in a folder of the row's label, and of its split or the one that the CSV is named for."""
+    """Among namesakes, those in a folder of the row's label, and of its split or the one that the list is named for."""
     if len(paths) < 2:
         return paths
     if entry.id in paths:
@@ -69,3 +89,17 @@ def _narrowed(entry: Entry, paths: list[str], named: set[Split]) -> list[str]:
     for splits in ({entry.split}, named):
         paths = [path for path in paths if splits & splits_in(path.rpartition("/")[0])] or paths
     return paths
+
+
+def check_frame_counts(listing: Listing) -> None:
+    """Lines of a folder and two numbers give its length first, or else its class first. The folders tell which."""
+    if not any(entry.frames for entry in listing.entries):
+        return
+    sample = [entry for entry in listing.entries[:_COUNTED_FOLDERS] if (listing.root / entry.id).is_dir()]
+    lengths = [len(frame_files(listing.root / entry.id)) for entry in sample]
+    by_first = sum(abs(entry.frames - length) for entry, length in zip(sample, lengths, strict=True))
+    by_second = sum(abs(int(entry.label or 0) - length) for entry, length in zip(sample, lengths, strict=True))
+    for entry in listing.entries:
+        if by_second <= len(sample) and by_second < by_first:
+            entry.label = str(entry.frames)
+        entry.frames = 0

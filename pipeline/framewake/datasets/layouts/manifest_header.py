@@ -1,121 +1,201 @@
-"""Which columns of a manifest hold the path and the label, in lists that were not written for framewake."""
+"""Which columns of a table hold the path and the label, also in tables that were written for other tools."""
 
+import json
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 
-from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffix
+from framewake.datasets.filenames import VIDEO_SUFFIXES, is_media, suffix
+from framewake.datasets.layouts.manifest_groups import may_name_group
+from framewake.datasets.layouts.manifest_lines import read_bare_rows
 from framewake.datasets.listing import examples
-from framewake.datasets.sheets import DELIMITERS, Header, Row, first_lines, read_rows, read_sheet_text
+from framewake.datasets.names import split_named
+from framewake.datasets.sheets import DELIMITERS, Header, Row, column_name, first_lines, read_rows, read_sheet_text
 from framewake.errors import FramewakeError
 
 COLUMNS = ("path", "label", "split", "group", "scenario", "anomaly_start", "anomaly_end", "mask")
-_MEDIA = "(?:image|img|photo|picture|video|clip)"
+_SAMPLE = 1000  # rows whose cells are used to tell the columns apart
+_MEDIA = "(?:image|img|photo|picture|video|clip|frame)"
 # In order of preference: beside `filename`, `id` is only a row's number.
-_PATH_NAMES = [
-    re.compile(pattern)
-    for pattern in (
-        "path",
-        rf"(?:{_MEDIA}_?)?(?:file_?)?paths?",
-        rf"(?:{_MEDIA}_?)?(?:file_?(?:name)?s?|fname)",
-        rf"{_MEDIA}s?(?:_?name)?",
-        rf"(?:{_MEDIA}|file)_?id",
-        "id|id_code",
-        "name",
-    )
-]
-_LABEL_NAMES = [
-    re.compile(pattern)
-    for pattern in (
-        "label",
-        "labels|label_?name|class_?name|category_?name",
-        "class|classes|category|target|tags?|breed|species|diagnosis|action",
-        "(?:label|class|category)_?id",
-    )
-]
-_ROW_NUMBER = re.compile(r"|index|unnamed:_0")  # as pandas writes it
+_PATH_NAMES = (
+    "path",
+    rf"(?:{_MEDIA}_?)?(?:file_?)?paths?",
+    rf"(?:{_MEDIA}_?)?(?:file_?(?:name)?s?|fname)",
+    r"frames?_?(?:dir|folder)",
+    r"(?:image|img|photo|picture|video|clip)s?(?:_?name)?",
+    rf"(?:{_MEDIA}|file|isic)_?id",
+    "id|id_code|name|frame|dir|folder",
+)
+_LABEL_NAMES = (
+    "label",
+    "labels|label_?name|class_?name|category_?name",
+    "class|classes|category|target|tags?|breed|species|diagnosis|dx|action",
+    "(?:label|class|category)_?id",
+)
+_SPLIT_NAMES = re.compile("splits|(?:sub|data_?)?set|partition|usage|phase|stage|mode|type")
+_NEVER_LABELS = re.compile(
+    r"|index|unnamed:_0|(?:.*_)?(?:text|caption|prompt|description|url|license|licence|width|height|date|time)s?"
+    r"|(?:total|num|n)_?frames|frame_?count|frames|duration"
+)
+_FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9].*")
+_FLAG = re.compile(r"(1(?:[.,]0+)?|true)|0(?:[.,]0+)?|false|", re.IGNORECASE)
 
 
-def read_manifest_rows(path: Path, *, labelled: bool) -> tuple[list[str], Iterator[Row], list[str]]:
-    """The columns, under framewake's names, the rows, and notes on how the columns were told."""
+@dataclass
+class Table:
+    """A table's rows, with framewake's names for the columns that it uses."""
+
+    columns: list[str]
+    rows: Iterator[Row]
+    notes: list[str] = field(default_factory=list)
+    label_choices: list[str] = field(default_factory=list)  # where no one column is clearly the label
+    label_is_guess: bool = False  # its column was taken only because there is no other
+
+
+def read_table(path: Path, *, stills: bool, labelled: bool, needs_labels: bool) -> Table:
+    """A CSV, a file of JSON lines, or a list with no header. Unless `labelled`, only the paths are looked for."""
     text = read_sheet_text(path)
-    required = ("path", "label") if labelled else ("path",)
+    if suffix(path.name) == ".jsonl":
+        header, rows = _json_rows(path, text)
+    elif found := _header(text):
+        header, rows = found, read_rows(path, text, found)
+    else:
+        columns, rows, note = read_bare_rows(path, text, stills=stills, labelled=labelled, needs_labels=needs_labels)
+        return Table(columns, rows, [note])
+    sample = list(islice(rows, _SAMPLE))
+    cells = {name: [row[name] for row in sample] for name in header.columns if name}
+    table = Table(header.columns, chain(sample, rows))
+
+    roles = {_path_column(path, cells, stills=stills): "path"}
+    others = [name for name in cells if name not in roles and labelled]
+    if "split" not in cells and len(splits := [name for name in others if _holds_splits(name, cells[name])]) == 1:
+        roles[splits[0]] = "split"
+    others = [name for name in others if name not in roles and not _NEVER_LABELS.fullmatch(name)]
+    named = _best(others, _LABEL_NAMES)
+    flags = [name for name in others if all(map(_FLAG.fullmatch, cells[name])) and any(cells[name])]
+    if len(flags) > 1 and "label" not in named and set(named) <= set(flags) and _is_one_hot(sample, flags, named):
+        classes = {name: header.written[header.columns.index(name)] for name in flags}
+        table.rows = _with_marked_class(table.rows, classes)
+        table.columns = ["label", *(name for name in table.columns if name not in flags)]
+        table.notes.append(f"Read the 0/1 columns as classes: {examples(classes.values())}.")
+    else:
+        free = [name for name in others if name not in COLUMNS and _may_hold_classes(name, cells[name])]
+        table.label_choices, table.label_is_guess = named or free, not named
+        if len(table.label_choices) == 1:
+            roles[table.label_choices.pop()] = "label"
+    if renamed := {old: new for old, new in roles.items() if old != new}:
+        table.columns = [renamed.get(name, name) for name in table.columns]
+        table.rows = (row.renamed(renamed) for row in table.rows)
+        told = " and ".join(f"'{old}' as the {new}" for old, new in renamed.items())
+        table.notes.append(f"Read the column {told}.")
+    return table
+
+
+def _header(text: str) -> Header | None:
+    """The line that names the columns. A title may stand above it."""
     lines = list(first_lines(text, DELIMITERS + " "))
-    for header in lines:
-        if set(required) <= set(header.columns) and not _lists_a_file(header):
-            return header.columns, read_rows(path, text, header), []
-    # Words of a title are not columns.
-    lines = [header for header in lines if header.delimiter != " "]
-    for header in lines:
-        if _lists_a_file(header):
-            break
-        if renamed := _renamed(path, header, lines, labelled=labelled):
-            rows = read_rows(path, text, header, renamed)
-            told = " and ".join(f"'{old}' as the {new}" for old, new in renamed.items() if old != new)
-            return [renamed.get(name, name) for name in header.columns], rows, [f"Read the column {told}."]
-    text, header = _made_up_header(path, text, required)
-    return (
-        list(required),
-        read_rows(path, text, header),
-        [f"No header names the columns: read from line {header.number + 1} on."],
+    first_file = next((line.number for line in lines if any(map(is_media, line.columns))), len(lines))
+    own = (line for line in lines if {"path", "label"} <= set(line.columns) and not any(map(is_media, line.columns)))
+    # The words of a title are not columns.
+    above = [line for line in lines if line.delimiter != " " and line.number < first_file]
+    wide = [line for line in above if sum(map(bool, line.columns)) > 1]
+    return next(
+        chain(
+            own,
+            (line for line in wide if _best(line.columns, _PATH_NAMES)),
+            (line for line in wide if _best(line.columns, _LABEL_NAMES) and line.number == first_file - 1),
+            (line for line in above if _best(line.columns, _PATH_NAMES)),
+        ),
+        None,
     )
 
 
-def _is_media(cell: str) -> bool:
-    return suffix(cell) in IMAGE_SUFFIXES or suffix(cell) in VIDEO_SUFFIXES
+def _json_rows(path: Path, text: str) -> tuple[Header, Iterator[Row]]:
+    def rows() -> Iterator[Row]:
+        for number, line in enumerate(text.split("\n"), start=1):
+            try:
+                values = json.loads(line.strip() or "{}").items()
+            except (ValueError, AttributeError) as error:
+                raise Row(path, number, {}).error("it is not a JSON object. Write one on each line.") from error
+            if values:
+                written.update((column_name(key), key) for key, _ in values)
+                yield Row(path, number, {column_name(key): _json_cell(value) for key, value in values})
+
+    written: dict[str, str] = {}
+    sample = list(islice(every := rows(), _SAMPLE))
+    return Header(0, "", list(written), list(written.values())), chain(sample, every)
 
 
-def _lists_a_file(line: Header) -> bool:
-    return any(map(_is_media, line.columns))
+def _json_cell(value: object) -> str:
+    """A nested object, such as the boxes of a detection dataset, holds nothing that is used."""
+    if isinstance(value, list):
+        return "|".join(filter(None, map(_json_cell, value)))
+    return "" if value is None or isinstance(value, dict) else str(value).strip()
 
 
-def _best(columns: list[str], patterns: list[re.Pattern[str]]) -> list[str]:
-    return next(filter(None, (list(filter(pattern.fullmatch, columns)) for pattern in patterns)), [])
+def _best(columns: list[str], patterns: tuple[str, ...]) -> list[str]:
+    """The columns that match the first pattern that any of them matches."""
+    return next(filter(None, ([name for name in columns if re.fullmatch(each, name)] for each in patterns)), [])
 
 
-def _renamed(path: Path, header: Header, lines: list[Header], *, labelled: bool) -> dict[str, str]:
-    """The header's names for the path and the label, if the line is a header at all."""
-    paths = _best(header.columns, _PATH_NAMES)
-    others = [name for name in header.columns if name not in paths and not _ROW_NUMBER.fullmatch(name)]
-    if not paths or (labelled and not others):
-        return {}
-    # Whatever their names, the column whose cells are files' names holds the path.
-    below = next((line for line in lines if line.number > header.number and line.delimiter == header.delimiter), header)
-    if len(files := [name for name, cell in zip(header.columns, below.columns, strict=False) if _is_media(cell)]) == 1:
-        others, paths = [name for name in paths + others if name not in files], files
-    free = [name for name in others if name not in COLUMNS]
-    found = {"path": paths} | ({"label": _best(others, _LABEL_NAMES) or free} if labelled else {})
-    for role, names in found.items():
-        if len(names) != 1:
-            choices = f"It may be any of {examples(names)}: rename that one to {role}" if names else "Add one"
-            raise FramewakeError(f"{path} has no column '{role}'. {choices}. A file has one {role}.")
-    return {names[0]: role for role, names in found.items()}
+def _path_column(path: Path, cells: dict[str, list[str]], *, stills: bool) -> str:
+    """A column that holds file names wins, whatever it is called. The video that a still came from is not its path."""
+    if "path" in cells:
+        return "path"
+    firsts = {name: next(filter(None, values), "") for name, values in cells.items() if name != "mask"}
+    own = [
+        name
+        for name, first in firsts.items()
+        if not (stills and (suffix(first) in VIDEO_SUFFIXES - {".gif"} or re.match("video|clip", name)))
+    ]
+    for names in (own, list(firsts)):
+        files = [name for name in names if is_media(firsts[name])]
+        found = _best(files or names, _PATH_NAMES) or files
+        if len(found) > 1:
+            raise FramewakeError(f"{path} may list its files in any of {examples(found)}. Rename that one to path.")
+        if found:
+            return found[0]
+    raise FramewakeError(f"{path} has no column 'path'. Give that name to the column that lists the files.")
 
 
-def _made_up_header(path: Path, text: str, required: tuple[str, ...]) -> tuple[str, Header]:
-    """For lines of a file's name and its label, with the text to read by it. Anything more is ambiguous."""
-    lines = list(first_lines(text, DELIMITERS + " "))
-    listing = [line for line in lines if _lists_a_file(line)] or [line for line in lines if any(line.columns)] or lines
-    number = listing[0].number
-    raw = text.split("\n", number)[number - 1].strip()
-    line = max(
-        (line for line in lines if line.number == number and line.delimiter != " "), key=lambda line: len(line.columns)
-    )
-    if len(line.columns) == 1 and not (_is_media(raw) and len(required) == 1):
-        delimiter = " "
-        if _is_media(raw.rpartition(" ")[0].strip(' "')):  # a name may hold spaces, so the last one parts the two
-            text, delimiter = "\n".join("\t".join(row.strip().rsplit(" ", 1)) for row in text.split("\n")), "\t"
-        line = list(first_lines(text, delimiter))[number - 1]
-    cells = line.columns[: max((at + 1 for at, cell in enumerate(line.columns) if cell), default=0)]
-    files = [at for at, cell in enumerate(cells) if _is_media(cell)]
-    names = ["label", *(f"other{count}" for count in range(1, len(cells) - 1))]
-    names.insert(files[0] if files else 0, "path")
-    if len(files) == 1 and (len(cells) == 2 or len(required) == 1):
-        return text, Header(number - 1, line.delimiter, names)
-    if files and len(cells) == 1:
-        raise FramewakeError(f"{path} lists files with no labels. Add the header path,label and a label to each line.")
-    example = line.delimiter.join(names) if len(cells) > 1 else ",".join(required)
-    raise FramewakeError(
-        f"{path} has no header with the columns {', '.join(required)}: line {number} is {raw[:100]!r}. "
-        f"Name the columns in a line above the files, as in: {example[:100]}"
-    )
+def _holds_splits(name: str, values: list[str]) -> bool:
+    splits = {split_named(value) for value in values if value}
+    return None not in splits and len(splits) > (0 if _SPLIT_NAMES.fullmatch(name) else 1)
+
+
+def _may_hold_classes(name: str, values: list[str]) -> bool:
+    """Not a file's source, a second file, a measurement, or a value that each file has to itself."""
+    filled = list(filter(None, values))
+    if not filled or may_name_group(name) or (len(set(filled)) == len(filled) and (name == "id" or len(filled) > 9)):
+        return False
+    return not any(is_media(value) or _FRACTION.fullmatch(value) for value in filled)
+
+
+def _marked(row: Row, columns: list[str] | dict[str, str]) -> list[str]:
+    if odd := [name for name in columns if not _FLAG.fullmatch(row[name])]:
+        raise row.error(f"{odd[0]} is '{row[odd[0]]}', in a column that marks a class. Write 0 or 1.")
+    return [name for name in columns if row[name].lower().startswith(("1", "t"))]
+
+
+def _is_one_hot(sample: list[Row], flags: list[str], named: list[str]) -> bool:
+    """A 0/1 column named like `target` is the label itself, unless it is one of several that exclude each other."""
+    return not named or all(len(_marked(row, flags)) == 1 for row in sample)
+
+
+def _with_marked_class(rows: Iterator[Row], classes: dict[str, str]) -> Iterator[Row]:
+    for row in rows:
+        marked = [classes[name] for name in _marked(row, classes)]
+        if len(marked) > 1:
+            raise row.error(
+                f"it marks several classes: {examples(marked)}. A file has one class: remove any column that is not "
+                "a class. To detect each of several labels, make a CSV for each, with the classes yes and no."
+            )
+        if not marked and any(row[name] for name in classes):
+            raise row.error(
+                "it marks no class. If such files are a class of their own, add a column for it. "
+                "If they have no label yet, leave their cells empty."
+            )
+        cells = {name: cell for name, cell in row.cells.items() if name not in classes}
+        yield Row(row.path, row.line, cells | {"label": "".join(marked)})
