@@ -14,7 +14,7 @@ from framewake.datasets import Item
 from framewake.intervals import percentile_interval
 from framewake.methods.base import PlanningContext
 from framewake.methods.registry import dataset_params, experiments, main_variants
-from framewake.methods.training import PendingRun, describe_run, preference, train_runs
+from framewake.methods.training import describe_run, preference, train_runs
 from framewake.params.file import merged
 from framewake.plan.runs import DatasetBackbone
 from framewake.plan.workspace import Workspace
@@ -46,11 +46,11 @@ def trial(pair: DatasetBackbone, items: Iterable[Item] = (), experiment: str = "
     setup = PlanningContext.of(dataset, pair.info, manifest)
     variants = experiments()[experiment].variants(setup) if experiment else main_variants(setup)
     with TemporaryDirectory() as scratch:
-        pending = [PendingRun(v, Path(scratch, v.name), [Path(scratch, m.name) for m in v.members]) for v in variants]
-        for run, result in train_runs(replace(pair.data, dataset=dataset, manifest=manifest), pending):
+        changed = replace(pair.data, dataset=dataset, manifest=manifest)
+        for row, result in train_runs(changed, variants, lambda row: Path(scratch, row.name)):
             about = {"backbone": pair.info.name, "recipe": setup.pooled.recipe.to_json()}
-            save_run(run.folder, result, about | describe_run(run.variant, dataset))
-        yield with_best({run.variant.name: Run(run.folder) for run in pending})
+            save_run(Path(scratch, row.name), result, about | describe_run(row, dataset))
+        yield with_best({row.name: Run(Path(scratch, row.name)) for row in variants})
 
 
 def few_a_class(items: Iterable[Item], count: int, seed: int = 0) -> list[Item]:

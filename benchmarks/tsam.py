@@ -25,8 +25,8 @@ from framewake.methods.tsam.fit import make_optimizer, train_step
 from framewake.methods.tsam.network import Network
 from framewake.methods.tsam.scoring import all_pairs_logits, episode_logits
 from framewake.ops import unbalanced_sinkhorn
-from framewake.recipe import AdapterTokens, FeatureRequest, Recipe
 from framewake.recipe import Clips as ClipSampling
+from framewake.recipe import FeatureRequest, Recipe, Tokens
 from framewake.store import FeatureSet, FeatureStore, Rows, StoreWriter, row_key
 from framewake.tasks.few_shot.clips import Clips, on_device
 from framewake.tasks.few_shot.evaluate import draw_test_episodes
@@ -79,9 +79,7 @@ def measure_sinkhorn(problems: int = 20_000, peer_problems: int = 200, repeats: 
 @cache
 def _backbone() -> tuple[Backbone, Recipe]:
     info = describe(BACKBONE, SIZE, HashCache(), Path.cwd())
-    return load_backbone(BACKBONE, info), Recipe(
-        info, ClipSampling(FRAMES), AdapterTokens(info.depth - DESIGN.adapters)
-    )
+    return load_backbone(BACKBONE, info), Recipe(info, ClipSampling(FRAMES), Tokens(info.depth - DESIGN.adapters))
 
 
 def _model(encoder: str) -> Network:

@@ -39,6 +39,7 @@ datasets:
     crop: whole
     split: {val: 0}
     max_per_class: {train: 20}
+    augment: {steps: 3}
     methods: [baseline, views, trajectories, seq]
 
   jhmdb:

@@ -21,7 +21,7 @@ from framewake.methods.training import load_model
 from framewake.methods.tsam.design import Choice
 from framewake.methods.tsam.network import Network
 from framewake.params import AugmentSettings, ExtractSettings
-from framewake.recipe import AdapterTokens, BlockSummaries, Pooled, Tokens
+from framewake.recipe import BlockSummaries, Pooled, Tokens
 from framewake.store.runs import Run
 from framewake.tasks.model import Context
 from support.in_process import dataset_backbone
@@ -68,7 +68,7 @@ def test_a_backbone_gives_every_output(spec, tmp_path, monkeypatch):
     monkeypatch.setattr("framewake.backbones.describe._probe", probe_in_process)
     backbone = loaded(spec(tmp_path)) if callable(spec) else loaded(spec, 64)
     info = backbone.info
-    outputs = {Pooled(), *([Tokens(info.depth), AdapterTokens(info.depth - 1), BlockSummaries(1)] * bool(info.depth))}
+    outputs = {Pooled(), *([Tokens(info.depth), Tokens(info.depth - 1), BlockSummaries(1)] * bool(info.depth))}
     with fake_cuda(), Streams(CUDA) as streams:
         runner = Runner(backbone, ExtractSettings(), streams, "fp32")
         piece = Piece(runner.upload(torch.zeros(3, 3, *info.shape, dtype=torch.uint8)), frozenset(outputs))

@@ -2,11 +2,11 @@ import pytest
 
 from framewake import FramewakeError
 from framewake.recipe import Recipe, Texts
-from support.stores import INFO, main_recipe
+from support.stores import INFO, recipes_of
 
 
 def key(task, backbone=INFO, **settings):
-    return main_recipe(task, backbone, **settings).key
+    return tuple(recipe.key for recipe in recipes_of(task, backbone, **settings))
 
 
 @pytest.mark.parametrize(
@@ -29,10 +29,15 @@ def test_a_key_follows_all_that_changes_a_feature():
         *(key("images", INFO.model_copy(update=model)) for model in models),
         *(key("images", **settings) for settings in images),
         *(key("anomaly", video=video) for video in ({}, {"stride": 2}, {"frames": 2})),
-        *(key("anomaly", video={"stride": 3, "whole_frame": whole}) for whole in (False, True)),
+        *(key("anomaly", video={"stride": 3}, crop=crop) for crop in ("centre", "whole")),
         *(key("actions", clips=settings) for settings in clips),
     ]
     assert len(set(keys)) == len(keys)
+
+
+def test_a_clean_feature_depends_on_no_method_and_no_task():
+    assert key("images")[0] == key("images", augment={"steps": 2})[0] == key("none", medium="image")[0]
+    assert key("actions")[0] == key("actions", clips={"cached_blocks": 1, "storage": "fp16"})[0] == key("videos")[0]
 
 
 def test_texts_are_shared_between_input_sizes():

@@ -9,23 +9,25 @@ from framewake.errors import FramewakeError, refuse_windows
 if TYPE_CHECKING:
     from framewake.api.dataset import open_dataset
     from framewake.api.encode import encode
+    from framewake.api.fit import fit
     from framewake.api.predictor import load_predictor
     from framewake.media import read_clip, read_image
-    from framewake.store import open_store
+    from framewake.migrate.stores import open_store
 
 refuse_windows()
 # ONNX Runtime reports its use to Microsoft, unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-__version__ = "0.2.1"
-__all__ = ["FramewakeError", "encode", "load_predictor", "open_dataset", "open_store", "read_clip", "read_image"]
+__version__ = "0.3.0"
+__all__ = ["FramewakeError", "encode", "fit", "load_predictor", "open_dataset", "open_store", "read_clip", "read_image"]
 
 # Imported on first use, so that the command line and the Snakefile start at once.
 _HOMES = {
     "encode": "api.encode",
+    "fit": "api.fit",
     "load_predictor": "api.predictor",
     "open_dataset": "api.dataset",
-    "open_store": "store",
+    "open_store": "migrate.stores",
     "read_clip": "media",
     "read_image": "media",
 }

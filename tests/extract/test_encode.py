@@ -23,7 +23,7 @@ from framewake.extract.streams import count_streams
 from framewake.extract.text import encode_texts
 from framewake.files import HashCache
 from framewake.params import ExtractSettings
-from framewake.store import FeatureStore, Skipped, StoreWriter, text_key
+from framewake.store import Skipped, text_key
 from support.encoding import assert_same_rows, broken_job, encoded, image_job, recipe_for, video_job
 from support.models import CONTEXT, tiny_siglip
 from support.stores import INFO
@@ -76,17 +76,14 @@ def test_trajectories_equal_the_library_on_each_step_of_the_clean_crop(tmp_path,
     rows = encoded(backbone, recipe, jobs, batch_frames=3)
     assert [row.key for row in rows] == ["image0", "image0/0", "image0/1", "image1", "image2/5", "image3", "image3/1"]
 
-    with StoreWriter(tmp_path / recipe.store_name, recipe) as writer:
-        for row in rows:
-            writer.add(row)
-    store = FeatureStore(tmp_path / recipe.store_name)
+    arrays = {row.key: row.arrays for row in rows}
     for job in jobs:
         if job.clean:
-            np.testing.assert_allclose(store.read("clean", [job.hash]), library([job.path]).pooler_output, atol=5e-3)
+            np.testing.assert_allclose(arrays[job.hash]["features"], library([job.path]).pooler_output, atol=5e-3)
         for view in job.views:
-            steps = schedule(recipe.sampling.augment, view)
+            steps = schedule(recipe[1].sampling.augment, view)
             expected = library([job.path], lambda image, steps=steps: torch.cat([augment(image, s) for s in steps]))
-            trajectory = store.read("trajectories", [f"{job.hash}/{view}"])[0]
+            trajectory = arrays[f"{job.hash}/{view}"]["trajectories"][0]
             np.testing.assert_allclose(trajectory, expected.pooler_output, atol=5e-3)
             assert np.abs(trajectory[0] - trajectory[-1]).max() > 0.05
 
@@ -101,12 +98,38 @@ def test_batches_are_full_across_files_and_do_not_change_the_values(tmp_path, ba
 
 
 def test_a_step_that_equals_the_clean_image_is_encoded_once(tmp_path, backbone):
-    off = dict.fromkeys(["flip", "zoom", "shear", "translation", "brightness", "contrast", "saturation", "hue", "blur"])
-    recipe = recipe_for(backbone, "images", augment={"kind": "authors_code", "steps": 3, "cutout": 0, **off})
+    off = ["flip", "zoom", "rotation", "shear", "translation", "brightness", "contrast", "saturation", "hue", "blur"]
+    recipe = recipe_for(backbone, "images", augment={"steps": 3, "cutout": 0, **dict.fromkeys(off)})
     sizes = watch_batches(backbone)
     clean, *views = encoded(backbone, recipe, [image_job(tmp_path, 0, clean=True, views=(0, 1))])
-    assert sum(sizes) == 1 + 2 * 2
-    assert all((view.arrays["trajectories"][:, 0] == clean.arrays["clean"]).all() for view in views)
+    assert sum(sizes) == 1 and len(views) == 2
+    assert all((view.arrays["trajectories"] == clean.arrays["features"]).all() for view in views)
+
+
+def test_the_authors_trajectories_start_from_a_crop_of_the_whole_picture(tmp_path, backbone, library):
+    recipe = recipe_for(backbone, "images", augment={"kind": "authors_code", "steps": 2})
+    jobs, info = [image_job(tmp_path, n, clean=True, views=(0,)) for n in (0, 1)], backbone.info
+    resize = transforms.Resize(info.resize, transforms.InterpolationMode.BICUBIC)
+    whole = transforms.Compose([resize, transforms.ToTensor()])
+    for job, row in zip(jobs, encoded(backbone, recipe, jobs)[1::2], strict=True):
+        steps = schedule(recipe[1].sampling.augment, 0, job.hash)
+
+        def change(image, steps=steps):
+            return torch.cat([augment(image, step, info.shape) for step in steps])
+
+        expected = library([job.path], change, whole).pooler_output
+        np.testing.assert_allclose(row.arrays["trajectories"][0], expected, atol=5e-3)
+
+
+def test_bf16_all_leaves_no_block_in_fp32(tmp_path, backbone, monkeypatch):
+    monkeypatch.setattr(device, "_native_precisions", lambda _: ("bf16", "fp32"))
+    recipe = recipe_for(backbone, "actions", clips={"frames": 2, "cached_blocks": 3})
+    jobs = [video_job(tmp_path, 0, 2, views=(0,))]
+    exact, guarded, plain = (
+        encoded(backbone, recipe, jobs, precision=p)[0].arrays for p in ("fp32", "bf16", "bf16_all")
+    )
+    assert np.abs(guarded["tokens"] - exact["tokens"]).max() < 1e-5 < np.abs(plain["tokens"] - exact["tokens"]).max()
+    assert backbone.exact_blocks == 1
 
 
 @pytest.mark.parametrize("task", ["images", "anomaly", "actions"])
@@ -168,7 +191,7 @@ def test_a_long_video_is_stored_while_it_is_still_being_decoded(tmp_path, backbo
     monkeypatch.setattr(encode_module, "decode_all", watched)
     recipe, job = recipe_for(backbone, "anomaly", video={"stride": 1}), video_job(tmp_path, 0, 200, length=200)
     frames, ends = [], []
-    for _, rows in encode_module.encode(backbone, {recipe: [job]}, ExtractSettings(device="cpu", batch_frames=7)):
+    for _, rows in encode_module.encode(backbone, {recipe[0]: [job]}, ExtractSettings(device="cpu", batch_frames=7)):
         assert rows.first == len(frames)
         frames += rows.arrays["frame"].tolist()
         ends.append(rows.last)

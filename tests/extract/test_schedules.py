@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from framewake.extract.schedules import CLEAN, schedule
 from framewake.params import AugmentSettings
-from support.stores import main_recipe
+from support.stores import recipes_of
 
 KINDS = ["paper", "authors_code"]
 RANGES = ["zoom", "rotation", "shear", "translation", "brightness", "contrast", "saturation", "hue", "blur", "cutout"]
@@ -16,12 +16,12 @@ OPERATIONS += [["brightness", "contrast", "saturation", "hue"]]
 
 def bank(name, count=300, **settings):
     """One parameter's values, (schedules, steps)."""
-    settings = AugmentSettings(**settings)
+    settings = AugmentSettings(steps=5, **settings)
     return np.array([[getattr(step, name) for step in schedule(settings, index)] for index in range(count)])
 
 
 def recipe(**augment):
-    return main_recipe("images", augment=augment)
+    return recipes_of("images", augment=augment)[1]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -32,9 +32,9 @@ def test_a_schedule_depends_on_the_seed_and_its_number_alone(kind):
 
 
 def test_the_draws_that_stored_features_were_made_with_do_not_move():
-    # If this fails on purpose, raise ALGORITHM_VERSION.
+    # If this fails on purpose, raise the recipe's algorithm.
     assert bank("rotation", 2)[:, [0, -1]].round(2).tolist() == [[5.41, -7.41], [6.82, 8.75]]
-    assert bank("rotation", 2, kind="authors_code")[:, -1].round(2).tolist() == [-133.42, 157.52]
+    assert bank("crop_area", 2, kind="authors_code")[:, -1].round(2).tolist() == [0.81, 0.45]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -74,7 +74,18 @@ def test_turning_an_operation_off_leaves_the_others_as_they_were(off):
     assert list(schedule(AugmentSettings(rotation=off, flip=off), 0)) == expected
     for kind in KINDS:
         nothing = AugmentSettings(kind=kind, flip=off, **dict.fromkeys(RANGES, off))
-        assert set(schedule(nothing, 0)) == {CLEAN} and not any(astuple(CLEAN))
+        uncropped = {replace(step, crop_area=0, crop_aspect=0, crop_x=0, crop_y=0) for step in schedule(nothing, 0)}
+        assert uncropped == {CLEAN} and not any(astuple(CLEAN))
+
+
+def test_the_authors_code_draws_a_crop_for_each_image_as_torchvision_does():
+    settings = AugmentSettings(kind="authors_code")
+    drawn = [schedule(settings, 0, f"image{n}") for n in range(500)]
+    assert all(len({(step.crop_area, step.crop_x) for step in steps}) == 1 for steps in drawn)
+    areas, aspects = np.array([(steps[0].crop_area, steps[0].crop_aspect) for steps in drawn]).T
+    np.testing.assert_allclose(np.quantile(areas, [0, 0.5, 1]), [0.08, 0.54, 1], atol=0.04)
+    np.testing.assert_allclose(np.quantile(aspects, [0, 0.5, 1]), [3 / 4, 1, 4 / 3], atol=0.03)
+    assert schedule(AugmentSettings(), 0, "image0") == schedule(AugmentSettings(), 0, "image1")
 
 
 def test_a_range_comes_from_its_key_then_the_strength_then_the_kind():

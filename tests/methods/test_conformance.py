@@ -10,7 +10,7 @@ import torch
 from framewake.api.predictor import Predictor
 from framewake.api.trained import chosen_run
 from framewake.methods.registry import all_methods, methods_for
-from framewake.methods.training import PendingRun, evaluate_run, load_model, train_runs
+from framewake.methods.training import evaluate_run, load_model, train_runs
 from framewake.plan.workspace import Workspace
 from framewake.store.runs import Run, save_run
 from framewake.tasks.few_shot.clips import Clips
@@ -41,8 +41,8 @@ def case(request, trained):
 
 
 def train_alone(pair, wanted, data, folder):
-    members = [pair.run(member).folder for member in wanted.variant.members]
-    [(_, result)] = train_runs(data, [PendingRun(wanted.variant, folder, members)])
+    folders = {member: pair.run(member).folder for member in wanted.variant.members} | {wanted.variant: folder}
+    [(_, result)] = train_runs(data, [wanted.variant], folders.get)
     save_run(folder, result, {})
     return Run(folder)
 

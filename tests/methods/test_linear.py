@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.preprocessing import normalize
 
+from framewake.heads.logistic import Regression
 from framewake.methods.linear.discriminant import DiscriminantModel
-from framewake.methods.linear.logistic import Regression
 from framewake.methods.linear.spec import DiscriminantSettings
 from framewake.methods.registry import dataset_params, main_variants
 from framewake.ops.covariance import Scatter

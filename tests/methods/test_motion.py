@@ -7,9 +7,9 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import normalize
 from torch.nn import functional
 
-from framewake.methods.motion.appearance import appearance, fit_appearance
-from framewake.methods.motion.descriptors import Moving
-from framewake.methods.motion.model import episode_cosines
+from framewake.heads.motion.appearance import appearance, fit_appearance
+from framewake.heads.motion.descriptors import Moving
+from framewake.heads.motion.model import episode_cosines
 from framewake.methods.training import evaluate_run
 from framewake.tasks.few_shot.episodes import draw_episodes
 from support import actions
@@ -29,7 +29,7 @@ def trained(data, folder, *methods, **tsam):
 def always_trains(monkeypatch, *, keeps):
     """These clips are so easy that validation would leave nothing to gain."""
     monkeypatch.setattr("framewake.methods.tsam.fit.is_finished", lambda history, d: len(history.losses) >= d.steps)
-    monkeypatch.setattr("framewake.methods.motion.adapted.clearly_beats", lambda *_: keeps)
+    monkeypatch.setattr("framewake.methods.tsam.on_motion.clearly_beats", lambda *_: keeps)
 
 
 def test_cosines_from_pairwise_products_are_those_to_each_mean():

@@ -37,7 +37,7 @@ def test_one_file_reaches_the_table_the_report_and_predict(tmp_path, model):
     assert done.returncode == 0, done.stderr
 
     store = framewake.open_store(next(root.glob("features/d/*.zarr")))
-    features, (splits, labels, _) = store.to_xarray().clean.values, np.array([i.split("/") for i in store.ids]).T
+    features, (splits, labels, _) = store.to_xarray().features.values, np.array([i.split("/") for i in store.ids]).T
     oracle = NearestCentroid().fit(features[splits == "train"], labels[splits == "train"])
     rows = {row["method"]: row for row in csv.DictReader((root / "results/table1.csv").read_text().splitlines())}
     accuracy = 100 * oracle.score(features[splits == "test"], labels[splits == "test"])

@@ -9,7 +9,7 @@ from framewake.methods.registry import all_methods
 from framewake.params import Task
 
 PACKAGE = Path(framewake.__file__).parent
-OLD_FILES = "store/version1.py"
+OLD_FILES = "migrate/"
 
 
 def switches(source, subjects):
@@ -31,7 +31,9 @@ def switches(source, subjects):
 
 def found(subjects):
     files = {file.relative_to(PACKAGE).as_posix(): file.read_text() for file in PACKAGE.rglob("*.py")}
-    return {(name, text) for name, source in files.items() for text in switches(source, subjects) if name != OLD_FILES}
+    return {
+        (name, text) for name, source in files.items() for text in switches(source, subjects) if OLD_FILES not in name
+    }
 
 
 def test_the_search_finds_each_kind_of_switch():

@@ -7,8 +7,9 @@ import csv
 import json
 import shutil
 import tarfile
-from contextlib import chdir
+from contextlib import chdir, nullcontext
 from importlib import import_module
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -48,17 +49,60 @@ def is_from_motion(rows, dataset, method, metric):
     return method.startswith("motion") or (method == "best" and (dataset, "motion", metric) in rows)
 
 
+def shard_contents(root):
+    return {(file.relative_to(root).parts[1], file.read_bytes()) for file in root.glob("features/*/*.zarr/*/c.*")}
+
+
+def snapshot(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def stored_values(root):
+    """Every array of every item, by dataset and id, whatever store and name it has."""
+    found = set()
+    for path in root.glob("features/*/*.zarr"):
+        store = framewake.open_store(path)
+        found |= {(path.parent.name, id_, a.tobytes()) for id_ in store.ids for a in store[id_].values() if a.size}
+    return found
+
+
+@pytest.mark.parametrize("renames", [None, 2, 9, 40, 110])
+def test_the_upgrade_keeps_every_value_even_if_it_is_killed(root, monkeypatch, renames):
+    before, rename, calls = stored_values(root), Path.replace, count(1)
+
+    def killed(partial, target):
+        if next(calls) == renames:
+            raise SystemExit
+        return rename(partial, target)
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit) if renames else nullcontext():
+        patch.setattr(Path, "replace", killed)
+        Workspace.find(root)
+    workspace = Workspace.find(root)
+    assert stored_values(root) == before and not list(root.glob("features/*/*.old"))
+    assert all(checksum_faults(path) == [] for path in root.glob("features/*/*.zarr"))
+    upgraded = snapshot(root)
+    Workspace.find(root)
+    assert snapshot(root) == upgraded
+    assert Plan(workspace).summary()["frames_to_encode"] == 0
+
+
 def test_nothing_is_encoded_again_and_every_row_keeps_its_value(root):
     def values(rows):
         return {(row["dataset"], row["method"], row["metric"]): number_or_text(row["value"]) for row in rows}
 
-    shards = {file: file.read_bytes() for file in root.glob("features/*/*.zarr/*/c.*")}
+    shards = shard_contents(root)
+    Workspace.find(root)
     before = values(csv.DictReader((root / "results/table1.csv").read_text().splitlines()))
     assert all(chosen_run(Workspace(root), name).run.weights() is not None for name in Workspace(root).active)
     summary = Plan(Workspace(root)).summary()
     assert (summary["frames_to_encode"], summary["texts_to_encode"]) == (0, 0)
+    for name, entry in (workspace := Workspace(root)).params.datasets.items():
+        if entry.task in ("images", "videos") and not entry.seq.learning_rates:  # their default has changed
+            rates = {"learning_rates": (0.01, 0.003), "epochs": entry.seq.epochs or 10}
+            workspace.save_dataset(name, {"seq": entry.seq.model_dump(exclude_unset=True) | rates})
     after = values(build(root))
-    assert {file: file.read_bytes() for file in root.glob("features/*/*.zarr/*/c.*")} == shards != {}
+    assert shard_contents(root) == shards != set()
     assert before.keys() <= after.keys()
     # `motion` has changed since 0.2.0, so its rows are fitted anew. What its exported runs print is checked below.
     kept = {key: value for key, value in before.items() if not is_from_motion(before, *key)}
@@ -68,20 +112,24 @@ def test_nothing_is_encoded_again_and_every_row_keeps_its_value(root):
 def test_every_store_opens_whole(root):
     stores = list(root.glob("features/*/*.zarr"))
     assert len(stores) >= 4
+    before = snapshot(root / "features")
     for path in stores:
         store = framewake.open_store(path)
         assert checksum_faults(path) == [] and store.recipe.store_name == path.name
         assert all(np.isfinite(values).all() for name in store.ids for values in store[name].values())
+    assert snapshot(root / "features") == before
 
 
 def test_exported_runs_print_what_they_printed(root, without_bf16):
     for folder in root.glob("exported/*"):
         shutil.copytree(root / "model", folder / "backbone/model")
+    before = snapshot(root / "exported")
     for command, expected in json.loads((root / "expected.json").read_text()).items():
         with chdir(root):
             printed = CliRunner().invoke(application(), command.split(), catch_exceptions=False).stdout
         for found, wanted in zip(*(map(number_or_text, cells(text)) for text in (printed, expected)), strict=True):
             assert found == (wanted if isinstance(wanted, str) else pytest.approx(wanted, rel=0.01, abs=0.002)), command
+    assert snapshot(root / "exported") == before
 
 
 def test_the_interface_of_the_first_release_imports():

@@ -13,13 +13,15 @@ from support.in_process import write_params
 
 def flip_a_bit(root, entry):
     shard = next(
-        path for path in root.glob("features/d/*.zarr/clean/**/*") if path.is_file() and path.suffix != ".json"
+        path
+        for path in root.glob("features/d/pooled-*.zarr/features/**/*")
+        if path.is_file() and path.suffix != ".json"
     )
     shard.write_bytes(bytes([shard.read_bytes()[0] ^ 1]) + shard.read_bytes()[1:])
 
 
 def remove_an_entry(root, entry):
-    shutil.rmtree(next(root.glob("features/d/*.zarr/ledger/clean.0")))
+    shutil.rmtree(next(root.glob("features/d/*.zarr/ledger/images.0")))
 
 
 def rename_a_file(root, entry):

@@ -24,7 +24,18 @@ from framewake.store.quantise import dequantise, quantise
 from framewake.store.reuse import copy_rows, find_reusable
 from framewake.store.schema import FORMAT_VERSION, tables
 from framewake.store.shard_reader import ShardReader
-from support.stores import FRAMES, TOKENS, TRAJECTORIES, clip_rows, image_rows, noise, video_rows, write_store
+from support.stores import (
+    FRAMES,
+    IMAGES,
+    TOKENS,
+    TRAJECTORIES,
+    clip_rows,
+    image_row,
+    noise,
+    video_rows,
+    view_rows,
+    write_store,
+)
 
 
 @pytest.fixture
@@ -49,25 +60,29 @@ def test_clips_come_back_in_the_order_asked_for(tmp_path, storage):
     recipe = stored_as(storage)
     store = open_store(write_store(tmp_path / "s.zarr", recipe, map(clip_rows, range(40))))
     order = [39, 2, 33, 2, 0]
-    for name in ("tokens", "outputs", "features", "frame", "time"):
+    for name in ("tokens", "frame", "time"):
         found = store.read(name, keys(order))
         np.testing.assert_allclose(found, np.concatenate([clip_rows(n).arrays[name] for n in order]), atol=0.02)
         np.testing.assert_array_equal(found[:1], as_stored(recipe, clip_rows(39))[name])
 
 
 def test_later_writers_add_items_and_schedules(tmp_path):
-    path = write_store(tmp_path / "s.zarr", TRAJECTORIES, [*image_rows(2, 1), *image_rows(1, 0)])
-    write_store(path, TRAJECTORIES, [*image_rows(0, 2), list(image_rows(2, 2))[-1]], items=4)
+    path = write_store(tmp_path / "s.zarr", TRAJECTORIES, [*view_rows(2, 1), *view_rows(1, 1)])
+    write_store(path, TRAJECTORIES, [*view_rows(0, 2), list(view_rows(2, 2))[-1]], items=4)
     store = open_store(path)
     assert store.ids == ["000", "001", "002"]
     np.testing.assert_array_equal(store["002"]["trajectories"], [noise([2, k], 3, 6) for k in range(2)])
-    np.testing.assert_array_equal(store["001"]["clean"], noise(1, 6))
-    assert store["001"]["trajectories"].shape == (0, 3, 6)
+    assert store["001"]["trajectories"].shape == (1, 3, 6)
     dataset = store.to_xarray()
     assert dataset.trajectories.dims == ("item", "schedule", "step", "channel")
     np.testing.assert_array_equal(dataset.trajectories.sel(item="002", schedule=1, step=2), noise([2, 1], 3, 6)[2])
-    np.testing.assert_array_equal(dataset.clean.sel(item=["002", "000"]), [noise(2, 6), noise(0, 6)])
-    assert dataset.trajectories.sel(item="001").isnull().all()
+    assert dataset.trajectories.sel(item="001", schedule=1).isnull().all()
+
+
+def test_an_image_has_one_row(tmp_path):
+    store = open_store(write_store(tmp_path / "s.zarr", IMAGES, map(image_row, (2, 1, 0)), items=3))
+    np.testing.assert_array_equal(store["001"]["features"], noise(1, 6))
+    np.testing.assert_array_equal(store.to_xarray().features.sel(item=["002", "000"]), [noise(2, 6), noise(0, 6)])
 
 
 def test_a_video_is_absent_until_every_position_is_stored(tmp_path):
@@ -92,13 +107,13 @@ def test_xarray_reads_nothing_until_it_is_indexed(clips):
 @pytest.mark.filterwarnings("error")
 def test_plain_zarr_and_xarray_read_a_store(clips):
     group = zarr.open_group(clips, mode="r")
-    assert len(group.members(max_depth=None)) == 9 + 4
+    assert len(group.members(max_depth=None)) == 5 + 4
     key, *_ = group["ledger/clips.1"].attrs["spans"][2]
     assert key == f"{group['ids'].attrs['034']}/0"
     mean, deviation = group["tokens_moments"][34].astype("f4")
     tokens = group["tokens"][34] * group["tokens_scale"][34].astype("f4")[..., None] * deviation + mean
     np.testing.assert_allclose(tokens, clip_rows(34).arrays["tokens"][0], atol=0.02)
-    assert xarray.open_zarr(clips, consolidated=False).features.dims == ("clips_row", "step", "channel")
+    assert xarray.open_zarr(clips, consolidated=False).tokens.dims == ("clips_row", "step", "token", "width")
 
 
 def flip_bit(file):
@@ -133,16 +148,15 @@ def test_shards_return_after_a_checkout_removes_them(clips):
 
 
 def add_images(path, numbers, precision="fp32"):
-    with StoreWriter(path, TRAJECTORIES, precision) as writer:
+    with StoreWriter(path, IMAGES, precision) as writer:
         for n in numbers:
-            for rows in image_rows(n, 1):
-                writer.add(rows)
+            writer.add(image_row(n))
     return path
 
 
 def clean_rows(store, numbers):
     expected = [noise(n, 6) for n in numbers]
-    np.testing.assert_array_equal(store.read("clean", [f"h{n}" for n in numbers]), expected)
+    np.testing.assert_array_equal(store.read("features", [f"h{n}" for n in numbers]), expected)
 
 
 def test_thirty_small_additions_make_the_store_that_one_large_one_makes(tmp_path):
@@ -152,8 +166,8 @@ def test_thirty_small_additions_make_the_store_that_one_large_one_makes(tmp_path
     assert [(f.relative_to(often), c) for f, c in sorted(snapshot(often).items())] == [
         (f.relative_to(once), c) for f, c in sorted(snapshot(once).items())
     ]
-    assert len(list(tmp_path.glob("often/.framewake/s.zarr/*/zarr.json"))) == 3  # and no earlier shard is kept
-    np.testing.assert_array_equal(zarr.open_array(often / "clean")[:], [noise(n, 6) for n in range(150)])
+    assert len(list(tmp_path.glob("often/.framewake/s.zarr/*/zarr.json"))) == 1  # and no earlier shard is kept
+    np.testing.assert_array_equal(zarr.open_array(often / "features")[:], [noise(n, 6) for n in range(150)])
 
 
 def test_another_store_s_full_shards_are_linked_and_the_rest_is_copied(tmp_path):
@@ -173,13 +187,13 @@ def test_another_store_s_full_shards_are_linked_and_the_rest_is_copied(tmp_path)
 def test_rows_of_two_precisions_share_no_shard(tmp_path):
     for n, precision in enumerate(["fp32", "bf16", "fp32", "bf16"]):
         path = add_images(tmp_path / "s.zarr", [n], precision)
-    found = [(s.precision, [span.key for span in s.spans]) for s in Ledger(path, TRAJECTORIES).sound().values()]
+    found = [(s.precision, [span.key for span in s.spans]) for s in Ledger(path, IMAGES).sound().values()]
     assert found[:2] == [("fp32", ["h0", "h2"]), ("bf16", ["h1", "h3"])]
 
 
 def test_a_store_that_is_open_can_be_read_while_it_grows(clips):
     store = open_store(clips)
-    before = {name: store.read(name, keys([39])) for name in ("tokens", "features")}
+    before = {name: store.read(name, keys([39])) for name in ("tokens", "time")}
     write_store(clips, TOKENS, map(clip_rows, range(40, 45)))
     for name, values in before.items():
         np.testing.assert_array_equal(store.read(name, keys([39])), values)
@@ -191,19 +205,19 @@ def test_a_checkout_of_a_shard_s_earlier_state_loses_no_row(tmp_path):
     later = snapshot(add_images(path, range(5, 9)))
     shutil.rmtree(path)
     shutil.copytree(tmp_path / "committed", path)
-    assert StoreEditor(path, TRAJECTORIES).repair(hash_file) == []
+    assert StoreEditor(path, IMAGES).repair(hash_file) == []
     assert snapshot(path) == later
 
 
 def test_the_file_of_a_shard_s_earlier_state_is_never_served(tmp_path):
     path = add_images(tmp_path / "s.zarr", range(5))
-    earlier = (path / "clean/c.0.0").read_bytes()
-    (add_images(path, range(5, 9)) / "clean/c.0.0").write_bytes(earlier)
+    earlier = (path / "features/c.0.0").read_bytes()
+    (add_images(path, range(5, 9)) / "features/c.0.0").write_bytes(earlier)
     with pytest.raises(FramewakeError, match="fails its checksum"):
-        open_store(path).read("clean", ["h8"])
+        open_store(path).read("features", ["h8"])
 
 
-@pytest.mark.parametrize("failing", range(1, 7))
+@pytest.mark.parametrize("failing", range(1, 4))
 def test_a_crash_while_a_shard_grows_loses_none_of_its_earlier_rows(tmp_path, monkeypatch, failing):
     path, rename, calls = add_images(tmp_path / "s.zarr", range(5)), Path.replace, itertools.count(1)
 
@@ -215,17 +229,17 @@ def test_a_crash_while_a_shard_grows_loses_none_of_its_earlier_rows(tmp_path, mo
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(Path, "replace", crash)
         add_images(path, range(5, 9))
-    StoreEditor(path, TRAJECTORIES).repair(hash_file)
+    StoreEditor(path, IMAGES).repair(hash_file)
     clean_rows(open_store(path), range(5))
 
 
 def test_an_open_shard_is_saved_from_time_to_time(tmp_path, monkeypatch):
     monkeypatch.setattr("framewake.store.writer.SAVE_SECONDS", 0)
-    with StoreWriter(tmp_path / "s.zarr", TRAJECTORIES) as writer:
+    with StoreWriter(tmp_path / "s.zarr", IMAGES) as writer:
         for n in range(3):
-            writer.add(next(image_rows(n, 0)))
+            writer.add(image_row(n))
             clean_rows(open_store(tmp_path / "s.zarr"), range(n + 1))
-    assert len(Ledger(tmp_path / "s.zarr", TRAJECTORIES).shards) == 1
+    assert len(Ledger(tmp_path / "s.zarr", IMAGES).shards) == 1
 
 
 def test_a_group_can_use_all_that_a_writer_makes(tmp_path):
@@ -260,15 +274,15 @@ def test_parallel_writers_lose_no_row(tmp_path):
     path = tmp_path / "s.zarr"
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda part: write_store(path, TOKENS, map(clip_rows, range(part, 160, 4))), range(4)))
-    expected = np.concatenate([clip_rows(n).arrays["features"] for n in range(160)])
-    np.testing.assert_array_equal(open_store(path).read("features", keys(range(160))), expected)
+    expected = np.concatenate([clip_rows(n).arrays["tokens"] for n in range(160)])
+    np.testing.assert_allclose(open_store(path).read("tokens", keys(range(160))), expected, atol=0.02)
 
 
 def test_finished_rows_outlive_an_error(tmp_path):
-    with pytest.raises(FramewakeError, match="not finite"), StoreWriter(tmp_path / "s.zarr", TRAJECTORIES) as writer:
-        writer.add(next(image_rows(0, 0)))
-        writer.add(Rows("clean", "h1", {"clean": np.full((1, 6), np.inf, "f4")}))
-    np.testing.assert_array_equal(open_store(tmp_path / "s.zarr").read("clean", ["h0"]), noise(0, 1, 6))
+    with pytest.raises(FramewakeError, match="not finite"), StoreWriter(tmp_path / "s.zarr", IMAGES) as writer:
+        writer.add(image_row(0))
+        writer.add(Rows("images", "h1", {"features": np.full((1, 6), np.inf, "f4")}))
+    np.testing.assert_array_equal(open_store(tmp_path / "s.zarr").read("features", ["h0"]), noise(0, 1, 6))
 
 
 def test_fp16_overflow_is_an_error():
@@ -291,7 +305,7 @@ def test_the_size_estimate_is_close(tmp_path):
     recipe = replace(TOKENS, backbone=TOKENS.backbone.model_copy(update={"token_shapes": ((50, 96),) * 3}))
     rows = [clip_rows(n) for n in range(40)]
     for piece in rows:
-        piece.arrays.update(tokens=noise(0, 1, 2, 50, 96), outputs=noise(1, 1, 2, 50, 96))
+        piece.arrays.update(tokens=noise(0, 1, 2, 50, 96))
     real = sum(map(len, snapshot(write_store(tmp_path / "s.zarr", recipe, rows)).values()))
     assert tables(recipe)["clips"].size(40) == pytest.approx(real, rel=0.03)
 

@@ -4,8 +4,10 @@ A class is a scene and a direction: its clips drift along the scene's path forwa
 separates the two classes of a scene.
 """
 
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import product
+from typing import get_args
 
 import numpy as np
 import torch
@@ -16,8 +18,9 @@ from framewake.datasets.manifest import Item, Manifest
 from framewake.files import HashCache, hash_value
 from framewake.methods.base import PlanningContext
 from framewake.methods.registry import dataset_params, experiments, main_variants
-from framewake.methods.training import PendingRun, TrainingData, describe_run, load_model, train_runs
-from framewake.recipe import AdapterTokens, Clips, Recipe, Texts
+from framewake.methods.training import TrainingData, describe_run, load_model, train_runs
+from framewake.methods.tsam.settings import RowName
+from framewake.recipe import Recipe, Texts
 from framewake.store import FeatureStore, Rows, StoreWriter, row_key, text_key
 from framewake.store.runs import Run, save_run
 from framewake.tasks.few_shot.clips import Clips as SplitClips
@@ -37,18 +40,22 @@ QUICK = {
 
 def action_params(views=1, entry=(), **tsam):
     clips = {"frames": FRAMES, "cached_blocks": 2, "storage": "fp16", "views": views}
-    return dataset_params(task="actions", clips=clips, tsam=QUICK | tsam, **dict(entry))
+    tsam = QUICK | {"side_steps": tsam.get("steps", QUICK["steps"]), "side_averaging": None} | tsam
+    rows = {} if "methods" in tsam else {"methods": get_args(RowName)}
+    return dataset_params(task="actions", clips=clips, tsam=tsam, **rows | dict(entry))
 
 
 def action_data(folder, spec, *, seed=0, views=1):
     """Write the stores into `folder`. A class's text is its scene's mean feature, so it knows no direction."""
     info = describe(spec, None, HashCache(), folder)
     backbone, cut = load_backbone(spec, info), max(info.depth - 2, 0)
-    recipe, text_recipe = Recipe(info, Clips(FRAMES), AdapterTokens(cut, "fp16")), Recipe(info, Texts())
+    planned, text_recipe = PlanningContext(action_params(views), info, []), Recipe(info, Texts())
+    needs = {"features": planned.pooled, **planned.clip_tokens}
     generator, (tokens, width) = torch.Generator().manual_seed(seed), info.token_shapes[cut]
     time = torch.linspace(-1, 1, FRAMES)[:, None, None]
     items, texts = [], {}
-    with StoreWriter(folder / recipe.store_name, recipe) as writer:
+    with ExitStack() as held:
+        writers = {n: held.enter_context(StoreWriter(folder / r.recipe.store_name, r.recipe)) for n, r in needs.items()}
         for split, scene in ((split, scene) for split, count in SCENES.items() for scene in range(count)):
             place, path = torch.randn(2, width, generator=generator)
             for direction, number in product((1, -1), range(CLIPS)):
@@ -59,24 +66,20 @@ def action_data(folder, spec, *, seed=0, views=1):
                     inputs = place + 0.6 * direction * time * path + 0.2 * noise
                     outputs = backbone.blocks(inputs, cut)
                     arrays = {"tokens": inputs, "outputs": outputs, "features": backbone.readout(outputs)}
-                    arrays = {name: value[None].numpy() for name, value in arrays.items()}
-                    arrays |= {"frame": np.arange(FRAMES)[None], "time": np.arange(FRAMES)[None] / 25}
-                    writer.add(Rows("clips", row_key(items[-1].hash, view), arrays))
+                    times = {"frame": np.arange(FRAMES)[None], "time": np.arange(FRAMES)[None] / 25}
+                    for name, values in arrays.items():
+                        own = {needs[name].array: values[None].numpy()} | times
+                        writers[name].add(Rows("clips", row_key(items[-1].hash, view), own))
                 texts[label] = backbone.readout(backbone.blocks(place.expand(1, tokens, -1), cut)).numpy()
     if info.has_text:
         with StoreWriter(folder / text_recipe.store_name, text_recipe) as writer:
             for label, features in texts.items():
                 writer.add(Rows("texts", text_key(label), {"features": features, "cut_tokens": np.zeros(1)}))
-    names = [each.store_name for each in (recipe, text_recipe)[: 1 + info.has_text]]
-    stores = {name: FeatureStore(folder / name) for name in names}
-
-    def locate(need):
-        need = need.served_by(recipe) or need
-        return need, stores[need.recipe.store_name]
-
+    recipes = [*(need.recipe for need in needs.values()), *[text_recipe] * info.has_text]
+    stores = {recipe: FeatureStore(folder / recipe.store_name) for recipe in recipes}
     manifest = Manifest("actions", ".", tuple(sorted(items, key=lambda item: item.id)))
     descriptions = {label: [label] for label in texts}
-    return TrainingData("drifts", action_params(views), manifest, locate, lambda: backbone, "cpu", descriptions)
+    return TrainingData("drifts", action_params(views), manifest, stores.get, lambda: backbone, "cpu", descriptions)
 
 
 def setup_of(data, **settings):
@@ -110,19 +113,15 @@ def with_items(data, keep):
 
 def train_variants(data, folder, variants):
     """Row -> its result."""
-    return {run.variant.name: result for run, result in train_runs(data, _pending(folder, variants))}
+    return {row.name: result for row, result in train_runs(data, variants, lambda row: folder / row.name)}
 
 
 def saved_runs(data, folder, variants):
     """Row -> its run on disk."""
-    for run, result in train_runs(data, _pending(folder, variants)):
+    for row, result in train_runs(data, variants, lambda row: folder / row.name):
         about = {"dataset": data.name, "backbone": "tiny", "recipe": needs_of(data)["features"].recipe.to_json()}
-        save_run(run.folder, result, about | describe_run(run.variant, data.dataset))
+        save_run(folder / row.name, result, about | describe_run(row, data.dataset))
     return {variant.name: Run(folder / variant.name) for variant in variants}
-
-
-def _pending(folder, variants):
-    return [PendingRun(each, folder / each.name, [folder / row.name for row in each.members]) for each in variants]
 
 
 def loaded(data, run):

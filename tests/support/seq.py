@@ -8,12 +8,17 @@ from framewake.datasets.manifest import Item, Manifest
 from framewake.files import hash_value
 from framewake.methods.base import PlanningContext
 from framewake.methods.registry import dataset_params, experiments, main_variants
-from framewake.methods.training import PendingRun, TrainingData, describe_run, load_model, train_runs
+from framewake.methods.training import TrainingData, describe_run, load_model, train_runs
 from framewake.recipe import BackboneInfo
 from framewake.store import FeatureStore, Rows, StoreWriter, row_key
 from framewake.store.runs import Run, save_run
 
 CHANNELS, SCHEDULES, STEPS, STRIDE = 12, 2, 5, 4
+ROWS = {
+    "images": ["baseline", "views", "trajectories", "seq"],
+    "videos": ["baseline", "seq"],
+    "anomaly": ["baseline", "trajectories", "seq", "seq_deviation"],
+}
 INFO = BackboneInfo(
     name="synthetic",
     weights="random",
@@ -33,7 +38,8 @@ INFO = BackboneInfo(
 def params(task, **seq):
     quick = {"seeds": 2, "epochs": 3, "batch_size": 16, "learning_rates": [0.03, 0.01]}
     augment = {"schedules": SCHEDULES, "steps": STEPS}
-    return dataset_params(task=task, augment=augment, clips={"frames": STEPS}, seq=quick | seq)
+    entry = {"task": task, "augment": augment, "clips": {"frames": STEPS}, "methods": ROWS[task]}
+    return dataset_params(**entry, seq=quick | seq)
 
 
 def setup(dataset, items=None):
@@ -71,7 +77,7 @@ def image_data(folder, items, noise=0.5):
         generator = _generator(each.hash)
         clean = 3 * _generator(each.label, each.subset).normal(size=CHANNELS) / CHANNELS**0.5 + 1
         clean += noise * generator.normal(size=CHANNELS)
-        yield Rows("clean", each.hash, {"clean": clean[None].astype(np.float32)})
+        yield Rows("images", each.hash, {"features": clean[None].astype(np.float32)})
         for schedule in range(SCHEDULES if each.split == "train" else 0):
             drift = np.linspace(0, 1, STEPS)[:, None] * 0.3 * generator.normal(size=CHANNELS)
             trajectory = (clean + drift)[None].astype(np.float32)
@@ -125,9 +131,8 @@ def video_data(folder, items, listed=None, noise=0.5):
 def train(data, chosen=None, **seq):
     """Results by row; or, for a list of variants, in its order."""
     rows = chosen or list(variants(data.dataset.task, data.manifest.items, **seq).values())
-    pending = [PendingRun(variant, Path(str(n))) for n, variant in enumerate(rows)]  # SEQ writes no checkpoint
-    results = dict(train_runs(data, pending))
-    return [results[run] for run in pending] if chosen else {run.variant.name: results[run] for run in pending}
+    results = dict(train_runs(data, rows, lambda row: Path()))  # SEQ writes no checkpoint
+    return [results[row] for row in rows] if chosen else {row.name: results[row] for row in rows}
 
 
 def features(data, split):
@@ -154,11 +159,13 @@ def _generator(*words):
 
 
 def _data(folder, task, items, rows, listed=None):
-    recipe = setup(params(task)).pooled.recipe
-    with StoreWriter(folder / recipe.store_name, recipe) as writer:
-        for each in items:
-            for piece in rows(each):
-                writer.add(piece)
+    planned = setup(params(task))
+    recipes = {False: planned.pooled.recipe} | ({True: planned.trajectories.recipe} if task == "images" else {})
+    for are_views, recipe in recipes.items():
+        with StoreWriter(folder / recipe.store_name, recipe) as writer:
+            for piece in (piece for each in items for piece in rows(each)):
+                if (piece.table == "trajectories") == are_views:
+                    writer.add(piece)
     manifest = Manifest(task, ".", tuple(sorted(listed or items, key=lambda each: each.id)))
-    store = FeatureStore(folder / recipe.store_name)
-    return TrainingData("toy", params(task), manifest, lambda need: (need, store), backbone=None)
+    stores = {recipe: FeatureStore(folder / recipe.store_name) for recipe in recipes.values()}
+    return TrainingData("toy", params(task), manifest, stores.get, backbone=None)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from framewake.methods.base import PlanningContext
-from framewake.methods.registry import dataset_params, main_variants
+from framewake.methods.registry import dataset_params
 from framewake.params import AugmentSettings
-from framewake.recipe import AdapterTokens, Augmented, BackboneInfo, Clips, Recipe, Strided, Texts
+from framewake.recipe import Augmented, BackboneInfo, Clips, Recipe, Stills, Strided, Texts, Tokens
 from framewake.store import Rows, StoreWriter, row_key
 from framewake.store.editor import StoreEditor
 
@@ -23,16 +23,18 @@ INFO = BackboneInfo(
     token_shapes=((5, 8), (5, 8), (3, 4)),
     has_text=True,
 )
+IMAGES = Recipe(INFO, Stills())
 TRAJECTORIES = Recipe(INFO, Augmented(AugmentSettings(steps=3)))
 FRAMES = Recipe(INFO, Strided(4))
-TOKENS = Recipe(INFO, Clips(2), AdapterTokens(1))
+TOKENS = Recipe(INFO, Clips(2), Tokens(1))
 TEXT = Recipe(INFO, Texts())
 
 
-def main_recipe(task, info=INFO, **entry):
-    """The largest store of an entry that has no `methods`."""
+def recipes_of(task, info=INFO, **entry):
+    """The pooled features' recipe, and then those of an image's trajectories or of a clip's tokens."""
     setup = PlanningContext(dataset_params(task=task, **entry), info, [])
-    return main_variants(setup)[0].needs["features"].recipe if task == "actions" else setup.pooled.recipe
+    more = [setup.trajectories] if task == "images" else setup.clip_tokens.values() if task == "actions" else []
+    return [need.recipe for need in (setup.pooled, *more)]
 
 
 def noise(seed, *shape):
@@ -42,8 +44,6 @@ def noise(seed, *shape):
 def clip_rows(n, view=0):
     arrays = {
         "tokens": noise([n, view], 1, 2, 5, 8),
-        "outputs": noise([n, view, 1], 1, 2, 3, 4),
-        "features": noise([n, view, 2], 1, 2, 6),
         "frame": np.array([[1, 5]]),
         "time": np.array([[0.04, 0.2]]),
     }
@@ -56,8 +56,11 @@ def video_rows(n, length, first=0, stop=None):
     return Rows("frames", f"h{n}", {k: v[first:stop] for k, v in arrays.items()}, first, stop in (None, length))
 
 
-def image_rows(n, schedules):
-    yield Rows("clean", f"h{n}", {"clean": noise(n, 1, 6)})
+def image_row(n):
+    return Rows("images", f"h{n}", {"features": noise(n, 1, 6)})
+
+
+def view_rows(n, schedules):
     for k in range(schedules):
         yield Rows("trajectories", row_key(f"h{n}", k), {"trajectories": noise([n, k], 1, 3, 6)})
 

@@ -15,7 +15,7 @@ from framewake.methods.tsam.fit import make_optimizer, train_step, training_batc
 from framewake.methods.tsam.matching import clip_distances, transport
 from framewake.methods.tsam.network import Network, fuse, unit
 from framewake.methods.tsam.scoring import episode_logits
-from framewake.recipe import AdapterTokens, Clips, Recipe
+from framewake.recipe import Clips, Recipe, Tokens
 from framewake.tasks.few_shot.clips import on_device
 from framewake.tasks.few_shot.episodes import draw_episodes
 from framewake.tasks.few_shot.model import Embedded
@@ -97,7 +97,7 @@ def test_adapters_follow_a_block_that_halves_the_grid(dino_data):
             return tokens.mean(1)
 
     info = dino_data.backbone().info.model_copy(update={"token_shapes": ((16, 4), (4, 8), (4, 8)), "channels": 8})
-    recipe, tokens = Recipe(info, Clips(3), AdapterTokens(0)), random_frames(2, 3, 16, 4).float()
+    recipe, tokens = Recipe(info, Clips(3), Tokens(0)), random_frames(2, 3, 16, 4).float()
     model = Network.adapted(Design(encoder="blocks", adapters=2), recipe, Stage)
     expected = Stage().blocks(tokens.flatten(0, 1), 0).mean(1).unflatten(0, (2, 3))
     torch.testing.assert_close(model.embed({"tokens": tokens}), unit(expected))

@@ -10,7 +10,7 @@ from framewake.errors import FramewakeError, suggest
 from framewake.plan.resolve import saved_dataset
 from framewake.plan.runs import DatasetBackbone, with_backbones
 from framewake.plan.workspace import Workspace
-from framewake.recipe import AdapterTokens, FeatureRequest, Tokens
+from framewake.recipe import FeatureRequest, Tokens
 
 if TYPE_CHECKING:
     import xarray
@@ -20,7 +20,7 @@ class Dataset:
     """`ids`, `labels`, `splits` and `features` are aligned arrays, in the order of the ids."""
 
     def __init__(self, pair: DatasetBackbone) -> None:
-        self._pair, self._pooled = pair, pair.pooled()
+        self.pair, self._pooled = pair, pair.pooled()
         self.name, self.backbone = pair.resolved.name, pair.info.name
         self.ids, self.labels, self.splits = (
             np.array([getattr(item, field) for item in self._pooled.items]) for field in ("id", "label", "split")
@@ -39,22 +39,20 @@ class Dataset:
 
     def frames(self, item_id: str) -> np.ndarray:
         """The feature of each stored frame of one item, `(frames, C)`. An image has one."""
-        values = self._read(self._pair.setup.pooled, item_id)
+        values = self._read(self.pair.setup.pooled, item_id)
         return values.reshape(-1, values.shape[-1])
 
     def tokens(self, item_id: str, block: int | None = None) -> np.ndarray:
         """One item's tokens after `block` blocks, by default the latest stored: `(N, W)`, or `(frames, N, W)`."""
         stored: dict[int, FeatureRequest] = {}
-        for recipe, store in self._pair.stores.items():
-            if isinstance(recipe.output, Tokens | AdapterTokens) and item_id in store.ids:
+        for recipe, store in self.pair.stores.items():
+            if isinstance(recipe.output, Tokens) and item_id in store.ids:
                 stored[recipe.output.cut] = FeatureRequest(recipe, "tokens")
-                if isinstance(recipe.output, AdapterTokens):
-                    stored[recipe.backbone.depth] = FeatureRequest(recipe, "outputs")
         if item_id in self._rows and (not stored or block not in (None, *stored)):
             have = f"only after block {', '.join(map(str, sorted(stored)))}" if stored else "none"
             raise FramewakeError(f"Of tokens, '{self.name}' stores {have}. List a method that reads them in `methods`.")
         return self._read(
-            stored[max(stored) if block is None else block] if stored else self._pair.setup.pooled, item_id
+            stored[max(stored) if block is None else block] if stored else self.pair.setup.pooled, item_id
         )
 
     def to_xarray(self) -> "xarray.Dataset":
@@ -72,7 +70,7 @@ class Dataset:
     def _read(self, need: FeatureRequest, item_id: str) -> np.ndarray:
         if item_id not in self._rows:
             raise FramewakeError(f"'{self.name}' has no item '{item_id}'. Take one of its `ids`.")
-        data, row = self._pair.data.features({"values": need}), self._rows[item_id]
+        data, row = self.pair.data.features({"values": need}), self._rows[item_id]
         if need.recipe.has_frame_rows:
             return np.concatenate([piece["values"] for piece in data.pieces(row)])
         values: np.ndarray = data.read("values", [row])[0]

@@ -29,9 +29,9 @@ def encode(
     backbone: str = DEFAULT_BACKBONE,
     size: int | None = None,
     *,
-    crop: Literal["centre", "whole"] = "centre",
+    crop: Literal["centre", "whole"] = "whole",
 ) -> np.ndarray:
-    """The backbone's features, `(N, C)` float32, as a dataset with this `size` and `crop` would store them.
+    """The backbone's features, `(N, C)` float32, as a dataset with the same settings stores them.
 
     An item is a path, a file's bytes, a Pillow image or a uint8 array. The path of a video, or of a folder of frames,
     gives the mean of 8 evenly spaced frames. Raises FramewakeError where an item cannot be read.

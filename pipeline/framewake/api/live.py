@@ -18,7 +18,7 @@ from framewake.media.in_memory import PictureLike
 from framewake.media.worker import IdleWorkers
 from framewake.params import ExtractSettings
 from framewake.plan.workspace import available_cores
-from framewake.recipe import Augmented, Clips, FeatureRequest, Recipe, Stills, Strided
+from framewake.recipe import Clips, FeatureRequest, Recipe, Stills, Strided
 from framewake.store import Batch, Job, Rows, Skipped, as_stored
 from framewake.store.jobs import job_for
 from framewake.tasks.answers import NewFile
@@ -43,7 +43,7 @@ class LiveEncoder:
         self._backbone, self._settings, self._decoders = backbone, settings, decoders or IdleWorkers()
         self._needs = {name: need for name, need in needs.items() if need.is_input}
         self._recipes = list(dict.fromkeys(need.recipe for need in self._needs.values()))
-        self._takes_stills = isinstance(self._recipes[0].sampling, Stills | Augmented)
+        self._takes_stills = isinstance(self._recipes[0].sampling, Stills)
 
     def answers(
         self, items: Sequence[PictureLike], answer: Callable[[NewFile], Answer], title: str

@@ -42,9 +42,7 @@ class _Whole(nn.Module):
 
     def forward(self, normalised: Tensor) -> Tensor:
         arrays = forward(self.backbone, normalised, list({need.recipe.output: 0 for need in self._needs.values()}))
-        named = {
-            name: (need.recipe.output, need.array.replace("clean", "features")) for name, need in self._needs.items()
-        }
+        named = {name: (need.recipe.output, need.array) for name, need in self._needs.items()}
         return self._head({name: arrays[key] for name, key in named.items()})[0]
 
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from framewake import __version__
 from framewake.backbones.describe import local_weights, resolve_spec
 from framewake.backbones.spec import parse_spec
-from framewake.console import say
+from framewake.console import say, warn
 from framewake.errors import FramewakeError, suggest
 from framewake.files import hash_file, hash_value, read_json, refuse_occupied, write_json
 from framewake.methods.registry import BEST
 from framewake.methods.training import preference
+from framewake.migrate.runs import open_run
 from framewake.params import ExtractSettings
 from framewake.plan.resolve import IMPORTED, saved_dataset
 from framewake.plan.runs import DatasetBackbone, with_backbones
@@ -61,7 +61,7 @@ def chosen_run(workspace: Workspace, dataset: str, method: str | None = None) ->
         raise FramewakeError(
             f"'{dataset}' has no labels, so nothing is trained. `framewake search` finds similar items."
         )
-    if not all(is_run(run.folder) for run, _ in runs) and not (runs := _released_runs(workspace, pairs)):
+    if not all(is_run(run.folder) for run, _ in runs) and not (runs := _last_runs(workspace, pairs)):
         raise FramewakeError(f"'{dataset}' is not trained with its current settings. Use `framewake run` first.")
     names = {run.record["method"] for run, _ in runs}
     if method and method not in (BEST, *names):
@@ -74,15 +74,19 @@ def chosen_run(workspace: Workspace, dataset: str, method: str | None = None) ->
     return Trained(run, spec, resolved.descriptions, workspace.params.extract, workspace.state / EXAMPLES)
 
 
-def _released_runs(workspace: Workspace, pairs: list[DatasetBackbone]) -> list[tuple[Run, DatasetBackbone]]:
-    """The runs behind the last table, if an earlier release trained them: an upgrade must not stop predictions."""
+def _last_runs(workspace: Workspace, pairs: list[DatasetBackbone]) -> list[tuple[Run, DatasetBackbone]]:
+    """The runs behind the last table, if the user has changed nothing since. An upgrade must not stop predictions."""
     folder = workspace.runs(MAIN, pairs[0].resolved.name)
-    index = read_json(folder / "index.json", {"runs": {}})["runs"]
-    runs = [(Run(folder / name), pair) for pair in pairs for name in index.get(pair.info.name, {}).values()]
-    if not runs or not all(is_run(run.folder) and run.record["framewake"] != __version__ for run, _ in runs):
-        return []
-    say(f"framewake {runs[0][0].record['framewake']} trained these runs. `framewake run` brings them up to date.")
-    return runs
+    index = read_json(folder / "index.json", {"runs": {}})
+    runs = [
+        (open_run(folder / name), pair) for pair in pairs for name in index["runs"].get(pair.info.name, {}).values()
+    ]
+    is_usable = all(is_run(run.folder) and not _has_outdated_features(run) for run, _ in runs)
+    return runs if is_usable and index.get("made_from") == pairs[0].resolved.made_from else []
+
+
+def _has_outdated_features(run: Run) -> bool:
+    return any(need.is_input and need.recipe.is_outdated for need in run.needs.values())
 
 
 def export_run(trained: Trained, folder: Path) -> None:
@@ -112,4 +116,9 @@ def exported_run(folder: Path) -> Trained:
             f"{folder} holds no {MODEL}. Make such a folder with `framewake export DATASET DIR --run`."
         )
     spec = resolve_spec(model["backbone"], folder.absolute())
-    return Trained(Run(folder), spec, model["descriptions"], ExtractSettings(), user_cache_path("framewake") / EXAMPLES)
+    if _has_outdated_features(run := open_run(folder)):
+        warn(
+            f"{folder} was trained on features that an earlier framewake may have computed wrongly, so its answers "
+            "may be worse than its scores. Use `framewake run` in its workspace, and export it again."
+        )
+    return Trained(run, spec, model["descriptions"], ExtractSettings(), user_cache_path("framewake") / EXAMPLES)

@@ -19,7 +19,7 @@ from framewake.params.dataset import Medium
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
 NORMAL = "normal"  # the label of items with no anomaly
-FORMAT_VERSION = 2  # it adds the tasks `videos` and `none`, the medium, and masks
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ _DESCRIBING = [each.name for each in fields(Item) if each.name not in ("id", "ha
 
 @lru_cache(maxsize=1 << 16)
 def _json_around_names(described: tuple[object, ...]) -> list[str]:
-    """An item's JSON before and after its hash and id. With no mask it has format version 1's fields alone."""
+    """An item's JSON before and after its hash and id. The fields of a mask are left out where there is none."""
     values = {name: value for name, value in zip(_DESCRIBING, described, strict=True) if value or "mask" not in name}
     return json.dumps(values | {"hash": "", "id": ""}, sort_keys=True).split('"hash": "", "id": ""')
 
@@ -104,14 +104,8 @@ class Manifest:
         return {each.name: getattr(self, each.name) for each in fields(self) if each.name != "items"}
 
     def save(self, path: Path) -> None:
-        """In the oldest format that holds it, so that a manifest that DVC has versioned keeps its bytes."""
         items = [{key: value for key, value in vars(item).items() if value} for item in self.items]
-        values = self.about() | {"items": items, "format_version": FORMAT_VERSION}
-        first_kinds = (("images", "image"), ("anomaly", "video"), ("actions", "video"))
-        if (self.task, self.medium) in first_kinds and not any(item.mask for item in self.items):
-            del values["medium"]
-            values["format_version"] = 1
-        write_json(path, values)
+        write_json(path, self.about() | {"items": items, "format_version": FORMAT_VERSION})
 
     @classmethod
     @collector_paused()

@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 
@@ -26,8 +26,6 @@ from framewake.params import DatasetParams
 from framewake.params.dataset import Medium
 
 _EMPTY_FILE = hashlib.sha256().hexdigest()[:HASH_LENGTH]
-# It ends the hash of a file that now gives other pixels, so that no row, skip or run from before serves for it.
-_SECOND_READING = "02"
 _ITEM_FIELDS = [field.name for field in fields(Item)]
 
 
@@ -40,12 +38,10 @@ def scan(
     previous: Manifest | None,
     hashes: HashCache,
     count_frames: CountFrames,
-    newly_read: Callable[[Path, dict[str, str]], Container[str]] = lambda root, ids: (),
 ) -> Manifest:
     """List, hash and split the folder or CSV at `source`. An item's file is `workspace / manifest.root / item.id`.
 
-    `previous` is the last scan's manifest, which holds the draws and the frame counts. `newly_read` is given an id
-    for each hash, and names the hashes whose files an earlier release read otherwise.
+    `previous` is the last scan's manifest, which holds the draws and the frame counts.
     """
     workspace = workspace.absolute()
     stills = dataset.has_stills
@@ -72,9 +68,6 @@ def scan(
     kept = _capped(entries, dataset.class_limits)
     if left_out := len(entries) - len(kept):
         draw_notes.append(f"max_per_class is {dataset.max_per_class}, which leaves out {counted(left_out, 'item')}.")
-    reread = newly_read(listing.root, {entry.hash: entry.id for entry in kept})
-    for entry in kept:
-        entry.hash += _SECOND_READING if entry.hash in reread else ""
     undecodable = {}
     if dataset.task == "anomaly" and not stills:
         undecodable = measure_videos(kept, listing, previous, count_frames)

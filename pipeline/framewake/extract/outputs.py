@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from framewake.backbones.load import Backbone
-from framewake.recipe import AdapterTokens, BlockSummaries, Output, Pooled, Tokens
+from framewake.recipe import BlockSummaries, Output, Pooled, Tokens
 
 
 def forward(backbone: Backbone, pixels: Tensor, outputs: Collection[Output]) -> dict[tuple[Output, str], Tensor]:
@@ -21,16 +21,13 @@ def forward(backbone: Backbone, pixels: Tensor, outputs: Collection[Output]) -> 
     for start, cut in zip([0, *cuts], cuts, strict=False):
         after[cut] = tokens = backbone.blocks(tokens, start, cut)
     arrays: dict[tuple[Output, str], Tensor] = {}
-    pooled = [output for output in outputs if isinstance(output, Pooled | AdapterTokens)]
-    if pooled:
-        features = backbone.readout(backbone.blocks(tokens, cuts[-1]))
-        arrays = {(output, "features"): features for output in pooled}
+    if Pooled() in outputs:
+        arrays[Pooled(), "features"] = backbone.readout(backbone.blocks(tokens, cuts[-1]))
     for output in outputs:
         if isinstance(output, BlockSummaries):
             arrays[output, "blocks"] = torch.stack([_summary(after[cut]) for cut in _cuts(output, depth)], dim=1)
-        else:
-            named = zip(("tokens", "outputs"), _cuts(output, depth), strict=False)
-            arrays |= {(output, name): after[cut] for name, cut in named}
+        elif isinstance(output, Tokens):
+            arrays[output, "tokens"] = after[output.cut]
     return arrays
 
 
@@ -39,8 +36,6 @@ def _cuts(output: Output, depth: int) -> list[int]:
     match output:
         case Tokens(cut):
             return [cut]
-        case AdapterTokens(cut):
-            return [cut, depth]
         case BlockSummaries(count):
             return list(range(depth - count + 1, depth + 1))
         case _:

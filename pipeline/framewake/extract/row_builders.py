@@ -84,11 +84,8 @@ def _image_rows(group: list[Decoded], order: list[list[_Picture]], results: list
             yield from _skipped(jobs, image)
             continue
         for recipe, job in jobs.items():
-            if not isinstance(recipe.sampling, Augmented):
-                yield recipe, Rows("images", job.hash, _of(recipe, found[member, CLEAN]))
-                continue
             if job.clean:
-                yield recipe, Rows("clean", job.hash, {"clean": found[member, CLEAN][Pooled(), "features"]})
+                yield recipe, Rows("images", job.hash, _of(recipe, found[member, CLEAN]))
             for view in job.views:
                 pictures = (found[member, step] for step in _steps(recipe, view, job.hash))
                 steps = np.stack([picture[Pooled(), "features"] for picture in pictures], axis=1)

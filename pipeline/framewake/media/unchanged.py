@@ -35,7 +35,7 @@ def of_content(
     try:
         stamps = _stamps(files)
         hashes = [_hash(file, alive) for file in files]
-        if (hashes[0] if frames is None else hash_value(hashes)) != content[:HASH_LENGTH]:
+        if (hashes[0] if frames is None else hash_value(hashes)) != content:
             raise FileChangedError(path)
         try:
             for answer in answers:

@@ -1,7 +1,7 @@
 """How a method declares itself. A declaration never loads torch, since planning reads all of them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from framewake.datasets import Item, Manifest
 from framewake.params import DatasetParams
 from framewake.params.base import Section
-from framewake.recipe import Augmented, BackboneInfo, FeatureRequest, Output, Recipe, Stills, Texts
+from framewake.recipe import Augmented, BackboneInfo, Clips, FeatureRequest, Output, Recipe, Stills, Texts, Tokens
 from framewake.store.runs import Run
 from framewake.tasks import Task, task_of
 from framewake.tasks.model import Model
@@ -19,7 +19,7 @@ from framewake.tasks.model import Model
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-NO_BLOCKS = "the backbone cannot be split into blocks, as a ViT, SigLIP, DINOv2 or ResNet can"
+NO_BLOCKS = "it needs the tokens of a backbone that can be split into blocks, as a ViT, SigLIP, DINOv2 or ResNet can"
 Tagged = Sequence[tuple[Run, dict[str, Any]]]  # each run of an experiment, with the settings that set it apart
 
 
@@ -30,6 +30,7 @@ class PlanningContext:
     dataset: DatasetParams
     info: BackboneInfo
     items: Sequence[Item]  # of the training and validation splits
+    pooled_only: bool = False  # whether a model will be given nothing but pooled features
 
     @classmethod
     def of(cls, dataset: DatasetParams, info: BackboneInfo, manifest: Manifest) -> "PlanningContext":
@@ -39,6 +40,11 @@ class PlanningContext:
     def task(self) -> Task:
         return task_of(self.dataset)
 
+    @property
+    def depth(self) -> int:
+        """The number of blocks whose tokens a method can ask for."""
+        return 0 if self.pooled_only else self.info.depth
+
     @cached_property
     def pooled(self) -> FeatureRequest:
         """`(C,)` for an image or a video's frame, and `(frames, C)` for a clip."""
@@ -46,10 +52,26 @@ class PlanningContext:
 
     def need(self, output: Output, array: str) -> FeatureRequest:
         """Another output of the same pictures."""
-        recipe = self.pooled.recipe
-        if isinstance(sampling := recipe.sampling, Augmented):
-            sampling = Stills(crop=sampling.crop, value_range=sampling.value_range)
-        return FeatureRequest(Recipe(recipe.backbone, sampling, output), array)
+        return FeatureRequest(replace(self.pooled.recipe, output=output), array)
+
+    def tokens(self, block: int) -> FeatureRequest:
+        """The tokens after this many blocks."""
+        is_clip = isinstance(self.pooled.recipe.sampling, Clips)
+        return self.need(Tokens(max(block, 0), self.dataset.clips.storage if is_clip else "int8"), "tokens")
+
+    @property
+    def clip_tokens(self) -> dict[str, FeatureRequest]:
+        """`tokens` where they enter the last `clips.cached_blocks` blocks, and `outputs` where they leave those."""
+        depth = self.info.depth
+        return {"tokens": self.tokens(depth - self.dataset.clips.cached_blocks), "outputs": self.tokens(depth)}
+
+    @property
+    def trajectories(self) -> FeatureRequest:
+        """The augmented views of each training image: `(steps, C)` for each schedule."""
+        clean, augment = self.pooled.recipe, self.dataset.augment
+        assert isinstance(clean.sampling, Stills)
+        sampling = Augmented(augment, crop=clean.sampling.crop, value_range=clean.sampling.value_range)
+        return FeatureRequest(Recipe(clean.backbone, sampling), "trajectories", augment.schedules, ("train",))
 
     @property
     def text(self) -> FeatureRequest:
@@ -84,8 +106,7 @@ class Method:
     place: int = 50  # rows are in this order. Controls come first, so that a later row minus an earlier is a gain
     control: str = ""  # the row that its gain is measured from; by default the task's
     version: int = 1  # raise it when the same settings would give another result
-    default: bool = False  # whether it is a row where a dataset has no `methods`
-    recommended: bool = True  # whether `add` writes it into `methods`, where nothing leaves it out
+    default: bool = False  # whether it is a row where a dataset has no `methods`, and it can run
     reads_text: bool = False  # whether it can use class descriptions
     decision_settings: tuple[str, ...] = ()  # those that a trained model can take anew; they are not in a run's key
     joins_ensemble: bool = False  # whether its model is a `TensorClassifier` that the row `ensemble` may take
@@ -108,12 +129,15 @@ class Method:
             return [Variant(self, self.name, Section(), {}, left_out=reason)]
         return [Variant(self, self.name, self.settings(setup), self.needs(setup))]
 
-    def is_chosen(self, dataset: DatasetParams) -> bool:
-        return self.default if dataset.methods is None else self.name in dataset.methods
+    def is_listed(self, dataset: DatasetParams) -> bool:
+        """Whether the user asks for it. It then has a row even where it cannot run, with the reason."""
+        return self.name in (dataset.methods or ())
 
-    def recommend(self, setup: PlanningContext) -> dict[str, Any] | None:
-        """The further keys that `add` writes into a new entry with it; None leaves it out of `methods`."""
-        return {} if self.recommended and not self.unsupported_reason(setup) else None
+    def is_default(self, setup: PlanningContext) -> bool:
+        return self.default and not self.unsupported_reason(setup)
+
+    def is_chosen(self, setup: PlanningContext) -> bool:
+        return self.is_listed(setup.dataset) or (setup.dataset.methods is None and self.is_default(setup))
 
     def model_class(self) -> type[Model]:
         model: type[Model] = resolve_name(self.model)

@@ -63,7 +63,7 @@ def main_variants(setup: PlanningContext) -> list[Variant]:
             find_method(dataset.task, name)
     rows: list[Variant] = []
     for method in methods_for(dataset.task).values():
-        if method.is_chosen(dataset):
+        if method.is_chosen(setup):
             rows += method.variants(setup, rows)
     if dataset.estimators.keys() - {row.name for row in rows}:
         raise FramewakeError(f"`estimators` are classifiers, and do not suit the task {dataset.task}. Remove them.")

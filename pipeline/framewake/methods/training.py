@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ from framewake.datasets import Manifest
 from framewake.methods.base import Variant
 from framewake.methods.registry import find_method
 from framewake.params import DatasetParams
-from framewake.recipe import BackboneInfo, FeatureRequest
+from framewake.recipe import BackboneInfo, FeatureRequest, Recipe
 from framewake.store import FeatureSet, FeatureStore
 from framewake.store.masks import MaskFolder
 from framewake.store.runs import Run, RunResult
@@ -40,57 +40,74 @@ class TrainingData:
     name: str
     dataset: DatasetParams
     manifest: Manifest  # unreadable files are already left out
-    locate: Callable[
-        [FeatureRequest], tuple[FeatureRequest, FeatureStore]
-    ]  # the store that serves a need, and the need as it does
+    open: Callable[[Recipe], FeatureStore]
     backbone: Callable[[], "Backbone"]
     device: str = "cpu"
     descriptions: Mapping[str, list[str]] = field(default_factory=dict)
     masks: MaskFolder = MaskFolder(Path())  # noqa: RUF009 (it is frozen)
 
     def features(self, needs: Mapping[str, FeatureRequest]) -> FeatureSet:
-        found = {name: self.locate(need) for name, need in needs.items()}
-        served, stores = ({name: pair[side] for name, pair in found.items()} for side in (0, 1))
-        return FeatureSet(self.name, self.manifest.items, served, stores, self.descriptions, self.masks)  # type: ignore[arg-type]
+        stores = {name: self.open(need.recipe) for name, need in needs.items()}
+        return FeatureSet(self.name, self.manifest.items, needs, stores, self.descriptions, self.masks)
 
 
 @dataclass(frozen=True, eq=False)
-class PendingRun:
-    """A variant that is not yet trained."""
+class Candidate:
+    """A fitted variant, with the figure that `best` is chosen by."""
 
     variant: Variant
-    folder: Path
-    members: Sequence[Path] = ()  # the runs of the variant's members
+    model: Fitted
+    validation: float | None
+    refit_bonus: float
+
+    @property
+    def preference(self) -> tuple[bool, float, int]:
+        return _preference(self.variant.method.priority, self.validation, self.refit_bonus)
 
 
-def train_runs(data: TrainingData, pending: Sequence[PendingRun]) -> Iterator[tuple[PendingRun, RunResult]]:
-    """Each result as soon as it is known. Save it before taking the next, which may build on it."""
+def fit_variants(
+    data: TrainingData,
+    variants: Sequence[Variant],
+    checkpoint: Callable[[Variant], Path],
+    fitted: Callable[[Variant], Fitted],
+) -> Iterator[Candidate]:
+    """Each model as soon as it is ready. `fitted` must give the models of a variant's members, which come before it."""
     task = task_of(data.dataset)
     together = defaultdict(list)  # variants of one model can share their work
-    for run in pending:
-        if reason := run.variant.left_out:
-            warn(f"{data.name}: {run.variant.name} is left out: {reason}.")
-            yield run, RunResult(task.empty_scores(data.dataset, reason), left_out=reason)
-        else:
-            together[_generation(run.variant), run.variant.method.model].append(run)
-    for _, runs in sorted(together.items(), key=lambda group: group[0][0]):
-        fits = {_fit(data, run): run for run in runs}
-        for fit, model in task.fit(runs[0].variant.method.model_class(), list(fits), data.dataset):
+    for variant in variants:
+        together[_generation(variant), variant.method.model].append(variant)
+    for _, some in sorted(together.items(), key=lambda group: group[0][0]):
+        fits = {}
+        for variant in some:
+            members, features = {each.name: fitted(each) for each in variant.members}, data.features(variant.needs)
+            context = Context(variant.name, variant.needs, data.device, data.backbone, checkpoint(variant), members)
+            fits[Fit(variant.settings, features.split("train"), features.split("val"), context)] = variant
+        for fit, model in task.fit(some[0].method.model_class(), list(fits), data.dataset):
             validation = task.validate(model, fit.val, data.dataset) if model.validation is None else model.validation
-            refit_bonus = 0.0 if validation is None else task.refit_bonus(model, validation, fit.val)
-            yield fits[fit], replace(_tested(data, fits[fit].variant.needs, model, validation), refit_bonus=refit_bonus)
+            bonus = 0.0 if validation is None else task.refit_bonus(model, validation, fit.val)
+            yield Candidate(fits[fit], model, validation, bonus)
+
+
+def train_runs(
+    data: TrainingData, variants: Sequence[Variant], folder: Callable[[Variant], Path]
+) -> Iterator[tuple[Variant, RunResult]]:
+    """Fit and test. Save each result in its `folder` before taking the next, which may build on it."""
+    for variant in variants:
+        if reason := variant.left_out:
+            warn(f"{data.name}: {variant.name} is left out: {reason}.")
+            yield variant, RunResult(task_of(data.dataset).empty_scores(data.dataset, reason), left_out=reason)
+
+    def saved(member: Variant) -> Fitted:
+        return load_model(Run(folder(member)), device=data.device, backbone=data.backbone)
+
+    usable = [variant for variant in variants if not variant.left_out]
+    for each in fit_variants(data, usable, lambda variant: folder(variant) / "checkpoint", saved):
+        result = _tested(data, each.variant.needs, each.model, each.validation)
+        yield each.variant, replace(result, refit_bonus=each.refit_bonus)
 
 
 def _generation(variant: Variant) -> int:
     return max((1 + _generation(member) for member in variant.members), default=0)
-
-
-def _fit(data: TrainingData, run: PendingRun) -> Fit:
-    variant, load = run.variant, partial(load_model, device=data.device, backbone=data.backbone)
-    members = {member.name: load(Run(folder)) for member, folder in zip(variant.members, run.members, strict=True)}
-    context = Context(variant.name, variant.needs, data.device, data.backbone, run.folder / "checkpoint", members)
-    features = data.features(variant.needs)
-    return Fit(variant.settings, features.split("train"), features.split("val"), context)
 
 
 def _tested(
@@ -147,5 +164,8 @@ def preference(run: Run) -> tuple[bool, bool, float, int]:
     """`best` is the run where this is highest."""
     record = run.record
     priority = find_method(record["task"], record["model"]).priority
-    figure = (record["validation"] or 0) + record.get("allowance", 0)
-    return not record["left_out"], priority >= 0, round(figure, 9), priority
+    return not record["left_out"], *_preference(priority, record["validation"], record.get("allowance", 0))
+
+
+def _preference(priority: int, validation: float | None, refit_bonus: float) -> tuple[bool, float, int]:
+    return priority >= 0, round((validation or 0) + refit_bonus, 9), priority

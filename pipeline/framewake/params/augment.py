@@ -28,9 +28,9 @@ class AugmentSettings(Section):
     A range that is left out comes from `strength`. Null or zero turns an operation off.
     """
 
-    schedules: NonNegativeInt = 4
+    schedules: NonNegativeInt = 1
     """Schedules in the bank (K). Raising it encodes only the new ones."""
-    steps: int = Field(default=5, ge=1, le=64)
+    steps: int = Field(default=3, ge=1, le=64)
     """Steps of a trajectory (τ)."""
     kind: Literal["paper", "authors_code"] = "paper"
     """`paper` moves every operation between two drawn values, the same for all images. `authors_code` draws for each

@@ -57,27 +57,28 @@ class DatasetParams(SharedSections):
     task: Task
     """`images` and `videos` have fixed classes, `anomaly` finds faults, `actions` is few-shot, `none` only encodes."""
     medium: Medium | None = None
-    """For `anomaly` and `none`: `image` or `video`. Without it, a folder of images is one video."""
+    """For `anomaly` and `none`: `image` or `video`. By default, what the files are."""
     path: str | None = None
     """A folder or a manifest CSV, absolute or relative to params.yaml. A dataset with no path is skipped."""
     backbone: tuple[str, ...] = Field(default=(DEFAULT_BACKBONE,), min_length=1)
     """One backbone, or a list of them."""
     size: int | None = Field(default=None, ge=8, le=2048)
-    """The side of the backbone's input in pixels. By default, the one that it was trained at."""
+    """The side of the backbone's input in pixels. By default, the one that it was trained at. For `anomaly`
+    with no `crop`, the input takes the proportions of the files."""
     width: int | None = Field(default=None, ge=8, le=2048)
     """The width of an input that is not square. `size` is then its height."""
-    crop: Crop = "centre"
-    """`centre` takes the middle of a picture, `whole` resizes all of it to the input, and `motion` takes the part of a
-    clip that moves."""
+    crop: Crop | None = None
+    """`whole` resizes all of a picture to the input, `centre` takes its middle, and `motion` takes the part of a clip
+    that moves. By default `whole`, or `centre` where `resize` is set."""
     resize: int | None = Field(default=None, ge=8, le=4096)
     """The short side before the centre crop to `size`. By default it keeps the backbone's own ratio."""
     value_range: tuple[FiniteFloat, FiniteFloat] | None = None
     """The values of black and white in files of more than 8 bits, such as `[7000, 9000]`. By default each file's own
     values decide, so that thermal pictures do not share a scale."""
     int8: bool = False
-    """Encode with 8-bit products, which speeds up a ViT on a CPU. It overrides `extract.precision`."""
+    """Encode with int8 matrix multiplication, which speeds up a ViT on a CPU. It overrides `extract.precision`."""
     methods: tuple[str, ...] | None = None
-    """The rows of the table; `add` writes the recommended ones. Without it: SEQ or TSAM, and their controls."""
+    """The rows of the table. By default the control, the paper's main rows, and those that `best` chooses from."""
     estimators: dict[str, dict[str, Any]] = {}  # noqa: RUF012 (pydantic copies defaults)
     """Further rows by name: a scikit-learn classifier's `class`, and its parameters."""
     class_weights: Literal["balanced"] | dict[str, PositiveFloat] | None = None
@@ -99,6 +100,16 @@ class DatasetParams(SharedSections):
         return FIXED_MEDIA.get(self.task, self.medium) == "image"
 
     @property
+    def framing(self) -> Crop:
+        """`crop`, with its default. Squeezing a picture costs little, and a crop may cut off its subject."""
+        return self.crop or ("centre" if self.resize else "whole")
+
+    @property
+    def episodes(self) -> EpisodeSettings:
+        """The few-shot protocol. Its keys stand in the section of the first method that used it."""
+        return self.tsam
+
+    @property
     def class_limits(self) -> dict[Any, int]:
         """`max_per_class`, by split."""
         limit = self.max_per_class or {}
@@ -106,7 +117,7 @@ class DatasetParams(SharedSections):
 
     @property
     def fingerprint(self) -> str:
-        """A hash of the settings, which a key that a later release adds leaves as it is."""
+        """A hash of the settings, less those that have their defaults."""
         return hash_value(self.model_dump(mode="json", exclude_defaults=True))
 
     @field_validator("value_range")

@@ -33,7 +33,7 @@ class VideoSettings(Section):
     frames: PositiveInt | None = None
     """Encode this many evenly spaced frames of each video instead."""
     whole_frame: bool = False
-    """The same as the dataset's `crop: whole`. The centre crop is blind to what happens at the sides."""
+    """The same as the dataset's `crop: whole`."""
 
 
 class ClipSettings(Section):
@@ -43,8 +43,8 @@ class ClipSettings(Section):
     """Evenly spaced frames of each clip."""
     cached_blocks: PositiveInt = 4
     """Tokens are cached where they enter the last n blocks, so up to n blocks can take an adapter."""
-    views: PositiveInt = 1
-    """Views of each training clip: the centred one, then seeded crops. Other clips get the centred view."""
+    views: PositiveInt = 2
+    """Views of each clip that an adapter trains on: the plain one, then seeded crops."""
     flip: bool = False
     """Let the extra views mirror a clip. Leave it off where classes name directions."""
     storage: Literal["int8", "fp16"] = "int8"

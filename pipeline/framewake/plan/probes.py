@@ -1,14 +1,16 @@
 """What a scan must open files to learn. Each content is asked about once, whether by `add`, `plan` or a run."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from framewake.console import progress
-from framewake.errors import UnreadableFileError
+from framewake.datasets import Manifest
+from framewake.errors import FramewakeError, UnreadableFileError
 from framewake.files import read_derived, write_cache
 from framewake.plan.workspace import Workspace, available_cores
 
 FRAME_COUNTS = "frame_counts.json"
+_MEASURED_FILES = 9
 
 
 def count_frames(workspace: Workspace, contents: Mapping[Path, str]) -> Iterator[int | UnreadableFileError]:
@@ -30,30 +32,13 @@ def count_frames(workspace: Workspace, contents: Mapping[Path, str]) -> Iterator
         write_cache(cache, known | fresh)
 
 
-def newly_read(workspace: Workspace, name: str, root: Path, ids: Mapping[str, str]) -> set[str]:
-    """Of these hashes, each with a file's id, those that release 0.1.0 read otherwise."""
-    stills = workspace.dataset(name).has_stills
-    cache = workspace.state / "hashes" / f"read-as-{'image' if stills else 'video'}-{name}.json"
-    known = read_derived(cache, {})
-    if unknown := [content for content in ids if content not in known]:
-        from framewake.media import former
-        from framewake.media.pool import ask_each
+def usual_shape(workspace: Workspace, manifest: Manifest) -> tuple[int, int]:
+    """The height and width of the file whose proportions are the median of a sample's."""
+    from framewake.media import read_clip, read_image
 
-        with progress("Looking into files", len(unknown), "files") as advance:
-            asked = {}
-            for content in unknown:
-                if stills and former.is_plain_still(root / ids[content]):
-                    known[content] = 0
-                    advance(1)
-                else:
-                    asked[content] = root / ids[content]
-            question, timeout = (
-                former.still_differs if stills else former.video_differs,
-                workspace.params.extract.decode_timeout,
-            )
-            answers = ask_each(question, asked.values(), {}, workers=available_cores(), timeout=timeout)
-            for content, answer in zip(asked, answers, strict=True):
-                known[content] = int(answer is True)  # extraction reports a file that cannot be read
-                advance(1)
-        write_cache(cache, known)
-    return {content for content in ids if known[content]}
+    shapes = []
+    for path in (workspace.root / manifest.root / item.id for item in manifest.split("train")[:_MEASURED_FILES]):
+        with suppress(FramewakeError):  # extraction reports it
+            shapes.append((read_image(path) if manifest.medium == "image" else read_clip(path, 1)[0]).shape[:2])
+    height, width = sorted(shapes, key=lambda shape: shape[1] / shape[0])[len(shapes) // 2] if shapes else (224, 224)
+    return height, width

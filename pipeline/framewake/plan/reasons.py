@@ -77,7 +77,9 @@ def _recipe_changes(workspace: Workspace, resolved: ResolvedDataset, missing: Mi
     section = "clips" if isinstance(recipe.sampling, Clips) else "video"
     changes = []
     for name, old, value in min((list(differences(old, new)) for old in earlier if old), key=len, default=[]):
-        if name in _SETTING_NAMES or not name.startswith("backbone."):
+        if name == "algorithm":
+            changes.append("this framewake computes these features differently")
+        elif name in _SETTING_NAMES or not name.startswith("backbone."):
             setting = _SETTING_NAMES.get(name, name if "." in name else f"{section}.{name}")
             changes.append(f"{setting} changed from {old} to {value}")
     return changes

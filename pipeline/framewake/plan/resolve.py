@@ -3,7 +3,7 @@
 import filecmp
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from framewake.datasets.checks import check_manifest
 from framewake.datasets.descriptions import class_texts
 from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffix
 from framewake.datasets.layouts.manifest_csv import read_manifest_csv
+from framewake.datasets.medium import detect_medium
 from framewake.datasets.scan import scan
 from framewake.errors import FramewakeError, suggest
 from framewake.files import (
@@ -29,9 +30,11 @@ from framewake.files import (
 from framewake.methods.base import PlanningContext, Variant
 from framewake.methods.registry import main_variants
 from framewake.params import DatasetParams
-from framewake.plan.probes import count_frames, newly_read
+from framewake.params.dataset import FIXED_MEDIA
+from framewake.plan.probes import count_frames, usual_shape
 from framewake.plan.workspace import PARAMS, Workspace
 from framewake.recipe import BackboneInfo, FeatureRequest
+from framewake.store.schema import FORMAT_VERSION
 from framewake.tasks import task_of
 
 DEMO_PREFIX = "demo:"
@@ -44,11 +47,21 @@ class ResolvedDataset:
     """It is saved in data/manifests/, where DVC versions it and later steps read it."""
 
     name: str
-    dataset: DatasetParams
+    entry: DatasetParams  # as params.yaml has it
     manifest: Manifest
     backbones: dict[str, BackboneInfo]  # by spec
     stamps: dict[str, list[object]]  # by spec: the size and local files that the description was made from
     descriptions: dict[str, list[str]]  # by label
+    learned: dict[str, Any] = field(default_factory=dict)  # the keys that the entry leaves to the data
+
+    @cached_property
+    def dataset(self) -> DatasetParams:
+        return self.entry.model_copy(update=self.learned)
+
+    @property
+    def made_from(self) -> list[str]:
+        """All that the user can change of what a run is made from."""
+        return [self.entry.fingerprint, self.manifest.items_hash]
 
     @cached_property
     def setups(self) -> dict[str, PlanningContext]:
@@ -74,14 +87,17 @@ class ResolvedDataset:
 
     def _inputs(self) -> dict[str, object]:
         return {
+            "format_version": FORMAT_VERSION,
             "path": self.dataset.path,
+            "learned": self.learned,
+            "learned_for": _shape_keys(self.entry),
             "backbones": {
                 spec: info.model_dump(mode="json", exclude_none=True) for spec, info in self.backbones.items()
             },
             "stamps": self.stamps,
             "descriptions": self.descriptions,
             # DVC runs a dataset's stages when this file changes, whichever section of params.yaml the cause is in.
-            "fingerprint": self.dataset.fingerprint,
+            "fingerprint": self.entry.fingerprint,
         }
 
     def save(self, workspace: Workspace, *, as_import: bool = False) -> None:
@@ -134,34 +150,62 @@ def saved_dataset(workspace: Workspace, name: str, *, exact: bool = True) -> Res
         manifest
         and inputs
         and (manifest.task, inputs["path"]) == (dataset.task, dataset.path)
-        and all(_fits(inputs["stamps"].get(spec), dataset) for spec in dataset.backbone)
-        # Release 0.1.0 saved no fingerprint.
-        and (not exact or inputs.get("fingerprint", dataset.fingerprint) == dataset.fingerprint)
+        and all(_fits(inputs["stamps"].get(spec), _with(dataset, inputs["learned"])) for spec in dataset.backbone)
+        and (not exact or inputs["fingerprint"] == dataset.fingerprint)
     ):
         raise FramewakeError(f"'{name}' is new or has changed in {PARAMS} since the last scan. Use `framewake run`.")
     backbones = {spec: BackboneInfo(**inputs["backbones"][spec]) for spec in dataset.backbone}
-    return ResolvedDataset(name, dataset, manifest, backbones, inputs["stamps"], inputs["descriptions"])
+    learned = _open_keys(dataset, inputs["learned"])
+    return ResolvedDataset(name, dataset, manifest, backbones, inputs["stamps"], inputs["descriptions"], learned)
+
+
+def _open_keys(entry: DatasetParams, values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if getattr(entry, key) is None}
+
+
+def _with(entry: DatasetParams, learned: dict[str, Any]) -> DatasetParams:
+    return entry.model_copy(update=_open_keys(entry, learned))
 
 
 def resolve_dataset(workspace: Workspace, name: str, manifest: Manifest | None = None) -> ResolvedDataset:
     """Look at the models and, with no `manifest`, at the files. Refuse now whatever would fail after encoding."""
-    dataset = workspace.dataset(name)
+    entry = workspace.dataset(name)
     saved: dict[str, Any] = {"backbones": {}, "stamps": {}} | _saved_inputs(workspace, name)
     manifest = manifest or current_manifest(workspace, name)
+    learned = {} if entry.task in FIXED_MEDIA else _open_keys(entry, {"medium": manifest.medium})
+    dataset = _with(entry, learned)
     if dataset.path != IMPORTED:
         check_skipped(name, manifest, workspace.params.extract.max_skipped)
     check_manifest(name, manifest, dataset)
     task_of(dataset).check(dataset, manifest)
-    backbones, stamps = {}, {}
-    for spec in dataset.backbone:
-        pinned = saved["backbones"].get(spec), saved["stamps"].get(spec)
-        backbones[spec], stamps[spec] = _backbone(workspace, spec, dataset, *pinned)
+
+    def described(keys: DatasetParams) -> dict[str, tuple[BackboneInfo, list[object]]]:
+        return {
+            s: _backbone(workspace, s, keys, saved["backbones"].get(s), saved["stamps"].get(s)) for s in keys.backbone
+        }
+
+    # The input's shape is learned once, so that new files do not encode the others again.
+    if saved.get("learned_for", _shape_keys(entry)) == _shape_keys(entry) and saved.get("path") == entry.path:
+        learned = _open_keys(entry, saved.get("learned", {})) | learned
+    else:
+        infos = [info for info, _ in described(dataset).values()]
+        learned |= _open_keys(
+            entry, task_of(dataset).input_shape(dataset, infos, lambda: usual_shape(workspace, manifest))
+        )
+    found = described(dataset := _with(entry, learned))
+    backbones, stamps = {spec: info for spec, (info, _) in found.items()}, {spec: s for spec, (_, s) in found.items()}
     if len({info.name for info in backbones.values()}) < len(dataset.backbone):
         raise FramewakeError(f"Two backbones of '{name}' have the same name. Remove one, or rename its folder.")
-    resolved = ResolvedDataset(name, dataset, manifest, backbones, stamps, {})
+    resolved = ResolvedDataset(name, entry, manifest, backbones, stamps, {}, learned)
     if any([need.recipe.is_text for spec in backbones for need in resolved.needs(spec)]):  # noqa: C419 (it checks all)
         return replace(resolved, descriptions=class_texts(name, dataset, manifest, workspace.root))
     return resolved
+
+
+def _shape_keys(entry: DatasetParams) -> str:
+    """A hash of the keys that the input's shape is learned under."""
+    keys = {"task", "medium", "backbone", "size", "width", "crop", "resize"}
+    return hash_value([entry.model_dump(mode="json", include=keys), entry.video.whole_frame])
 
 
 def check_skipped(name: str, manifest: Manifest, limit: float) -> None:
@@ -196,11 +240,15 @@ def current_manifest(workspace: Workspace, name: str) -> Manifest:
         say(f"{name}: the media are not at {path}, so the files, labels and splits of the last scan serve.")
         return previous
     source = source_of(workspace, name, path)
-    with workspace.hashes(f"media-{name}") as hashes:
-        count, reread = partial(count_frames, workspace), partial(newly_read, workspace, name)
-        return scan(
-            dataset, source, workspace.root, previous=previous, hashes=hashes, count_frames=count, newly_read=reread
+    if not dataset.medium and dataset.task not in FIXED_MEDIA:
+        is_known = previous and same_path and previous.task == dataset.task
+        medium = previous.medium if previous and is_known else None
+        dataset = _with(
+            dataset, {"medium": medium or detect_medium(dataset.task, source, dataset.layout, workspace.root)}
         )
+    with workspace.hashes(f"media-{name}") as hashes:
+        count = partial(count_frames, workspace)
+        return scan(dataset, source, workspace.root, previous=previous, hashes=hashes, count_frames=count)
 
 
 def source_of(workspace: Workspace, name: str, path: str) -> Path:

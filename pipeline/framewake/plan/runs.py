@@ -14,12 +14,13 @@ from framewake.methods.base import Variant
 from framewake.methods.registry import experiments
 from framewake.methods.training import TrainingData, backbone_loader
 from framewake.plan.resolve import IMPORTED, ResolvedDataset, without_skipped
-from framewake.plan.stores import backbone_stores, served
+from framewake.plan.stores import backbone_stores
 from framewake.plan.workspace import MAIN, Workspace
-from framewake.recipe import KEY_LENGTH, FeatureRequest
+from framewake.recipe import KEY_LENGTH, FeatureRequest, Recipe
 from framewake.store import FeatureSet, FeatureStore
 from framewake.store.ledger import read_attributes
 from framewake.store.runs import Run, is_run
+from framewake.store.schema import FORMAT_VERSION
 
 TRANSFER = "transfer"  # the experiment whose runs are trained on one dataset and tested on another
 
@@ -43,7 +44,7 @@ class DatasetBackbone:
         self.workspace, self.resolved, self.spec, self.info = workspace, resolved, spec, resolved.backbones[spec]
         self.setup = resolved.setups[spec]
         self.stores = {store.recipe: store for store in backbone_stores(workspace, resolved, spec)}
-        self._opened: dict[Path, FeatureStore] = {}
+        self._opened: dict[Recipe, FeatureStore] = {}
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -52,15 +53,13 @@ class DatasetBackbone:
         return without_skipped(self.resolved.manifest, {key: why for some in reasons for key, why in some.items()})
 
     def holds(self, need: FeatureRequest) -> bool:
-        store = self.stores.get(served(need, self.stores).recipe)
+        store = self.stores.get(need.recipe)
         return store is not None and store.views >= (need.views if need.views > 1 or not need.is_input else 0)
 
-    def locate(self, need: FeatureRequest) -> tuple[FeatureRequest, FeatureStore]:
-        need = served(need, self.stores)
-        path = self.workspace.features(self.resolved.name) / need.recipe.store_name
-        if path not in self._opened:
-            self._opened[path] = FeatureStore(path)
-        return need, self._opened[path]
+    def open(self, recipe: Recipe) -> FeatureStore:
+        if recipe not in self._opened:
+            self._opened[recipe] = FeatureStore(self.workspace.features(self.resolved.name) / recipe.store_name)
+        return self._opened[recipe]
 
     @cached_property
     def data(self) -> TrainingData:
@@ -72,7 +71,7 @@ class DatasetBackbone:
             resolved.name,
             resolved.dataset,
             self.manifest,
-            self.locate,
+            self.open,
             backbone,
             device,
             resolved.descriptions,
@@ -94,7 +93,7 @@ class DatasetBackbone:
             "files, labels or splits": self.manifest.items_hash,
             "protocol": task.protocol(self.resolved.dataset),
             "members": [self.run(member).folder.name for member in variant.members],
-            "version": [variant.method.version, task.version],
+            "version": [variant.method.version, task.version, FORMAT_VERSION],
         }
 
     def run(self, variant: Variant, group: str = MAIN, *more: object) -> WantedRun:
@@ -132,5 +131,6 @@ def transfers(workspace: Workspace, pairs: list[DatasetBackbone]) -> list[tuple[
 
 
 def run_index(pairs: list[DatasetBackbone]) -> dict[str, object]:
-    """runs/main/<dataset>/index.json: the runs behind the current table."""
-    return {"runs": {pair.info.name: {run.variant.name: run.folder.name for run in pair.runs()} for pair in pairs}}
+    """runs/main/<dataset>/index.json: the runs behind the last table, and the entry and files that they came from."""
+    runs = {pair.info.name: {run.variant.name: run.folder.name for run in pair.runs()} for pair in pairs}
+    return {"runs": runs, "made_from": pairs[0].resolved.made_from if pairs else None}

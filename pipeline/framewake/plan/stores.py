@@ -69,16 +69,16 @@ def frames_to_encode(all_missing: Iterable[MissingRows]) -> int:
     return frames.total()
 
 
-def served(need: FeatureRequest, recipes: Iterable[Recipe]) -> FeatureRequest:
-    """The need as the largest of these stores that holds its values serves it."""
-    return next(filter(None, map(need.served_by, recipes)), need)
-
-
 def backbone_stores(workspace: Workspace, resolved: ResolvedDataset, spec: str) -> list[WantedStore]:
-    """The union of the needs. The first store holds the pooled features."""
-    needs = resolved.needs(spec)
+    """The stores of all that the rows read. The first holds the pooled features."""
+    return stores_for(workspace, resolved, spec, resolved.needs(spec))
+
+
+def stores_for(
+    workspace: Workspace, resolved: ResolvedDataset, spec: str, needs: Iterable[FeatureRequest]
+) -> list[WantedStore]:
     by_recipe: dict[Recipe, list[FeatureRequest]] = {}
-    for need in (served(need, [each.recipe for each in needs]) for need in needs):
+    for need in needs:
         by_recipe.setdefault(need.recipe, []).append(need)
     stores = []
     for recipe, some in by_recipe.items():

@@ -10,6 +10,7 @@ from framewake.errors import FramewakeError, suggest
 from framewake.files import HashCache, write_text
 from framewake.locks import locked
 from framewake.methods.registry import schema
+from framewake.migrate.workspace import upgrade
 from framewake.params import DatasetParams, Params, load_params
 from framewake.params.file import with_dataset
 from framewake.recipe import Recipe
@@ -28,16 +29,17 @@ class Workspace:
     def __init__(self, root: Path) -> None:
         self.root = root.absolute()
         self.state = self.root / ".framewake"  # this machine's caches and locks; nothing in it is versioned
-        self.backups = self.state / "shelf"  # the name that release 0.1.0 gave it
+        self.backups = self.state / "backup"
         self.results = self.root / "results"
 
     @classmethod
     def find(cls, start: Path = Path()) -> "Workspace":
-        """The workspace that holds a folder."""
+        """The workspace that holds a folder. What an earlier release stored in it is brought up to date first."""
         inside = Path(os.path.abspath(start.expanduser()))
         for folder in (inside, *inside.parents) if inside.is_dir() else ():
             if (folder / PARAMS).is_file():
-                return cls(folder)
+                upgrade(workspace := cls(folder))
+                return workspace
         raise FramewakeError(
             f"There is no {PARAMS} in {inside} or above it. Change to a workspace, or make one with "
             "`framewake init DIR`."

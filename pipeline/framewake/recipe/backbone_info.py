@@ -23,7 +23,14 @@ class BackboneInfo(BaseModel):
     token_shapes: tuple[tuple[int, int], ...]  # (tokens, width) entering each block, then leaving the last
     has_text: bool
     width: int | None = None  # of an input that is not square; `size` is then its height
-    int8: Literal[True] | None = None  # whether stage 1 may multiply in 8 bits
+    int8: Literal[True] | None = None  # whether stage 1 may use int8 matrix multiplication
+
+    @classmethod
+    def unknown(cls, name: str, channels: int) -> "BackboneInfo":
+        """For features that come from elsewhere, of whose model nothing is known but their length."""
+        names = dict.fromkeys(("name", "weights", "architecture", "activation"), name)
+        pixels = {"size": 0, "resize": 0, "interpolation": "bilinear", "mean": (0, 0, 0), "std": (1, 1, 1)}
+        return cls.model_validate(names | pixels | {"channels": channels, "token_shapes": (), "has_text": False})
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -27,16 +27,8 @@ class BlockSummaries:
 
 
 @dataclass(frozen=True)
-class AdapterTokens:
-    """`tokens` after `cut` blocks, `outputs` after the last, and `features`: all that TSAM's adapters read."""
-
-    cut: int
-    storage: Storage = "int8"
-
-
-@dataclass(frozen=True)
 class Speeds:
     """`speeds` (rows, columns) of a video's patches since the stored frame before, in patches. It needs no backbone."""
 
 
-Output = Pooled | Tokens | BlockSummaries | AdapterTokens | Speeds
+Output = Pooled | Tokens | BlockSummaries | Speeds

@@ -8,26 +8,15 @@ from pydantic import TypeAdapter
 
 from framewake.files import hash_value
 from framewake.recipe.backbone_info import BackboneInfo
-from framewake.recipe.outputs import AdapterTokens, BlockSummaries, Output, Pooled, Speeds, Tokens
+from framewake.recipe.outputs import BlockSummaries, Output, Pooled, Speeds, Tokens
 from framewake.recipe.sampling import Augmented, Clips, Sampling, Spaced, Stills, Strided, Texts
 
 KEY_LENGTH = 12
 
-_SAMPLINGS = {sampling.__name__.lower(): sampling for sampling in (Stills, Strided, Spaced, Clips)}
-_OUTPUTS = {"pooled": Pooled, "patches": Tokens, "blocks": BlockSummaries, "tokens": AdapterTokens, "speeds": Speeds}
-# Format version 1 has a name for each pair that it knows, and these must keep their keys.
-_VERSION_1_KINDS = {
-    (Augmented, Pooled): "trajectories",
-    (Strided, Pooled): "frames",
-    (Spaced, Pooled): "frames",
-    (Clips, AdapterTokens): "tokens",
-    (Texts, Pooled): "text",
-}
-_VERSION_1_FIELDS = {
-    *("kind", "backbone", "algorithm", "augment", "stride", "frames", "whole_frame", "cut", "flip", "storage"),
-    *("name", "weights", "architecture", "activation", "size", "resize", "interpolation", "mean", "std"),
-    *("channels", "token_shapes", "has_text"),
-}
+_SAMPLINGS = {sampling.__name__.lower(): sampling for sampling in (Stills, Augmented, Strided, Spaced, Clips)}
+_OUTPUTS = {"pooled": Pooled, "patches": Tokens, "blocks": BlockSummaries, "speeds": Speeds}
+# A store's kind is the name of its output, but for the pooled features of these samplings.
+_POOLED_KINDS = {Augmented: "trajectories", Strided: "frames", Spaced: "frames", Texts: "text"}
 
 
 @dataclass(frozen=True)
@@ -40,11 +29,22 @@ class Recipe:
     algorithm: int = 0  # the version of the code that computes the features; 0 stands for today's
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "algorithm", self.algorithm or current_algorithm(self.sampling))
+        object.__setattr__(self, "algorithm", self.algorithm or self._current_algorithm)
+
+    @property
+    def _current_algorithm(self) -> int:
+        """Add a term when some recipes come to give other features, so that no old row is served beside new ones."""
+        draws_by_image = isinstance(self.sampling, Augmented) and self.sampling.augment.kind == "authors_code"
+        return 1 + draws_by_image + bool(self.backbone.int8)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether this framewake would compute other features than the one that made this recipe."""
+        return self.algorithm < self._current_algorithm
 
     @property
     def kind(self) -> str:
-        return _VERSION_1_KINDS.get((type(self.sampling), type(self.output))) or _name(_OUTPUTS, self.output)
+        return (self.output == Pooled() and _POOLED_KINDS.get(type(self.sampling))) or _name(_OUTPUTS, self.output)
 
     @property
     def is_text(self) -> bool:
@@ -73,18 +73,12 @@ class Recipe:
     def store_name(self) -> str:
         return f"{self.kind}-{self.key}.zarr"
 
-    @property
-    def format_version(self) -> int:
-        """The lowest format that can hold the store, so that an older framewake reads all that it can."""
-        values = self.to_json()
-        return 1 if values.keys() | values["backbone"].keys() <= _VERSION_1_FIELDS else 2
-
     def to_json(self) -> dict[str, Any]:
         """One flat mapping. A field that is None is left out, so a new one changes no old key."""
         values: dict[str, Any] = {"kind": self.kind, "algorithm": self.algorithm}
         values |= vars(self.sampling) | vars(self.output)
         values["backbone"] = self.backbone.model_dump(mode="json", exclude_none=True)
-        if (type(self.sampling), type(self.output)) not in _VERSION_1_KINDS:
+        if self.kind not in ("frames", "text"):  # whose other fields tell their sampling
             values["sampling"] = _name(_SAMPLINGS, self.sampling)
         if isinstance(self.sampling, Augmented):
             values["augment"] = self.sampling.augment.model_dump(mode="json", exclude={"schedules"})
@@ -97,20 +91,12 @@ class Recipe:
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Recipe":
         """Raises ValueError, KeyError or TypeError where `values` is no recipe."""
-        sampling: type
-        if "sampling" in values:
-            sampling, output = _SAMPLINGS[values["sampling"]], _OUTPUTS[values["kind"]]
-        else:
-            sampling, output = {kind: pair for pair, kind in _VERSION_1_KINDS.items()}[values["kind"]]
-            sampling = Strided if "stride" in values else sampling
+        implied = {"text": Texts, "frames": Strided if "stride" in values else Spaced}
+        sampling = implied.get(values["kind"]) or _SAMPLINGS[values["sampling"]]
+        output = Pooled if values["kind"] in _POOLED_KINDS.values() else _OUTPUTS[values["kind"]]
         values = values | ({"crop": "whole"} if values.get("whole_frame") else {})
         backbone = BackboneInfo.model_validate(values["backbone"])
         return cls(backbone, _built(sampling, values), _built(output, values), values["algorithm"])
-
-
-def current_algorithm(sampling: Sampling) -> int:
-    """Raise it when the same recipe would give other features, so that no old row is served beside new ones."""
-    return 2 if isinstance(sampling, Augmented) and sampling.augment.kind == "authors_code" else 1
 
 
 def _name(types: dict[str, Any], value: object) -> str:

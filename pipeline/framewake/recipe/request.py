@@ -1,10 +1,9 @@
 """One array that a method reads."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from framewake.datasets import SPLITS, Split
-from framewake.recipe.outputs import AdapterTokens, Pooled, Tokens
 from framewake.recipe.recipe import Recipe
 
 
@@ -21,18 +20,6 @@ class FeatureRequest:
     def is_input(self) -> bool:
         """Whether a model is given it to predict from. Texts and training-only arrays serve `fit` alone."""
         return "test" in self.splits and not self.recipe.is_text
-
-    def served_by(self, other: Recipe) -> "FeatureRequest | None":
-        """The same values in a larger store, where `other` holds them."""
-        own, larger = self.recipe.output, other.output
-        if not isinstance(larger, AdapterTokens) or replace(other, output=own).key != self.recipe.key:
-            return None
-        arrays = {
-            Pooled(): "features",
-            Tokens(other.backbone.depth, larger.storage): "outputs",
-            Tokens(larger.cut, larger.storage): "tokens",
-        }
-        return replace(self, recipe=other, array=arrays[own]) if own in arrays else None
 
     def to_json(self) -> dict[str, Any]:
         return {"recipe": self.recipe.to_json(), "array": self.array, "views": self.views, "splits": list(self.splits)}

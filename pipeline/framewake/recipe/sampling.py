@@ -20,7 +20,7 @@ class Stills(Pictures):
 
 @dataclass(frozen=True)
 class Augmented(Pictures):
-    """The image as it is, and a trajectory for each schedule. The number of schedules is no part of it."""
+    """A trajectory of augmented pictures for each schedule. The number of schedules is no part of it."""
 
     augment: AugmentSettings
 

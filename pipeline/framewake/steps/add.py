@@ -7,14 +7,12 @@ from typing import Any
 
 from framewake.backbones.spec import parse_spec
 from framewake.console import say
-from framewake.datasets.medium import detect_medium
 from framewake.errors import FramewakeError
 from framewake.params import Medium, Task
-from framewake.params.dataset import DEFAULT_BACKBONE, FIXED_MEDIA
-from framewake.plan.resolve import DEMO_PREFIX, IMPORTED, resolve_dataset, source_of
+from framewake.params.dataset import FIXED_MEDIA
+from framewake.plan.resolve import DEMO_PREFIX, IMPORTED, resolve_dataset
 from framewake.plan.stores import frames_to_encode, missing_rows, wanted_stores
 from framewake.plan.workspace import Workspace
-from framewake.steps.recommend import recommended_keys
 from framewake.steps.scan import introduce
 
 
@@ -35,11 +33,11 @@ def add_dataset(
     known = workspace.params.datasets.get(name)
     if known and known.path == IMPORTED:
         raise FramewakeError(f"'{name}' holds imported features. Add the media under another name.")
-    specs = [_spec(workspace, spec) for spec in backbones or ([] if known else [DEFAULT_BACKBONE])]
+    specs = [_spec(workspace, spec) for spec in backbones or ()]
     written = str(path) if str(path).startswith(DEMO_PREFIX) else _path(workspace, path)
     is_new, has_moved = not known or known.task != task, not known or known.path not in (None, written)
-    if medium or is_new:
-        medium = _medium(workspace, name, task, written, medium, layout)
+    if task in FIXED_MEDIA and medium not in (None, FIXED_MEDIA[task]):
+        raise FramewakeError(f"The task {task} takes {FIXED_MEDIA[task]}s. Leave out --medium, or change --task.")
     given: dict[str, Any] = {
         "task": task,
         "medium": medium,
@@ -51,15 +49,12 @@ def add_dataset(
         "int8": int8,
     }
     # What suited the former path or task is dropped.
-    outdated = ["layout"] * has_moved + ["medium", "methods", "crop", "width"] * is_new if known else []
+    outdated = ["layout"] * has_moved + ["medium", "methods", "width"] * is_new if known else []
     entry = dict.fromkeys(outdated) | {key: value for key, value in given.items() if value is not None}
 
     workspace.params, _ = workspace.with_dataset(name, entry)
     resolved = resolve_dataset(workspace, name)
-    if is_new:
-        entry |= recommended_keys(workspace, resolved, entry)
-        workspace.params, _ = workspace.with_dataset(name, entry)
-        resolved = resolve_dataset(workspace, name, resolved.manifest)
+    entry |= resolved.learned
     all_missing = [missing_rows(workspace, resolved, store) for store in wanted_stores(workspace, resolved)]
     workspace.save_dataset(name, entry)
 
@@ -67,12 +62,6 @@ def add_dataset(
     frames, megabytes = frames_to_encode(all_missing), sum(missing.bytes for missing in all_missing) / 1e6
     verb = "Updated" if known else "Added"
     say(f"{verb} '{name}': {frames:,} frames to encode, {megabytes:,.1f} MB. Next: framewake run")
-
-
-def _medium(workspace: Workspace, name: str, task: Task, path: str, given: Medium | None, layout: str | None) -> Medium:
-    if task in FIXED_MEDIA and given not in (None, FIXED_MEDIA[task]):
-        raise FramewakeError(f"The task {task} takes {FIXED_MEDIA[task]}s. Leave out --medium, or change --task.")
-    return given or detect_medium(task, source_of(workspace, name, path), layout, workspace.root)
 
 
 def _path(workspace: Workspace, path: Path) -> str:

@@ -9,12 +9,12 @@ from framewake.console import progress, say
 from framewake.datasets import Item
 from framewake.errors import FramewakeError
 from framewake.files import refuse_occupied, write_text
+from framewake.migrate.stores import open_store
 from framewake.plan.resolve import saved_manifest
 from framewake.plan.workspace import Workspace
 from framewake.steps.exchange_labels import LABELS, RECIPE, write_labels
 from framewake.steps.inspect import describe_store, find_stores
-from framewake.store import FeatureStore
-from framewake.store.exchange import HDF5_SUFFIXES, MAIN_ARRAYS, Record, write_hdf5, write_npy
+from framewake.store.exchange import HDF5_SUFFIXES, Record, write_hdf5, write_npy
 
 ONNX = ".onnx"
 
@@ -40,7 +40,7 @@ def export_model(
 def export_features(name: str, target: Path) -> None:
     """`name` is a dataset or a store. `target` is an HDF5 file, or else a folder for npy files."""
     refuse_occupied(target)
-    store = FeatureStore(_one_store(name))
+    store, *views = map(open_store, _stores(name))
     if store.recipe.is_text:
         raise FramewakeError("A text store is not exported. Read it with framewake.open_store.")
     manifest = saved_manifest(Workspace(store.path.parent.parent.parent), store.path.parent.name)
@@ -50,6 +50,9 @@ def export_features(name: str, target: Path) -> None:
         with progress("Exporting", len(store), "items") as advance:
             for item_id in store.ids:
                 arrays = {array: values for array, values in store[item_id].items() if values.size}
+                if manifest and manifest.task == "images" and "features" in arrays:
+                    arrays = {"clean": arrays["features"]}  # as the exchange format calls it, beside `trajectories`
+                arrays |= {name: values for each in views if item_id in each for name, values in each[item_id].items()}
                 yield Record(item_id, arrays, _about(items[item_id]) if item_id in items else {})
                 advance(1)
 
@@ -62,16 +65,17 @@ def export_features(name: str, target: Path) -> None:
     say(f"Exported {len(store):,} items to {target}")
 
 
-def _one_store(name: str) -> Path:
-    stores = find_stores(name)
+def _stores(name: str) -> list[Path]:
+    """The store that is named; or a dataset's pooled features, and then its augmented views if it has any."""
+    stores, views = find_stores(name), []
     if len(stores) > 1:
-        # Of a dataset's stores, the one with the pooled features.
         about = {store: describe_store(store) for store in stores}
-        pooled = [s for s in stores if about[s]["kind"] != "text" and about[s]["arrays"].keys() & set(MAIN_ARRAYS)]
-        stores = [store for store in pooled if about[store]["current"]] or stores
+        current = {store: about[store]["kind"] for store in stores if about[store]["current"]}
+        stores = [store for store, kind in current.items() if kind in ("pooled", "frames")] or stores
+        views = [store for store, kind in current.items() if kind == "trajectories"]
     if len(stores) > 1:
         raise FramewakeError(f"'{name}' has several stores. Name one: {', '.join(store.name for store in stores)}.")
-    return stores[0]
+    return stores + views
 
 
 def _about(item: Item) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from framewake.files import HASH_LENGTH
 from framewake.params import AugmentSettings, Task, VideoSettings
 from framewake.params.dataset import FIXED_MEDIA
 from framewake.plan.resolve import IMPORTED, ResolvedDataset, last_import
-from framewake.plan.stores import backbone_stores
+from framewake.plan.stores import WantedStore, stores_for
 from framewake.plan.workspace import Workspace
 from framewake.recipe import BackboneInfo
 from framewake.steps.exchange_labels import LABELS, LabelFinder, own_entry, read_labels
@@ -119,12 +119,18 @@ def _resolved(workspace: Workspace, name: str, found: _Found, unmatched: list[st
     root = f"data/{IMPORTED}"
     manifest = Manifest(dataset.task, root, items, IMPORTED, notes=tuple(notes), skipped=absent, drawn=drawn)
     check_manifest(name, manifest, dataset)
-    backbones = {IMPORTED: _backbone(min(found.widths))}
+    backbones = {IMPORTED: BackboneInfo.unknown(IMPORTED, min(found.widths))}
     return ResolvedDataset(name, dataset, manifest, backbones, {IMPORTED: [IMPORTED]}, {})
 
 
 def _store(workspace: Workspace, resolved: ResolvedDataset, found: _Found) -> None:
-    store = backbone_stores(workspace, resolved, IMPORTED)[0]
+    setup = resolved.setups[IMPORTED]
+    views = [setup.trajectories] if found.trajectories else []
+    for store in stores_for(workspace, resolved, IMPORTED, [setup.pooled, *views]):
+        _fill(workspace, resolved, store, found)
+
+
+def _fill(workspace: Workspace, resolved: ResolvedDataset, store: WantedStore, found: _Found) -> None:
     jobs = prepare_store(workspace, resolved, store).jobs
     with (
         StoreWriter(store.path, store.recipe, IMPORTED, backup=workspace.backup(store.path)) as writer,
@@ -186,13 +192,6 @@ def _rows(job: Job, arrays: dict[str, np.ndarray]) -> Iterator[Rows]:
     if "frame" in arrays:
         yield Rows("frames", job.hash, arrays)
     if job.clean:
-        yield Rows("clean", job.hash, {"clean": arrays["clean"][None]})
+        yield Rows("images", job.hash, {"features": arrays["clean"][None]})
     for view in job.views:
         yield Rows("trajectories", row_key(job.hash, view), {"trajectories": arrays["trajectories"][view, None]})
-
-
-def _backbone(channels: int) -> BackboneInfo:
-    """Nothing is known of the model but the length of its features. Rows are keyed by their own content."""
-    unknown = dict.fromkeys(("name", "weights", "architecture", "activation"), IMPORTED)
-    pixels = {"size": 0, "resize": 0, "interpolation": "bilinear", "mean": (0, 0, 0), "std": (1, 1, 1)}
-    return BackboneInfo.model_validate(unknown | pixels | {"channels": channels, "token_shapes": (), "has_text": False})

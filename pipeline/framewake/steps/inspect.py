@@ -7,10 +7,11 @@ from typing import Any
 
 from framewake.errors import FramewakeError, suggest
 from framewake.files import read_derived
+from framewake.migrate.runs import open_run
+from framewake.migrate.stores import open_store
 from framewake.plan.workspace import Workspace
-from framewake.store import FeatureStore
 from framewake.store.ledger import Ledger, read_attributes, read_header
-from framewake.store.runs import Run, is_run
+from framewake.store.runs import is_run
 
 
 def find_stores(name: str | None) -> list[Path]:
@@ -34,7 +35,7 @@ def folder_bytes(folder: Path) -> int:
 
 
 def describe_store(path: Path) -> dict[str, Any]:
-    store = FeatureStore(path)
+    store = open_store(path)
     ledger, ids = Ledger(path, store.recipe), read_attributes(path / "ids")
     reasons = read_attributes(path / "skipped")
     skipped = {item_id: reasons[content] for item_id, content in sorted(ids.items()) if content in reasons}
@@ -75,4 +76,4 @@ def _runs_on(store: Path, key: str) -> list[str]:
     root = store.parent.parent.parent
     records = sorted(root.glob(f"runs/*/{store.parent.name}/*/run.json"))
     runs = filter(is_run, (file.parent for file in records))
-    return [run.relative_to(root).as_posix() for run in runs if key in Run(run).record["stores"]]
+    return [run.relative_to(root).as_posix() for run in runs if key in open_run(run).record["stores"]]

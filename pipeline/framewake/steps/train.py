@@ -2,14 +2,15 @@
 
 import time
 from importlib.metadata import version
+from pathlib import Path
 
 from framewake.console import say
 from framewake.datasets.listing import counted
 from framewake.files import write_json
-from framewake.methods.training import PendingRun, describe_run, retested, train_runs
+from framewake.methods.base import Variant
+from framewake.methods.training import describe_run, retested, train_runs
 from framewake.plan.resolve import saved_dataset
 from framewake.plan.runs import DatasetBackbone, WantedRun, run_index, with_backbones
-from framewake.plan.stores import served
 from framewake.plan.workspace import MAIN, Workspace
 from framewake.steps.gpus import claim_gpu
 from framewake.store.runs import Run, RunResult, is_run, save_run
@@ -30,14 +31,15 @@ def train_missing(pair: DatasetBackbone, runs: list[WantedRun]) -> None:
     missing = {run.folder: run for run in runs if not is_run(run.folder)}
     if not missing:
         return
-    pending = [
-        PendingRun(run.variant, folder, [pair.run(member).folder for member in run.variant.members])
-        for folder, run in missing.items()
-    ]
+    wanted = {run.variant: run for run in missing.values()}
+
+    def folder(variant: Variant) -> Path:
+        return (wanted.get(variant) or pair.run(variant)).folder
+
     start = time.monotonic()
     with claim_gpu(pair.workspace):
-        for finished, result in train_runs(pair.data, pending):
-            save(pair, missing[finished.folder], result)
+        for variant, result in train_runs(pair.data, list(wanted), folder):
+            save(pair, wanted[variant], result)
     names = ", ".join(dict.fromkeys(run.variant.name for run in missing.values()))
     say(f"{pair.resolved.name}: trained {counted(len(missing), 'run')} in {time.monotonic() - start:.1f} s: {names}")
 
@@ -48,7 +50,7 @@ def save(pair: DatasetBackbone, run: WantedRun, result: RunResult) -> None:
         "dataset": pair.resolved.name,
         "backbone": pair.info.name,
         "recipe": needs[0].recipe.to_json(),
-        "stores": sorted({served(need, pair.stores).recipe.key for need in run.variant.needs.values()}),
+        "stores": sorted({need.recipe.key for need in run.variant.needs.values()}),
         "data": pair.depends_on(run.variant),
         "versions": {package: version(package) for package in _RECORDED_VERSIONS},
     }

@@ -11,6 +11,7 @@ from framewake.backbones.describe import resolve_spec
 from framewake.console import progress
 from framewake.errors import FramewakeError
 from framewake.files import HashCache
+from framewake.migrate.stores import open_store
 from framewake.plan.resolve import IMPORTED, ResolvedDataset, saved_dataset
 from framewake.plan.stores import WantedStore, wanted_stores
 from framewake.plan.workspace import PARAMS, Workspace
@@ -29,7 +30,7 @@ def _workspace_of(store: Path) -> Workspace | None:
 
 def least_cosine(path: Path) -> float:
     """The lowest cosine that a sound store has. Rounding is coarser if it, or the live sample, is int8 or bf16_all."""
-    recipe, workspace = FeatureStore(path).recipe, _workspace_of(path)
+    recipe, workspace = open_store(path).recipe, _workspace_of(path)
     precisions = {shard.precision for shard in Ledger(path, recipe).sound().values()}
     precisions |= {workspace.params.extract.precision} if workspace else set()
     return 0.99 if recipe.backbone.int8 or "bf16_all" in precisions else 0.999
@@ -38,7 +39,7 @@ def least_cosine(path: Path) -> float:
 def checksum_faults(path: Path) -> list[str]:
     """Read every shard. The workspace remembers what was found, so that the next run repairs it."""
     try:
-        recipe = FeatureStore(path).recipe
+        recipe = open_store(path).recipe
     except FramewakeError as error:
         return [str(error)]
     ledger, workspace = Ledger(path, recipe), _workspace_of(path)
@@ -62,7 +63,7 @@ def live_agreement(path: Path) -> float | None:
     wanted = next((each for each in wanted_stores(workspace, resolved) if each.path == path), None)
     if not wanted or wanted.spec == IMPORTED:
         return None
-    store, cosines = FeatureStore(path), []
+    store, cosines = open_store(path), []
     for rows in _encode_sample(workspace, resolved, wanted, store):
         for name in rows.arrays.keys() - {"frame", "time", "cut_tokens"}:
             fresh = rows.arrays[name]

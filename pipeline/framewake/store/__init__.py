@@ -2,7 +2,7 @@
 
 from framewake.store.feature_set import Batch, FeatureSet
 from framewake.store.quantise import as_stored
-from framewake.store.reader import FeatureStore, open_store
+from framewake.store.reader import FeatureStore
 from framewake.store.rows import Job, Rows, Skipped, row_key, text_key
 from framewake.store.writer import StoreWriter
 
@@ -15,7 +15,6 @@ __all__ = [
     "Skipped",
     "StoreWriter",
     "as_stored",
-    "open_store",
     "row_key",
     "text_key",
 ]

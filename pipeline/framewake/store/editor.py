@@ -9,7 +9,7 @@ from framewake.files import link_or_copy, read_derived, write_json
 from framewake.locks import locked
 from framewake.recipe import Recipe
 from framewake.store.ledger import Hasher, Ledger, Shard, entry_folder, read_attributes, read_header, write_attributes
-from framewake.store.schema import Table, tables
+from framewake.store.schema import FORMAT_VERSION, Table, tables
 from framewake.store.shard_backup import ShardBackup
 
 
@@ -26,7 +26,7 @@ class StoreEditor:
         """The attributes of the store's root group."""
         return {
             "format": "framewake",
-            "format_version": self.recipe.format_version,
+            "format_version": FORMAT_VERSION,
             "key": self.recipe.key,
             "recipe": self.recipe.to_json(),
             "tables": {

@@ -25,7 +25,7 @@ class FeatureSet:
 
     name: str
     items: Sequence[Item]
-    needs: Mapping[str, FeatureRequest]  # as the stores serve them
+    needs: Mapping[str, FeatureRequest]
     stores: Mapping[str, FeatureStore]  # by the same names
     descriptions: Mapping[str, list[str]] = field(default_factory=dict)  # label -> its texts in the need `text`
     masks: MaskFolder = MaskFolder(Path())  # noqa: RUF009 (it is frozen)

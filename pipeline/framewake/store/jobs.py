@@ -5,10 +5,10 @@ from collections.abc import Callable
 from math import ceil
 from pathlib import Path
 
-from framewake.recipe import Augmented, Clips, Recipe, Spaced, Strided
+from framewake.recipe import Clips, Recipe, Spaced, Strided
 from framewake.store.ledger import Coverage
 from framewake.store.rows import Job, row_key
-from framewake.store.schema import tables
+from framewake.store.schema import VIEW_TABLES, tables
 
 _NOTHING = Coverage(())
 
@@ -22,34 +22,29 @@ def job_for(
         complete = stored.is_complete(main, content)
         return None if complete else Job(content, path, present=stored.positions(main, content), length=length)
 
-    def absent(table: str, count: int) -> tuple[int, ...]:
-        return tuple(view for view in range(count) if not stored.is_complete(table, row_key(content, view)))
+    if main not in VIEW_TABLES:
+        return None if stored.is_complete(main, content) else Job(content, path, clean=True)
+    missing = tuple(view for view in _views(recipe, views) if not stored.is_complete(main, row_key(content, view)))
+    return Job(content, path, views=missing) if missing else None
 
-    if isinstance(recipe.sampling, Clips):
-        clean, missing = False, absent(main, max(views, 1))
-    else:
-        clean = not stored.is_complete(main, content)
-        missing = absent("trajectories", views) if isinstance(recipe.sampling, Augmented) else ()
-    return Job(content, path, clean, missing) if clean or missing else None
+
+def _views(recipe: Recipe, count: int) -> range:
+    """Every clip has its plain view, which is number 0."""
+    return range(max(count, isinstance(recipe.sampling, Clips)))
 
 
 def stored_test(recipe: Recipe, stored: Coverage) -> Callable[[str, int], bool]:
     """Whether `job_for` would give None for a content and its views. It is quick enough for a million files."""
     main, has = next(iter(tables(recipe))), stored.is_complete
-    if isinstance(recipe.sampling, Clips):
-        return lambda content, views: all(has(main, row_key(content, view)) for view in range(max(views, 1)))
-    if isinstance(recipe.sampling, Augmented):
-        return lambda content, views: (
-            has(main, content) and (not views or all(has("trajectories", row_key(content, n)) for n in range(views)))
-        )
+    if main in VIEW_TABLES:
+        return lambda content, views: all(has(main, row_key(content, view)) for view in _views(recipe, views))
     return lambda content, views: has(main, content)
 
 
 def job_keys(recipe: Recipe, job: Job) -> list[tuple[str, str]]:
     """The tables and keys that a job adds to."""
     main = next(iter(tables(recipe)))
-    views = [("trajectories" if main == "clean" else main, row_key(job.hash, view)) for view in job.views]
-    return [(main, job.hash), *views] if job.clean or recipe.has_frame_rows else views
+    return [(main, row_key(job.hash, view)) for view in job.views] or [(main, job.hash)]
 
 
 def job_rows(recipe: Recipe, job: Job) -> Counter[str]:
@@ -60,7 +55,5 @@ def job_rows(recipe: Recipe, job: Job) -> Counter[str]:
             return Counter({main: max(ceil(job.length / stride) - len(job.present), 1)})
         case Spaced(frames):
             return Counter({main: max(min(frames, job.length) - len(job.present), 1)})
-        case Clips():
-            return Counter({main: len(job.views)})
         case _:
-            return +Counter({main: int(job.clean), "trajectories": len(job.views)})
+            return Counter({main: len(job.views) or 1})

@@ -8,7 +8,7 @@ import xarray
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from framewake.store.schema import ONE_ROW_TABLES, VIEW_TABLES, Array, Table
+from framewake.store.schema import VIEW_TABLES, Array, Table
 
 ReadRows = Callable[[str, np.ndarray], np.ndarray]  # an array's name and row numbers, to those rows
 
@@ -38,7 +38,7 @@ def lazy_dataset(arrays: Iterable[tuple[Table, Array, list[np.ndarray]]], read: 
         index = np.full((len(by_item), max(map(len, by_item), default=1)), -1)
         for line, rows in zip(index, by_item, strict=True):
             line[: len(rows)] = rows
-        leading = ["item"] if table.name in ONE_ROW_TABLES else ["item", VIEW_TABLES.get(table.name, "position")]
+        leading = ["item"] if table.has_one_row else ["item", VIEW_TABLES.get(table.name, "position")]
         lazy = _LazyRows(read, array, index if len(leading) > 1 else index[:, 0])
         variables[array.name] = xarray.Variable([*leading, *array.axes], indexing.LazilyIndexedArray(lazy))
     return xarray.Dataset(variables)

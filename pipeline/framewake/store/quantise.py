@@ -5,7 +5,7 @@ import numpy as np
 from framewake.errors import FramewakeError
 from framewake.recipe import Recipe
 from framewake.store.rows import Rows
-from framewake.store.schema import TOKEN_ARRAYS, tables
+from framewake.store.schema import tables
 
 _SMALLEST = 1e-4  # a normal float16, so that a constant channel or token divides safely
 
@@ -38,18 +38,12 @@ def dequantise(codes: np.ndarray, scale: np.ndarray, moments: np.ndarray) -> np.
     return tokens
 
 
-def companions(recipe: Recipe, name: str) -> tuple[str, ...]:
-    """The stored arrays that together give the array `name`."""
-    quantised = name in TOKEN_ARRAYS and getattr(recipe.output, "storage", None) == "int8"
-    return (name, f"{name}_scale", f"{name}_moments") if quantised else (name,)
-
-
 def to_stored(recipe: Recipe, rows: Rows) -> dict[str, np.ndarray]:
     """Every array of the rows' table, in its stored type."""
     parts: dict[str, np.ndarray] = {}
     with np.errstate(over="ignore", invalid="ignore"):  # checked below
         for name, values in rows.arrays.items():
-            names = companions(recipe, name)
+            names = tables(recipe)[rows.table].companions(name)
             parts.update(zip(names, quantise(values) if len(names) > 1 else (values,), strict=True))
         stored = {array.name: parts[array.name].astype(array.dtype) for array in tables(recipe)[rows.table].arrays}
     if not all(np.isfinite(values).all() for values in stored.values() if values.dtype.kind == "f"):
@@ -61,7 +55,7 @@ def to_stored(recipe: Recipe, rows: Rows) -> dict[str, np.ndarray]:
 
 
 def from_stored(parts: list[np.ndarray]) -> np.ndarray:
-    """One array's values, from what `companions` names."""
+    """One array's values, from what `Table.companions` names."""
     if len(parts) > 1:
         return dequantise(*parts)
     return parts[0].astype(np.float32) if parts[0].dtype == np.float16 else parts[0]
@@ -69,5 +63,5 @@ def from_stored(parts: list[np.ndarray]) -> np.ndarray:
 
 def as_stored(recipe: Recipe, rows: Rows) -> dict[str, np.ndarray]:
     """What writing the rows and reading them back would give."""
-    stored = to_stored(recipe, rows)
-    return {name: from_stored([stored[part] for part in companions(recipe, name)]) for name in rows.arrays}
+    stored, table = to_stored(recipe, rows), tables(recipe)[rows.table]
+    return {name: from_stored([stored[part] for part in table.companions(name)]) for name in rows.arrays}

@@ -1,6 +1,6 @@
 """Reading a store."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,9 +11,9 @@ from framewake.errors import FramewakeError
 from framewake.files import read_json
 from framewake.recipe import Recipe
 from framewake.store.ledger import REPAIR, Ledger, read_header
-from framewake.store.quantise import companions, from_stored
+from framewake.store.quantise import from_stored
 from framewake.store.row_index import RowIndex
-from framewake.store.schema import ONE_ROW_TABLES, Array, Table
+from framewake.store.schema import Array, Table
 from framewake.store.shard_reader import ShardReader
 
 if TYPE_CHECKING:
@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 class FeatureStore:
     """A store, opened for reading. Damage raises `FramewakeError`: it never reads as numbers."""
 
-    def __init__(self, path: Path | str) -> None:
+    def __init__(self, path: Path | str, read_recipe: Callable[[dict[str, Any]], Recipe] = Recipe.from_json) -> None:
         self.path = Path(path)
         header = read_header(self.path)
         try:
-            self.recipe = Recipe.from_json(header["recipe"])
+            self.recipe = read_recipe(header["recipe"])
         except (ValueError, KeyError, TypeError):
             raise FramewakeError(
                 f"{self.path} is not a framewake store, or its zarr.json is damaged. Check the path; in a workspace, "
@@ -62,7 +62,7 @@ class FeatureStore:
         for name, (table, _) in self._arrays.items():
             rows = self._item_rows(table.name, content)
             found = self._read_rows(name, rows[rows >= 0])
-            values[name] = found[0] if table.name in ONE_ROW_TABLES else found
+            values[name] = found[0] if table.has_one_row else found
         return values
 
     def to_xarray(self) -> "xarray.Dataset":
@@ -102,7 +102,7 @@ class FeatureStore:
     def _arrays(self) -> dict[str, tuple[Table, Array]]:
         """The arrays that hold values, without the scales and moments of int8 tokens."""
         every = {array.name: (table, array) for table in self._ledger.tables.values() for array in table.arrays}
-        helpers = {part for name in every for part in companions(self.recipe, name)[1:]}
+        helpers = {part for name, (table, _) in every.items() for part in table.companions(name)[1:]}
         return {name: place for name, place in every.items() if name not in helpers}
 
     @cached_property
@@ -132,9 +132,4 @@ class FeatureStore:
     def _read_rows(self, name: str, rows: np.ndarray) -> np.ndarray:
         table = self._arrays[name][0]
         arrays = {array.name: array for array in table.arrays}
-        return from_stored([self._reader.read(table, arrays[part], rows) for part in companions(self.recipe, name)])
-
-
-def open_store(path: Path | str) -> FeatureStore:
-    """Open the store at `path`, a folder named `<kind>-<key>.zarr`."""
-    return FeatureStore(path)
+        return from_stored([self._reader.read(table, arrays[part], rows) for part in table.companions(name)])

@@ -14,9 +14,8 @@ from framewake.files import hash_file, read_derived, read_json, replacing, write
 from framewake.intervals import percentile_interval
 from framewake.recipe import FeatureRequest
 from framewake.store.ledger import file_fault
-from framewake.store.version1 import upgraded_model, upgraded_record
+from framewake.store.schema import FORMAT_VERSION
 
-FORMAT_VERSION = 2
 RECORD, WEIGHTS, PREDICTIONS = "run.json", "weights.safetensors", "predictions.h5"
 _REMEDY = "In a workspace, delete its folder and use `framewake run`. Elsewhere, copy the run again."
 
@@ -122,7 +121,7 @@ class Run:
             raise FramewakeError(f"{self.folder} holds no {RECORD}, so it is not a run. Use `framewake run` to train.")
         if record["format_version"] > FORMAT_VERSION:
             raise FramewakeError(f"{self.folder} was written by a newer framewake. Upgrade framewake to read it.")
-        return upgraded_record(record) if record["format_version"] == 1 else record
+        return record
 
     @cached_property
     def needs(self) -> dict[str, FeatureRequest]:
@@ -130,8 +129,7 @@ class Run:
         return {name: FeatureRequest.from_json(need) for name, need in self.record["needs"].items()}
 
     def saved(self) -> Saved:
-        weights, chosen = self.weights(), self.record["chosen"]
-        return Saved(*upgraded_model(weights, chosen)) if self.record["format_version"] == 1 else Saved(weights, chosen)
+        return Saved(self.weights(), self.record["chosen"])
 
     def weights(self) -> dict[str, np.ndarray]:
         from safetensors import SafetensorError
@@ -160,8 +158,7 @@ class Run:
         return self._checked(PREDICTIONS)
 
     def _checked(self, name: str) -> Path:
-        """Format version 1 records no hashes."""
-        expected = self.record.get("files", {}).get(name)
+        expected = self.record["files"].get(name)
         if expected and file_fault(self.folder / name, expected, hash_file):
             raise DamagedFileError(self.folder / name, _REMEDY)
         return self.folder / name

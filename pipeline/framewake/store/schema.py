@@ -1,17 +1,15 @@
 """The tables and arrays that a recipe's store has. A change here is a change of format."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, singledispatch
 from math import ceil, prod
 from typing import Any
 
 import numpy as np
 
-from framewake.recipe import AdapterTokens, Augmented, BlockSummaries, Clips, Recipe, Speeds, Stills, Texts, Tokens
+from framewake.recipe import Augmented, BlockSummaries, Clips, Recipe, Speeds, Stills, Texts, Tokens
 
-FORMAT_VERSION = 2  # the newest; a store is marked with the lowest that can hold it
-TOKEN_ARRAYS = ("tokens", "outputs")
-ONE_ROW_TABLES = ("clean", "images", "texts")  # an item has one row
+FORMAT_VERSION = 3
 VIEW_TABLES = {"trajectories": "schedule", "clips": "view"}  # an item has one row for each of these
 _CHECKSUMMED = [{"name": "bytes", "configuration": {"endian": "little"}}, {"name": "crc32c"}]
 _LEDGER_BYTES_PER_ROW = 50
@@ -49,6 +47,16 @@ class Table:
     arrays: tuple[Array, ...]
     frames_per_row: int = 1  # that the backbone encodes
 
+    @property
+    def has_one_row(self) -> bool:
+        """Whether an item has one row, and not one for each of its views or frames."""
+        return self.name not in (*VIEW_TABLES, "frames")
+
+    def companions(self, name: str) -> tuple[str, ...]:
+        """The stored arrays that together give the array `name`: int8 tokens have scales and moments."""
+        quantised = any(array.name == f"{name}_scale" for array in self.arrays)
+        return (name, f"{name}_scale", f"{name}_moments") if quantised else (name,)
+
     def size(self, rows: int) -> int:
         """The bytes that one writer needs for this many rows. A single chunk is padded to its full length."""
         padded = ceil(rows / self.shard_rows) * self.shard_rows
@@ -83,29 +91,31 @@ class Table:
 
 @cache
 def tables(recipe: Recipe) -> dict[str, Table]:
-    """The first table has a row for every item."""
+    """The tables of a recipe's store, by name."""
+    return {table.name: table for table in layout(recipe)}
+
+
+@singledispatch
+def layout(recipe: Recipe) -> list[Table]:
+    """One table. The stores of earlier formats, which `framewake.migrate` describes, may have several."""
     channel = {"channel": recipe.backbone.channels}
     shard_rows = _TOKEN_SHARD_ROWS if isinstance(recipe.output, Tokens) else 256
     match recipe.sampling:
         case Texts():
-            found = [Table("texts", 64, (Array("features", "float32", channel), Array("cut_tokens", "int32", {})), 0)]
+            return [Table("texts", 64, (Array("features", "float32", channel), Array("cut_tokens", "int32", {})), 0)]
         case Augmented(augment):
             step = {"step": augment.steps}
-            found = [
-                Table("clean", 256, (Array("clean", "float32", channel),)),
-                Table("trajectories", 128, (Array("trajectories", "float32", step | channel),), augment.steps),
-            ]
+            return [Table("trajectories", 128, (Array("trajectories", "float32", step | channel),), augment.steps)]
         case Stills():
-            found = [Table("images", shard_rows, _output_arrays(recipe, {}))]
+            return [Table("images", shard_rows, _output_arrays(recipe, {}))]
         case Clips(frames):
             step = {"step": frames}
-            found = [Table("clips", 32, (*_output_arrays(recipe, step), *_clock_arrays(step)), frames)]
+            return [Table("clips", 32, (*_output_arrays(recipe, step), *_timestamp_arrays(step)), frames)]
         case _:
-            found = [Table("frames", shard_rows, (*_output_arrays(recipe, {}), *_clock_arrays({})))]
-    return {table.name: table for table in found}
+            return [Table("frames", shard_rows, (*_output_arrays(recipe, {}), *_timestamp_arrays({})))]
 
 
-def _clock_arrays(step: dict[str, int]) -> tuple[Array, ...]:
+def _timestamp_arrays(step: dict[str, int]) -> tuple[Array, ...]:
     return Array("frame", "int32", step), Array("time", "float64", step)
 
 
@@ -114,10 +124,7 @@ def _output_arrays(recipe: Recipe, step: dict[str, int]) -> tuple[Array, ...]:
     features = Array("features", "float32", step | {"channel": recipe.backbone.channels})
     match recipe.output:
         case Tokens(cut, storage):
-            return _token_arrays("tokens", "", step, shapes[cut], storage)
-        case AdapterTokens(cut, storage):
-            entering = _token_arrays("tokens", "", step, shapes[cut], storage)
-            return (*entering, *_token_arrays("outputs", "output_", step, shapes[-1], storage), features)
+            return _token_arrays(step, shapes[cut], storage)
         case BlockSummaries(count):
             return (Array("blocks", "float32", step | {"block": count, "summary": 2, "width": shapes[-1][1]}),)
         case Speeds():
@@ -130,14 +137,12 @@ def _output_arrays(recipe: Recipe, step: dict[str, int]) -> tuple[Array, ...]:
             return (features,)
 
 
-def _token_arrays(
-    name: str, prefix: str, step: dict[str, int], shape: tuple[int, int], storage: str
-) -> tuple[Array, ...]:
-    token, width = {f"{prefix}token": shape[0]}, {f"{prefix}width": shape[1]}
+def _token_arrays(step: dict[str, int], shape: tuple[int, int], storage: str) -> tuple[Array, ...]:
+    token, width = {"token": shape[0]}, {"width": shape[1]}
     if storage != "int8":
-        return (Array(name, "float16", step | token | width, True),)
+        return (Array("tokens", "float16", step | token | width, True),)
     return (
-        Array(name, "int8", step | token | width, True),
-        Array(f"{name}_scale", "float16", step | token),
-        Array(f"{name}_moments", "float16", {"moment": 2} | width),
+        Array("tokens", "int8", step | token | width, True),
+        Array("tokens_scale", "float16", step | token),
+        Array("tokens_moments", "float16", {"moment": 2} | width),
     )

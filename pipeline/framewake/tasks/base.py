@@ -11,7 +11,7 @@ from framewake.datasets import Manifest
 from framewake.errors import FramewakeError
 from framewake.files import HASH_LENGTH
 from framewake.params import DatasetParams, Medium
-from framewake.recipe import Augmented, BackboneInfo, Clips, FeatureRequest, Recipe, Sampling, Stills, Texts
+from framewake.recipe import BackboneInfo, Clips, FeatureRequest, Recipe, Sampling, Stills, Texts
 from framewake.store import FeatureSet
 from framewake.store.runs import Run, Saved, Score
 from framewake.tasks import recordings
@@ -55,8 +55,8 @@ class Task:
 
     def sampling(self, dataset: DatasetParams) -> Sampling:
         if self.medium == "image":
-            return Stills(crop=dataset.crop)
-        return Clips(dataset.clips.frames, dataset.clips.flip, crop=dataset.crop)
+            return Stills(crop=dataset.framing)
+        return Clips(dataset.clips.frames, dataset.clips.flip, crop=dataset.framing)
 
     def pooled(self, dataset: DatasetParams, info: BackboneInfo) -> FeatureRequest:
         """The backbone's own feature of each picture, which every dataset stores."""
@@ -68,7 +68,7 @@ class Task:
         assert not isinstance(sampling, Texts)
         chosen = {"resize": dataset.resize or info.resize, "int8": (dataset.int8 and info.is_vit) or None}
         recipe = Recipe(info.model_copy(update=chosen), replace(sampling, value_range=dataset.value_range))
-        return FeatureRequest(recipe, "clean" if isinstance(recipe.sampling, Augmented) else "features")
+        return FeatureRequest(recipe, "features")
 
     def check(self, dataset: DatasetParams, manifest: Manifest) -> None:
         """Refuse settings that do not suit the task or the data."""
@@ -79,10 +79,11 @@ class Task:
         """The settings that testing depends on, as JSON. They are part of each run's key."""
         return {}
 
-    def recommend(
+    def input_shape(
         self, dataset: DatasetParams, backbones: Sequence[BackboneInfo], shape: Callable[[], tuple[int, int]]
     ) -> dict[str, Any]:
-        """The sampling that `add` writes into a new entry. `shape` gives the media's usual height and width."""
+        """The `size` and `width` that suit the data, where the entry leaves them open. `shape` gives
+        the media's usual height and width."""
         return {}
 
     # Fitting and testing

@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping
 from math import prod
-from typing import Any
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from framewake.methods.base import NO_BLOCKS, Method, PlanningContext
-from framewake.methods.motion.spec import motion_needs
 from framewake.params.base import Section
-from framewake.recipe import FeatureRequest, Tokens
+from framewake.recipe import FeatureRequest
 
-_RECOMMENDED_BYTES = 5 * 10**9  # of an image dataset's training and validation tokens
+_MOST_BYTES = 5 * 10**9  # of the training and validation tokens, above which it is no default
 
 
 class AttentiveSettings(Section):
@@ -40,17 +38,13 @@ class Attentive(Method):
         return setup.dataset.section(AttentiveSettings)
 
     def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
-        if setup.task.medium == "video":
-            return {"features": setup.pooled, "outputs": motion_needs(setup)["outputs"]}
-        return {"features": setup.pooled, "outputs": setup.need(Tokens(setup.info.depth), "tokens")}
+        return {"features": setup.pooled, "outputs": setup.tokens(setup.info.depth)}
 
     def unsupported_reason(self, setup: PlanningContext) -> str:
-        return "" if setup.info.depth else NO_BLOCKS
+        return "" if setup.depth else NO_BLOCKS
 
-    def recommend(self, setup: PlanningContext) -> dict[str, Any] | None:
-        if self.unsupported_reason(setup) or len(setup.items) * prod(setup.info.token_shapes[-1]) > _RECOMMENDED_BYTES:
-            return None
-        return {}
+    def is_default(self, setup: PlanningContext) -> bool:
+        return super().is_default(setup) and len(setup.items) * prod(setup.info.token_shapes[-1]) <= _MOST_BYTES
 
 
 SECTIONS = {"attentive": AttentiveSettings}
@@ -61,6 +55,7 @@ METHODS = [
         ("images", "videos"),
         "framewake.methods.attentive.model:AttentiveModel",
         24,
+        default=True,
         joins_ensemble=True,
     )
 ]

@@ -49,6 +49,7 @@ METHODS = [
         ("images", "videos"),
         "framewake.methods.ensemble.model:EnsembleModel",
         70,
+        default=True,
         priority=5,
     )
 ]

@@ -20,7 +20,7 @@ class Estimator(BaseModel):
 
 
 class Estimators(Method):
-    def is_chosen(self, dataset: DatasetParams) -> bool:
+    def is_listed(self, dataset: DatasetParams) -> bool:
         return bool(dataset.estimators)
 
     def variants(self, setup: PlanningContext, earlier: Sequence[Variant]) -> list[Variant]:
@@ -45,6 +45,5 @@ METHODS = [
         ("images", "videos"),
         "framewake.methods.estimators.model:SklearnModel",
         place=80,
-        recommended=False,
     )
 ]

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from framewake.backbones.geometry import token_grid
-from framewake.methods.motion.descriptors import clip_read_outs
+from framewake.heads.motion.descriptors import clip_read_outs
 from framewake.recipe import FeatureRequest
 from framewake.tasks.classify.tensor_model import TensorClassifier, Tensors
 

@@ -6,7 +6,6 @@ from typing import Annotated
 from pydantic import BaseModel, Field, PositiveFloat
 
 from framewake.methods.base import Method, PlanningContext
-from framewake.methods.motion.spec import motion_needs
 from framewake.params.base import Section
 from framewake.recipe import BlockSummaries, FeatureRequest
 
@@ -45,10 +44,10 @@ class Discriminant(Method):
 
     def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         info, pooled = setup.info, {"features": setup.pooled}
-        if not info.depth:
+        if not setup.depth:
             return pooled
         if setup.task.medium == "video":
-            return pooled | motion_needs(setup)
+            return pooled | setup.clip_tokens
         widths = [width for _, width in info.token_shapes[1:]]
         fitting = (_MOST_CHANNELS - info.channels) // (widths[-1] * (2 if info.is_vit else 1))
         count = min(self.settings(setup).blocks, widths.count(widths[-1]), fitting)
@@ -76,13 +75,14 @@ class TextProbe(ZeroShot):
 _TASKS, _LOGISTIC = ("images", "videos"), "framewake.methods.linear.logistic:LogisticModel"
 SECTIONS = {"discriminant": DiscriminantSettings, "logistic": LogisticSettings}
 METHODS = [
-    Logistic("logistic", "a converged logistic regression", _TASKS, _LOGISTIC, 20, joins_ensemble=True),
+    Logistic("logistic", "a converged logistic regression", _TASKS, _LOGISTIC, 20, default=True, joins_ensemble=True),
     ZeroShot(
         "zero_shot",
         "class descriptions alone",
         _TASKS,
         "framewake.methods.linear.logistic:ZeroShotModel",
         21,
+        default=True,
         reads_text=True,
     ),
     TextProbe(
@@ -91,6 +91,7 @@ METHODS = [
         _TASKS,
         _LOGISTIC,
         22,
+        default=True,
         reads_text=True,
         priority=3,
         joins_ensemble=True,
@@ -101,6 +102,7 @@ METHODS = [
         _TASKS,
         "framewake.methods.linear.discriminant:DiscriminantModel",
         23,
+        default=True,
         priority=2,
         joins_ensemble=True,
     ),

@@ -8,7 +8,7 @@ from scipy.ndimage import uniform_filter1d
 from torch import Tensor
 from torch.nn import functional
 
-from framewake.methods.nearest.spec import NormalSettings
+from framewake.methods.normal_rows import NormalSettings
 from framewake.store import Batch
 from framewake.tasks.anomaly.normal import NormalFrames
 from framewake.tasks.anomaly.normal_scorer import NormalScorer

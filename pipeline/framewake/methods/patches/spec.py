@@ -9,9 +9,9 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from framewake.errors import FramewakeError
 from framewake.methods.base import NO_BLOCKS, Method, PlanningContext
-from framewake.methods.nearest.spec import NormalRow, NormalSettings
+from framewake.methods.normal_rows import NormalRow, NormalSettings
 from framewake.params.base import Section
-from framewake.recipe import FeatureRequest, Speeds, Strided, Tokens
+from framewake.recipe import FeatureRequest, Speeds, Strided
 from framewake.tasks.anomaly.normal import SAMPLED
 
 Scorers = tuple[Literal["memory", "gaussian"], ...]
@@ -63,7 +63,7 @@ class PatchRow(NormalRow):
 
     def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         settings, sampling = self.settings(setup), setup.pooled.recipe.sampling
-        tokens = {f"block{cut}": setup.need(Tokens(cut), "tokens") for cut in settings.blocks or ()}
+        tokens = {f"block{cut}": setup.tokens(cut) for cut in settings.blocks or ()}
         needs = {"features": setup.pooled, **tokens}
         if not isinstance(sampling, Strided):
             return needs
@@ -93,14 +93,12 @@ def _training_stride(setup: PlanningContext, settings: PatchDesign, stride: int)
 
 SECTIONS = {"patches": PatchSettings}
 METHODS: Sequence[Method] = [
-    PatchRow(
-        "patch_memory", "each patch against the nearest normal one", place=30, recommended=False, scorers=("memory",)
-    ),
+    PatchRow("patch_memory", "each patch against the nearest normal one", place=30, default=False, scorers=("memory",)),
     PatchRow(
         "patch_gaussian",
         "each patch under a Gaussian of the normal ones",
         place=31,
-        recommended=False,
+        default=False,
         priority=2,
         scorers=("gaussian",),
     ),

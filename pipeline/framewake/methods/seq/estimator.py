@@ -15,7 +15,7 @@ from framewake.methods.seq.feature_matrix import CHUNK_ROWS, FeatureMatrix
 from framewake.methods.seq.fit import TrainingSet, fit
 from framewake.methods.seq.head import Head, Scaler
 from framewake.methods.seq.settings import LEARNING_RATES, SeqSettings
-from framewake.methods.seq.training import Training
+from framewake.methods.seq.training import Training, converging_epochs
 
 _DEFAULTS = SeqSettings.model_validate({})
 
@@ -39,7 +39,7 @@ class SeqClassifier(ClassifierMixin, BaseEstimator):
         smooth_weight: float = _DEFAULTS.smooth_weight,
         gamma: float = _DEFAULTS.gamma,
         supports: int = _DEFAULTS.supports,
-        epochs: int = _DEFAULTS.epochs,
+        epochs: int | None = _DEFAULTS.epochs,
         batch_size: int = _DEFAULTS.batch_size,
         learning_rate: float = LEARNING_RATES["classes"][0],
         weight_decay: float = _DEFAULTS.weight_decays[0],
@@ -67,7 +67,7 @@ class SeqClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, labels = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y holds one class, and a classifier needs at least two.")
-        training = self._training(steps)
+        training = self._training(len(labels), steps)
 
         features = trajectories.reshape(-1, self.n_features_in_)
         chunks = np.split(features, range(CHUNK_ROWS, len(features), CHUNK_ROWS))
@@ -106,7 +106,7 @@ class SeqClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.three_d_array = True
         return tags
 
-    def _training(self, steps: int) -> Training:
+    def _training(self, items: int, steps: int) -> Training:
         """The parameters, held to the limits that params.yaml has."""
         given = self.get_params()
         own = {name: given.pop(name) for name in ("learning_rate", "weight_decay", "device", "random_state")}
@@ -119,6 +119,7 @@ class SeqClassifier(ClassifierMixin, BaseEstimator):
             first = error.errors()[0]
             raise ValueError(f"{first['loc'][0]}: {first['msg']} (found {first['input']!r}).") from None
         values = settings.model_dump(include={*given, "feature_scale", "barycenter_iterations", "exemplar_terms"})
+        values["epochs"] = settings.epochs or converging_epochs(items, settings.batch_size)
         first_seed = check_random_state(self.random_state).randint(2**31 - 1)
         return Training.model_validate(
             values | {"supports": self.supports, "inputs": "ordered", "steps": steps, "first_seed": first_seed}

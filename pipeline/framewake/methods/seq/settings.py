@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from framewake.params.base import Section
 
 # The frames of a video are so alike that a head soon learns the training videos by heart, so it starts slower.
-LEARNING_RATES = {"classes": (1e-2, 3e-3), "anomalies": (3e-4, 3e-3)}
+LEARNING_RATES = {"classes": (0.03, 0.1, 0.01), "anomalies": (3e-4, 3e-3)}
 
 Supports = Annotated[int, Field(ge=1, le=32)]
 Steps = Annotated[int, Field(ge=1, le=64)]
@@ -33,13 +33,14 @@ class SeqSettings(Section):
 
     seeds: int = Field(default=3, ge=1, le=100)
     """Heads trained for each row, with the seeds 0, 1, ... Figures are their mean."""
-    epochs: PositiveInt = 10
-    """Passes over the training set, each of at least 10 batches. The best is chosen on validation data."""
+    epochs: PositiveInt | None = None
+    """Passes over the training set, each of at least 10 batches. The best is chosen on validation data. By default 10,
+    or for fixed classes as many more as make 360 steps."""
     batch_size: int = Field(default=64, ge=1, le=4096)
     """Query sequences in a training step."""
     learning_rates: tuple[PositiveFloat, ...] | None = Field(default=None, min_length=1, max_length=16)
-    """AdamW's peak rates to choose from. The first serves where validation data cannot rank them. By default 0.01
-    and 0.003 for images, and 0.0003 and 0.003 for anomalies."""
+    """AdamW's peak rates to choose from. The first serves where validation data cannot rank them. By default 0.03,
+    0.1 and 0.01 for fixed classes, and 0.0003 and 0.003 for anomalies."""
     weight_decays: tuple[NonNegativeFloat, ...] = Field(default=(0.01,), min_length=1, max_length=16)
     """AdamW's weight decays to choose from. The first serves where validation data cannot rank them."""
     normalize: bool = True

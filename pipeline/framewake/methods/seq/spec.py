@@ -1,25 +1,23 @@
 """SEQ's rows and experiments, as settings to train with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import product
-from math import ceil
 from typing import Any, Literal
 
 from framewake.errors import FramewakeError
 from framewake.methods.base import Experiment, Method, PlanningContext, Variant
-from framewake.methods.nearest.spec import NEEDS_VIDEO, NormalRow, NormalSettings
+from framewake.methods.normal_rows import NEEDS_VIDEO, NormalRow, NormalSettings
 from framewake.methods.seq.settings import LEARNING_RATES, SeqSettings
 from framewake.methods.seq.supervision import unsupported_supervision
-from framewake.methods.seq.training import MIN_BATCHES, Training
+from framewake.methods.seq.training import LEAST_EPOCHS, Training, converging_epochs
 from framewake.recipe import Clips, FeatureRequest
 
 SECTIONS = {"seq": SeqSettings}
 
-_OPTIMISER = {"seeds", "epochs", "batch_size", "weight_decays", "normalize", "feature_scale"}
+_OPTIMISER = {"seeds", "batch_size", "weight_decays", "normalize", "feature_scale"}
 _ALIGNMENT = {"gamma", "supports", "barycenter_iterations", "exemplar_terms"}
 _CLASSIFIER, _SCORER = "framewake.methods.seq.classifier:SeqHeads", "framewake.methods.seq.anomaly:SeqScorer"
-_CONVERGED_STEPS, _CONVERGING_RATES = 360, (0.03, 0.1, 0.01)
 _FIGURES = "framewake.methods.seq.figures"
 
 
@@ -46,7 +44,8 @@ class ClassRow(SeqRow):
     """An image's trajectories are augmented. A clip's one trajectory is its frames."""
 
     def sequences(self, setup: PlanningContext, seq: SeqSettings) -> dict[str, Any]:
-        rates = {"learning_rates": seq.learning_rates or LEARNING_RATES["classes"]}
+        epochs = seq.epochs or converging_epochs(sum(item.split == "train" for item in setup.items), seq.batch_size)
+        rates = {"learning_rates": seq.learning_rates or LEARNING_RATES["classes"], "epochs": epochs}
         if self.inputs == "clean":
             return rates
         schedules, cached, key = _cached_steps(setup)
@@ -57,21 +56,10 @@ class ClassRow(SeqRow):
     def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         if self.inputs == "clean" or isinstance(setup.pooled.recipe.sampling, Clips):
             return {"features": setup.pooled}
-        views = setup.dataset.augment.schedules
-        return {
-            "features": setup.pooled,
-            "trajectories": FeatureRequest(setup.pooled.recipe, "trajectories", views, ("train",)),
-        }
+        return {"features": setup.pooled, "trajectories": setup.trajectories}
 
-    def variants(self, setup: PlanningContext, earlier: Sequence[Variant]) -> list[Variant]:
-        return super().variants(setup, earlier) if self.inputs == "clean" or _cached_steps(setup)[0] else []
-
-    def recommend(self, setup: PlanningContext) -> dict[str, Any] | None:
-        """Enough steps to converge, and a small bank: a larger one costs more than it gains."""
-        seq = setup.dataset.section(SeqSettings)
-        batches = max(ceil(sum(item.split == "train" for item in setup.items) / seq.batch_size), MIN_BATCHES)
-        training = {"epochs": max(ceil(_CONVERGED_STEPS / batches), seq.epochs), "learning_rates": _CONVERGING_RATES}
-        return {"seq": training} | ({"augment": {"schedules": 1, "steps": 3}} if setup.task.medium == "image" else {})
+    def unsupported_reason(self, setup: PlanningContext) -> str:
+        return "" if self.inputs == "clean" or _cached_steps(setup)[0] else "augment.schedules is 0"
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +73,7 @@ class AnomalyRow(SeqRow):
         bags = {"bag_windows"} if seq.supervision == "mil" else set()
         values = seq.model_dump(include={"supervision", "top_k", "calibrate", "threshold"} | bags)
         rates = seq.learning_rates or LEARNING_RATES["anomalies"]
+        values["epochs"] = seq.epochs or LEAST_EPOCHS
         return values | {"learning_rates": rates, "steps": seq.window, "scorer": self.scorer}
 
     def unsupported_reason(self, setup: PlanningContext) -> str:
@@ -121,14 +110,20 @@ _DEVIATION = "SEQ, scored by the distance from a normal exemplar"
 METHODS: list[Method] = [
     ClassRow("baseline", _BASELINE, ("images", "videos"), _CLASSIFIER, 10, inputs="clean"),
     ClassRow(
-        "views", "the same head on augmented views, in no order", ("images",), _CLASSIFIER, 11, inputs="unordered"
+        "views",
+        "the same head on augmented views, in no order",
+        ("images",),
+        _CLASSIFIER,
+        11,
+        default=False,
+        inputs="unordered",
     ),
     ClassRow("trajectories", _TRAJECTORIES, ("images",), _CLASSIFIER, 12),
     ClassRow("seq", _SEQ, ("images", "videos"), _CLASSIFIER, 13, priority=1, align=True),
     AnomalyRow("baseline", _BASELINE, ("anomaly",), _SCORER, 10, inputs="unordered"),
     AnomalyRow("trajectories", _TRAJECTORIES, ("anomaly",), _SCORER, 12),
     AnomalyRow("seq", _SEQ, ("anomaly",), _SCORER, 13, priority=1, align=True),
-    AnomalyRow("seq_deviation", _DEVIATION, ("anomaly",), _SCORER, 14, align=True, scorer="deviation"),
+    AnomalyRow("seq_deviation", _DEVIATION, ("anomaly",), _SCORER, 14, default=False, align=True, scorer="deviation"),
     NormalSeqRow(
         "seq_normal",
         "soft-DTW distance to exemplars of normal trajectories",

@@ -6,6 +6,12 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 MIN_BATCHES = 10  # in an epoch; a small dataset would otherwise end its training after a few dozen steps
+LEAST_EPOCHS, _CONVERGED_STEPS = 10, 360
+
+
+def converging_epochs(items: int, batch_size: int) -> int:
+    """Enough epochs for a classifier's head to converge."""
+    return max(math.ceil(_CONVERGED_STEPS / max(math.ceil(items / batch_size), MIN_BATCHES)), LEAST_EPOCHS)
 
 
 class Training(BaseModel):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from framewake.heads.motion.settings import MotionDesign
 from framewake.methods.tsam.settings import TsamSettings
 
 _PROTOCOL = {"encoder", "matcher", "n_way", "shots", "episodes", "episode_seed", "logit_scale"}
@@ -51,3 +52,9 @@ class Design(TsamSettings):
         if self.encoder == "blocks":
             keys |= {"adapters"}
         return Design(**self.model_dump(include=keys))
+
+
+class AdaptedDesign(MotionDesign):
+    """An adapter that starts from `motion`."""
+
+    adapter: Design

@@ -14,7 +14,7 @@ from torch.nn import functional as F
 
 from framewake.methods.tsam.design import Design
 from framewake.methods.tsam.perceiver import Perceiver, inner_width, zero_linear
-from framewake.recipe import AdapterTokens, Clips, Recipe
+from framewake.recipe import Clips, Recipe, Tokens
 
 if TYPE_CHECKING:
     from framewake.backbones.base import Backbone
@@ -92,7 +92,7 @@ class SideAdapter(nn.Module):
 
 
 def _frames_and_cut(recipe: Recipe) -> tuple[int, int]:
-    assert isinstance(recipe.sampling, Clips) and isinstance(recipe.output, AdapterTokens)
+    assert isinstance(recipe.sampling, Clips) and isinstance(recipe.output, Tokens)
     return recipe.sampling.frames, recipe.output.cut
 
 

@@ -86,7 +86,7 @@ class TsamModel(FewShotModel):
     @classmethod
     def load(cls, settings: Design, saved: Saved, context: Context) -> Self:
         device = pick_device(context.device)
-        recipe = context.needs["features"].recipe
+        recipe = context.needs["features" if settings.encoder == "frozen" else "tokens"].recipe
         network = Network.restored(settings, recipe, lambda: context.backbone().to(device), saved.weights).to(device)
         choices = {int(key.removesuffix("shot")): Choice(**values) for key, values in saved.chosen["weights"].items()}
         return cls(network, choices, saved.chosen)

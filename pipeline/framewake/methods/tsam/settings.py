@@ -1,6 +1,6 @@
 """Settings of TSAM."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
@@ -13,8 +13,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class TsamSettings(EpisodeSettings):
     """How TSAM is trained and tested."""
 
-    methods: tuple[RowName, ...] = Field(default=get_args(RowName), min_length=1)
-    """Chooses among these rows of the table. `tsam` and `tsam_no_text` are the costly ones, and share one training."""
+    methods: tuple[RowName, ...] = ()
+    """Rows of TSAM's family, in place of its default ones and beside those in the dataset's own `methods`."""
 
     adapters: PositiveInt | None = None
     """How many of the last blocks take an adapter. By default all that are cached (`clips.cached_blocks`)."""
@@ -53,7 +53,7 @@ class TsamSettings(EpisodeSettings):
     steps: NonNegativeInt = 200
     """The most training steps, of one episode each."""
     side_steps: NonNegativeInt | None = None
-    """The same for the side adapter, whose steps are cheap. It is validated as many times. By default `steps`."""
+    """The same for the side adapter, whose steps are cheap. It is validated as many times. By default 5 × `steps`."""
     clips_per_class: int = Field(default=3, ge=2)
     """Clips of each class in a training step. Each serves as support and as query."""
     optimizer: Literal["adamw", "sgd"] = "adamw"
@@ -64,8 +64,8 @@ class TsamSettings(EpisodeSettings):
     """The same for the side adapter. By default `learning_rate`."""
     averaging: float = Field(default=0.0, ge=0, lt=1)
     """Validate and keep a moving average of the weights, over about this share of the steps so far. 0 averages none."""
-    side_averaging: float | None = Field(default=None, ge=0, lt=1)
-    """The same for the side adapter. By default `averaging`."""
+    side_averaging: float | None = Field(default=0.3, ge=0, lt=1)
+    """The same for the side adapter. Null takes `averaging`."""
     weight_decay: NonNegativeFloat = 0.0
     """The optimiser's weight decay."""
     gradient_clip: PositiveFloat = 1.0

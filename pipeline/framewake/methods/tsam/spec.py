@@ -1,72 +1,87 @@
 """TSAM's rows and experiments, as designs to train."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from framewake.errors import FramewakeError
+from framewake.heads.motion.settings import MotionDesign
 from framewake.methods.base import NO_BLOCKS, Experiment, Method, PlanningContext, Variant
-from framewake.methods.tsam.design import Design
+from framewake.methods.tsam.design import AdaptedDesign, Design
 from framewake.methods.tsam.settings import TsamSettings
 from framewake.params import DatasetParams
-from framewake.recipe import AdapterTokens, FeatureRequest
+from framewake.recipe import FeatureRequest
 
 SECTIONS = {"tsam": TsamSettings}
 _FIGURES = "framewake.methods.tsam.figures"
-# The side adapter gains for several hundred steps, and then learns a single view of each clip by heart.
-_SIDE_TRAINING = {"tsam": {"side_steps": 1000, "side_averaging": 0.3}, "clips": {"views": 2}}
+_SIDE_STEPS = 5  # for each step of the adapters in the blocks: the side adapter gains for several hundred
 
 
 @dataclass(frozen=True, eq=False)
 class TsamRow(Method):
     tasks: tuple[str, ...] = ("actions",)
     model: str = "framewake.methods.tsam.model:TsamModel"
-    default: bool = True
     reads_text: bool = True
 
-    def is_chosen(self, dataset: DatasetParams) -> bool:
-        return super().is_chosen(dataset) and self.name in dataset.section(TsamSettings).methods
+    def is_listed(self, dataset: DatasetParams) -> bool:
+        return super().is_listed(dataset) or self.name in dataset.section(TsamSettings).methods
+
+    def is_default(self, setup: PlanningContext) -> bool:
+        return not setup.dataset.section(TsamSettings).methods and super().is_default(setup)
 
     def unsupported_reason(self, setup: PlanningContext) -> str:
         design = _designs(setup)[self.name]
         if design.encoder != "frozen" and not setup.info.depth:
             return NO_BLOCKS
-        return "the backbone has no text tower" if design.matcher == "text" and not setup.info.has_text else ""
+        is_about_text = design.matcher == "text" or design.text == "training"
+        return "the backbone has no text tower" if is_about_text and not setup.info.has_text else ""
 
-    def variants(self, setup: PlanningContext, earlier: Sequence[Variant]) -> list[Variant]:
-        design = _designs(setup)[self.name]
-        if design.text == "training" and not setup.info.has_text:  # it would be `tsam` again
-            return []
-        return (
-            super().variants(setup, earlier)
-            if self.unsupported_reason(setup)
-            else [self.variant(setup, self.name, design)]
-        )
+    def settings(self, setup: PlanningContext) -> Design:
+        return _designs(setup)[self.name].essentials()
 
-    def recommend(self, setup: PlanningContext) -> dict[str, Any] | None:
-        """The text rows stay listed, so that a change of backbone brings them."""
-        encoder = _designs(setup)[self.name].encoder
-        if encoder != "frozen" and not setup.info.depth:
-            return None
-        return _SIDE_TRAINING if encoder == "side" else {}
+    def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
+        return _needs(setup, _designs(setup)[self.name])
 
     def variant(self, setup: PlanningContext, name: str, design: Design, **tags: Any) -> Variant:
         return Variant(self, name, design.essentials(), _needs(setup, design), tags)
 
 
+@dataclass(frozen=True, eq=False)
+class OnMotion(Method):
+    """An adapter that starts from the row `motion`, and trains as the section `tsam` says."""
+
+    tasks: tuple[str, ...] = ("actions",)
+    model: str = "framewake.methods.tsam.on_motion:AdaptedMotion"
+    reads_text: bool = True
+    version: int = 2
+    adapter: Literal["tsam", "side_only"] = "tsam"
+
+    def settings(self, setup: PlanningContext) -> AdaptedDesign:
+        adapter = _designs(setup)[self.adapter].changed(matcher="mean", text="never", seeds=1)
+        # A trained adapter is only one part of the mix, so a lucky checkpoint can do little harm.
+        adapter = adapter.changed(caution=adapter.caution / 3)
+        if adapter.encoder == "blocks":  # it first loses against so strong a start, and takes as long to recover
+            adapter = adapter.changed(patience=2 * adapter.patience)
+        start = MotionDesign.of(setup.dataset, has_text=setup.info.has_text)
+        return AdaptedDesign(**dict(start), adapter=adapter.essentials())
+
+    def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
+        return _with_views(setup) | ({"text": setup.text} if self.settings(setup).motion.text else {})
+
+    def unsupported_reason(self, setup: PlanningContext) -> str:
+        return "" if setup.info.depth else NO_BLOCKS
+
+
+def _with_views(setup: PlanningContext) -> dict[str, FeatureRequest]:
+    needs = {"features": setup.pooled, **setup.clip_tokens}
+    return {name: replace(need, views=setup.dataset.clips.views) for name, need in needs.items()}
+
+
 def _needs(setup: PlanningContext, design: Design) -> dict[str, FeatureRequest]:
-    dataset, text = setup.dataset, {} if design.text == "never" else {"text": setup.text}
-    output = AdapterTokens(max(setup.info.depth - dataset.clips.cached_blocks, 0), dataset.clips.storage)
-    recipe = setup.need(output, "features").recipe
-    if design.encoder == "frozen":
-        # An entry with no `methods` has always kept its features in the token store, and may have one.
-        return {
-            "features": FeatureRequest(recipe, "features")
-            if dataset.methods is None and setup.info.depth
-            else setup.pooled
-        } | text
-    arrays = ("features", "tokens", "outputs") if design.encoder == "side" else ("features", "tokens")
-    return {array: FeatureRequest(recipe, array, dataset.clips.views) for array in arrays} | text
+    needs = _with_views(setup) if design.encoder == "side" else {"features": setup.pooled}
+    if design.encoder == "blocks":
+        needs["tokens"] = _with_views(setup)["tokens"]
+    return needs | ({} if design.text == "never" else {"text": setup.text})
 
 
 def _designs(setup: PlanningContext) -> dict[str, Design]:
@@ -83,7 +98,7 @@ def _designs(setup: PlanningContext) -> dict[str, Design]:
     ordered = plain.changed(text="always" if info.has_text else "never")
     unordered = ordered.changed(order_weights=(0.0,))
     tsam = unordered.changed(encoder="blocks")
-    steps = settings.steps if settings.side_steps is None else settings.side_steps
+    steps = _SIDE_STEPS * settings.steps if settings.side_steps is None else settings.side_steps
     side = {
         "encoder": "side",
         "steps": steps,
@@ -103,21 +118,22 @@ def _designs(setup: PlanningContext) -> dict[str, Design]:
     }
 
 
-def adapter_design(setup: PlanningContext, encoder: Literal["blocks", "side"]) -> Design:
-    return _designs(setup)["tsam" if encoder == "blocks" else "side_only"]
-
-
-METHODS = [
-    TsamRow("frozen", "mean frame features, no training", place=10),
+_TSAM_ROWS = [
+    TsamRow("frozen", "mean frame features, no training", place=10, default=True),
     TsamRow("otam", "frozen features in ordered alignment (OTAM)", place=11),
     TsamRow("zero_shot", "class descriptions alone", place=12, priority=-1),  # it would ignore a user's examples
     TsamRow("tsam_no_text", "TSAM with no text at test time", place=13),
-    TsamRow("tsam", "TSAM: adapters in the last blocks, with transport", place=14),
+    TsamRow("tsam", "TSAM: adapters in the last blocks, with transport", place=14, default=True),
     TsamRow("ordered_only", "ordered transport on frozen features", place=15),
     TsamRow("side_only", "the side adapter, with order-blind transport", place=16),
     TsamRow("tsam_side", "the side adapter, with ordered transport", place=17, priority=1),
 ]
-_ROWS = {method.name: method for method in METHODS}
+_ROWS = {method.name: method for method in _TSAM_ROWS}
+METHODS = [
+    *_TSAM_ROWS,
+    OnMotion("motion_side", "the side adapter, starting from motion", place=21, adapter="side_only"),
+    OnMotion("motion_tsam", "TSAM's adapters, starting from motion", place=22),
+]
 
 
 def _takes_adapters(setup: PlanningContext) -> bool:
@@ -170,7 +186,7 @@ def _main_rows(*names: str) -> Callable[[PlanningContext], list[Variant]]:
 
     def rows(setup: PlanningContext) -> list[Variant]:
         methods = (_ROWS[name] for name in names if setup.dataset.task in _ROWS[name].tasks)
-        found = (row for method in methods if method.is_chosen(setup.dataset) for row in method.variants(setup, ()))
+        found = (row for method in methods if method.is_chosen(setup) for row in method.variants(setup, ()))
         return [row for row in found if not row.left_out]
 
     return rows

@@ -68,7 +68,7 @@ class Trainer:
 
         if not history.best_step:
             return selected(untrained, 0, validation.frozen_frames)
-        recipe = run.context.needs["features"].recipe
+        recipe = run.context.needs["tokens"].recipe
         network = Network.restored(design, recipe, lambda: _backbone(run, validation), history.best_weights)
         trained = selected(network.to(validation.device), history.best_step, history.best_frames)
         challenger = validation.choose(network, history.best_frames, fewest, with_text=False)
@@ -86,7 +86,7 @@ class Trainer:
             step_zero = validation.choose(untrained, validation.frozen_frames, min(design.shots), with_text=False)
             history = History(validations=[(0, step_zero.accuracy)])
             if not is_finished(history, design):  # else the backbone need not even load
-                recipe = run.context.needs["features"].recipe
+                recipe = run.context.needs["tokens"].recipe
                 history = fit(
                     Network.adapted(design, recipe, lambda: _backbone(run, validation), seed).to(validation.device),
                     clips,

@@ -16,7 +16,7 @@ from framewake.backbones.geometry import token_grid
 from framewake.console import progress
 from framewake.device import pick_device
 from framewake.errors import FramewakeError
-from framewake.methods.linear.logistic import Regression
+from framewake.heads.logistic import Regression
 from framewake.methods.tuned.spec import TunedSettings
 from framewake.recipe import Tokens
 from framewake.store import FeatureSet

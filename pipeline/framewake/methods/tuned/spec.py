@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from framewake.methods.base import NO_BLOCKS, Method, PlanningContext
 from framewake.params.base import Section
-from framewake.recipe import FeatureRequest, Tokens
+from framewake.recipe import FeatureRequest
 
 
 class TunedSettings(Section):
@@ -33,11 +33,10 @@ class Tuned(Method):
         return setup.dataset.section(TunedSettings)
 
     def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
-        cut = max(setup.info.depth - self.settings(setup).blocks, 0)
-        return {"features": setup.pooled, "cut_tokens": setup.need(Tokens(cut), "tokens")}
+        return {"features": setup.pooled, "cut_tokens": setup.tokens(setup.info.depth - self.settings(setup).blocks)}
 
     def unsupported_reason(self, setup: PlanningContext) -> str:
-        return "" if setup.info.depth else NO_BLOCKS
+        return "" if setup.depth else NO_BLOCKS
 
 
 SECTIONS = {"tuned": TunedSettings}
@@ -48,7 +47,6 @@ METHODS = [
         ("images",),
         "framewake.methods.tuned.model:TunedModel",
         25,
-        recommended=False,
         joins_ensemble=True,
     )
 ]

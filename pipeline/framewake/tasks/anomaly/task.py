@@ -34,18 +34,19 @@ class Anomaly(Task):
         if self.medium == "image":
             return super().sampling(dataset)
         video = dataset.video
-        crop = "whole" if video.whole_frame else dataset.crop
+        crop = "whole" if video.whole_frame else dataset.framing
         return Spaced(video.frames, crop=crop) if video.frames else Strided(video.stride, crop=crop)
 
-    def recommend(
+    def input_shape(
         self, dataset: DatasetParams, backbones: Sequence[BackboneInfo], shape: Callable[[], tuple[int, int]]
     ) -> dict[str, Any]:
         """Whole pictures in their own proportions. Stills get as many pixels as the backbone's square would have.
 
         A video gets more, but no more than it has. A `size` that the user gave stays the height.
         """
-        if dataset.crop != "centre" or dataset.width or not all(info.is_vit for info in backbones):
-            return {"crop": "whole"}
+        is_given = dataset.crop or dataset.resize or dataset.width or dataset.video.whole_frame
+        if is_given or not all(info.is_vit for info in backbones):
+            return {}
         (height, width), step = shape(), lcm(*map(size_step, backbones))
         aspect, pixels = min(max(width / height, 1 / 3), 3), backbones[0].size ** 2
         aspect = 1 if 1 / _NEARLY_SQUARE < aspect < _NEARLY_SQUARE else aspect
@@ -53,7 +54,7 @@ class Anomaly(Task):
             pixels = max(min(_VIDEO_PIXELS, height * width), min(pixels, 4 * height * width))
         size = dataset.size or step * max(round(sqrt(pixels / aspect) / step), 1)
         wide = step * max(round(size * aspect / step), 1)
-        return {"crop": "whole", "size": size} | ({"width": wide} if wide != size and not size % step else {})
+        return {"size": size} | ({"width": wide} if wide != size and not size % step else {})
 
     def validate(self, model: Scorer, val: FeatureSet, dataset: DatasetParams) -> float | None:
         from framewake.tasks.anomaly.evaluator import ranking_evaluator  # loads scikit-learn

@@ -1,6 +1,6 @@
 """Classification of images or clips into fixed classes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,6 @@ import numpy as np
 from framewake.datasets import Manifest
 from framewake.errors import FramewakeError
 from framewake.params import DatasetParams
-from framewake.recipe import Augmented, BackboneInfo, Sampling
 from framewake.store import Batch, FeatureSet
 from framewake.store.runs import Run, Saved
 from framewake.tasks.answers import Answerer, Encoder, Head, NewFile, Options, Row, likeliest
@@ -30,17 +29,8 @@ class Classify(Task):
 
     results = ClassResults
 
-    def sampling(self, dataset: DatasetParams) -> Sampling:
-        return Augmented(dataset.augment, crop=dataset.crop) if self.medium == "image" else super().sampling(dataset)
-
     def check(self, dataset: DatasetParams, manifest: Manifest) -> None:
         check_class_weights(dataset, manifest.classes())
-
-    def recommend(
-        self, dataset: DatasetParams, backbones: Sequence[BackboneInfo], shape: Callable[[], tuple[int, int]]
-    ) -> dict[str, Any]:
-        """Whole photos: squeezing them to a square costs little, and a crop may cut off what tells classes apart."""
-        return {"crop": "whole"} if self.medium == "image" and not dataset.resize else {}
 
     def protocol(self, dataset: DatasetParams) -> dict[str, Any]:
         return {"class_weights": dataset.class_weights} if dataset.class_weights else {}

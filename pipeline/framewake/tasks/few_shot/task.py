@@ -22,20 +22,20 @@ class FewShot(Task):
     results = FewShotResults
 
     def protocol(self, dataset: DatasetParams) -> dict[str, Any]:
-        return dataset.tsam.model_dump(mode="json", include=set(EpisodeSettings.model_fields))
+        return dataset.episodes.model_dump(mode="json", include=set(EpisodeSettings.model_fields))
 
     def validate(self, model: "FewShotModel", val: FeatureSet, dataset: DatasetParams) -> float | None:
         from framewake.tasks.few_shot.validation import ValidationClasses
 
-        return ValidationClasses(val, dataset.tsam).accuracy(model)
+        return ValidationClasses(val, dataset.episodes).accuracy(model)
 
     def evaluate(self, model: "FewShotModel", test: FeatureSet, dataset: DatasetParams) -> Evaluation:
         from framewake.tasks.few_shot.evaluate import evaluate
 
-        return evaluate(model, test, dataset.tsam)
+        return evaluate(model, test, dataset.episodes)
 
     def metrics(self, dataset: DatasetParams) -> list[str]:
-        return [f"{n_shot}shot" for n_shot in dataset.tsam.shots]
+        return [f"{n_shot}shot" for n_shot in dataset.episodes.shots]
 
     def answerer(self, model: "FewShotModel", options: Options, encoder: Encoder) -> Answerer:
         from framewake.tasks.few_shot.answers import answerer

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from framewake.methods.motion.embedder import PARTS, MotionEmbedder, unit_clips
+from framewake.heads.motion.embedder import PARTS, MotionEmbedder, unit_clips
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from framewake.backbones.geometry import token_grid
-from framewake.recipe import AdapterTokens, Recipe
+from framewake.recipe import Recipe, Tokens
 
 MOVING_PATCHES = 16  # of each frame
 _TIME_STEPS = 3  # that a fixed-class read-out keeps of a clip's order
@@ -40,7 +40,7 @@ class Moving:
 
 def moving_patches(clips: Mapping[str, Tensor], recipe: Recipe) -> dict[str, Moving]:
     """At the cut, and after the last block."""
-    assert isinstance(recipe.output, AdapterTokens)
+    assert isinstance(recipe.output, Tokens)
     blocks = {"early": ("tokens", recipe.output.cut), "late": ("outputs", -1)}
     return {key: Moving.of(clips[name], token_grid(recipe.backbone, n).prefix) for key, (name, n) in blocks.items()}
 

@@ -1,7 +1,7 @@
-"""Which files release 0.1.0 read otherwise, or refused. What it stored under their hashes must not serve."""
+"""Which files an earlier release read differently, or refused. What it stored for them must not serve."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,11 +14,21 @@ from framewake.media.faults import head_of, opened
 from framewake.media.formats import image_format
 from framewake.media.images import Raster, open_image, pillow_open
 from framewake.media.levels import DeepValues, upper_bits
+from framewake.media.pool import ask_each
 from framewake.media.sampling import Alive, FrameFiles
 
 _PNG_HEAD_BYTES = 1 << 16
 
 Value = TypeVar("Value")
+
+
+def read_differently(paths: Mapping[str, Path], release: str, *, stills: bool, timeout: float) -> set[str]:
+    """Of these files, by their hashes, those that `release` ("0.1" or "0.2") gave other pixels for."""
+    if release != "0.1":
+        return set()
+    asked = {content: path for content, path in paths.items() if not (stills and is_plain_still(path))}
+    answers = ask_each(still_differs if stills else video_differs, asked.values(), {}, workers=2, timeout=timeout)
+    return {content for content, answer in zip(asked, answers, strict=True) if answer is True}
 
 
 def is_plain_still(path: Path) -> bool:

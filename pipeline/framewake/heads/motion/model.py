@@ -9,9 +9,9 @@ from scipy.optimize import minimize_scalar
 from torch import Tensor
 from torch.nn import functional
 
-from framewake.methods.motion.embedder import MotionEmbedder
-from framewake.methods.motion.mixes import MIXES
-from framewake.methods.motion.spec import MotionDesign
+from framewake.heads.motion.embedder import MotionEmbedder
+from framewake.heads.motion.mixes import MIXES
+from framewake.heads.motion.settings import MotionDesign
 from framewake.store import FeatureSet
 from framewake.store.runs import Saved
 from framewake.tasks.few_shot.episodes import Episodes

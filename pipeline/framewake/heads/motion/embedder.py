@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from framewake.methods.motion.appearance import appearance, class_means, fit_appearance
-from framewake.methods.motion.descriptors import Moving, moving_patches
-from framewake.methods.motion.spec import MotionSettings
+from framewake.heads.motion.appearance import appearance, class_means, fit_appearance
+from framewake.heads.motion.descriptors import Moving, moving_patches
+from framewake.heads.motion.settings import MotionSettings
 from framewake.ops.covariance import Scatter
 from framewake.recipe import Recipe
 from framewake.store import FeatureSet
@@ -25,10 +25,7 @@ _SMOOTHING = 1 / 8  # of a clip's length: the σ over which frames are averaged,
 
 
 class MotionEmbedder:
-    """`embed` gives each of the whitened `PARTS`, and then the plain feature, side by side: `(B, T, ΣD)`.
-
-    The weights of a run from version 0.2.0 have no appearance and no class axes, and it goes without those steps.
-    """
+    """`embed` gives each of the whitened `PARTS`, and then the plain feature, side by side: `(B, T, ΣD)`."""
 
     reads = ("features", "tokens", "outputs")
 
@@ -84,8 +81,8 @@ class MotionEmbedder:
 
     def emphasised(self, part: str, frames: Tensor, gain: float) -> Tensor:
         """A part `(B, T, D)`, with `gain` times more of the directions in which the training classes differ."""
-        axes = self.weights.get(f"{part}/class_axes")
-        return frames if axes is None else frames + gain * (frames.flatten(1) @ axes.T @ axes).view_as(frames)
+        axes = self.weights[f"{part}/class_axes"]
+        return frames + gain * (frames.flatten(1) @ axes.T @ axes).view_as(frames)
 
     def features(self, frames: Tensor) -> Tensor:
         """Each embedded clip's unit mean feature `(B, C)`, which class texts can be compared with."""
@@ -96,7 +93,7 @@ class MotionEmbedder:
         if and_reversed:
             described = {part: torch.cat([frames, frames.flip(1)]) for part, frames in described.items()}
         whitened = self._whitened(described)
-        if not keep_looks and "appearance/known" in self.weights:
+        if not keep_looks:
             fitted = (self.weights[f"appearance/{name}"] for name in ("known", "coefficients"))
             whitened = whitened - appearance(self._looks(described), *fitted)
         return torch.cat([whitened, described["feature"]], dim=-1)

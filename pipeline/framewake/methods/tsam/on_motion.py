@@ -9,10 +9,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from framewake.device import pick_device
-from framewake.methods.motion.mixes import Mix
-from framewake.methods.motion.model import MotionModel
-from framewake.methods.motion.spec import AdaptedDesign
-from framewake.methods.tsam.design import Choice, Design
+from framewake.heads.motion.mixes import Mix
+from framewake.heads.motion.model import MotionModel
+from framewake.methods.tsam.design import AdaptedDesign, Choice, Design
 from framewake.methods.tsam.fit import fit
 from framewake.methods.tsam.network import Network
 from framewake.methods.tsam.selection import Validation, clearly_beats

@@ -1,0 +1,1 @@
+"""Models and solvers that several methods share."""

@@ -1,0 +1,59 @@
+"""Multinomial logistic regression on pooled features, solved by L-BFGS."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+from sklearn.preprocessing import normalize
+
+from framewake.store import FeatureSet
+
+TEXT_SCALE = 100.0  # about what CLIP and SigLIP learned in pre-training
+_ROWS_AT_ONCE, _MOST_ITERATIONS = 8192, 200
+
+
+class Regression:
+    """Σ cross-entropy + penalty / 2 · ‖W‖², on unit features that are centred and scaled to a mean square length of 1.
+
+    `from_text` adds the zero-shot logits to W x + b. The bias is then penalised too, so that few examples leave the
+    texts in charge.
+    """
+
+    def __init__(self, data: FeatureSet, classes: list[str], from_text: bool) -> None:
+        self._features, self._targets = normalize(data.vectors(), copy=False), data.targets(classes)
+        self._centre = self._features.mean(axis=0, dtype=np.float64).astype(np.float32)
+        self._features -= self._centre
+        self._spread = max(float(np.linalg.norm(self._features)) / len(data) ** 0.5, 1e-6)
+        self._features /= self._spread
+        self._values = np.zeros((len(classes), len(self._centre) + 1))  # W beside b
+        self._penalised, self._start = np.ones(len(self._centre) + 1), np.zeros_like(self._values)
+        if from_text:
+            texts = TEXT_SCALE * unit_texts(data, classes)
+            self._start = np.column_stack([self._spread * texts, texts @ self._centre])
+        else:
+            self._penalised[-1] = 0
+
+    def solve(self, penalty: float) -> tuple[np.ndarray, np.ndarray]:
+        """The weight and bias for unit features."""
+        options = {"maxiter": _MOST_ITERATIONS, "gtol": 1e-6, "ftol": 1e-7}
+        found = minimize(self._loss, self._values.ravel(), (penalty,), "L-BFGS-B", jac=True, options=options)
+        self._values = found.x.reshape(self._values.shape)
+        weight, bias = np.split(self._values + self._start, [-1], axis=1)
+        return weight / self._spread, bias[:, 0] - weight @ self._centre / self._spread
+
+    def _loss(self, flat: np.ndarray, penalty: float) -> tuple[float, np.ndarray]:
+        change = flat.reshape(self._values.shape)
+        gradient, layer = penalty * self._penalised * change, (change + self._start).astype(np.float32)
+        loss = float((gradient * change).sum() / 2)
+        for start in range(0, len(self._targets), _ROWS_AT_ONCE):
+            features, targets = (each[start : start + _ROWS_AT_ONCE] for each in (self._features, self._targets))
+            log_probabilities = log_softmax(features @ layer[:, :-1].T + layer[:, -1], axis=1)
+            own = np.arange(len(targets)), targets
+            loss -= log_probabilities[own].sum(dtype=np.float64)
+            errors = np.exp(log_probabilities.clip(min=-60))  # denormal numbers would slow the product
+            errors[own] -= 1
+            gradient += np.column_stack([errors.T @ features, errors.sum(axis=0)])
+        return loss / len(self._targets), gradient.ravel() / len(self._targets)
+
+
+def unit_texts(data: FeatureSet, classes: list[str]) -> np.ndarray:
+    return np.asarray(normalize([normalize(data.class_texts(label)).mean(axis=0) for label in classes]))

@@ -1,0 +1,1 @@
+"""Descriptors of what moves in a clip, and few-shot matching with them."""

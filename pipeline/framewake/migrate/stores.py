@@ -1,0 +1,148 @@
+"""Stores of formats 1 and 2. Two kinds held what are now several stores, and the others have not changed."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from framewake.files import link_or_copy
+from framewake.recipe import Augmented, Pooled, Recipe, Stills, Tokens
+from framewake.store import FeatureStore
+from framewake.store.editor import StoreEditor
+from framewake.store.ledger import Coverage, Ledger, Shard, file_fault, read_attributes, read_header
+from framewake.store.schema import Array, Table, layout, tables
+
+OUTDATED = "outdated-"  # starts the key of a row that no file will ask for again
+
+
+class Part(NamedTuple):
+    """One of today's stores within an old one."""
+
+    recipe: Recipe
+    table: str  # as the old store names it
+    main: str  # the old name of its main array, which also starts those of its scales and moments
+
+    def old_name(self, array: Array) -> str:
+        return array.name.replace(self.new_table.arrays[0].name, self.main)
+
+    @property
+    def new_table(self) -> Table:
+        return next(iter(tables(self.recipe).values()))
+
+
+def parts_of(values: dict[str, Any]) -> list[Part]:
+    """From the recipe in an old store or run."""
+    if values["kind"] == "tokens":
+        tokens = Recipe.from_json(values | {"kind": "patches", "sampling": values.get("sampling", "clips")})
+        outputs = replace(tokens, output=Tokens(tokens.backbone.depth, values["storage"]))
+        table = next(iter(tables(tokens)))
+        pooled = replace(tokens, output=Pooled())
+        return [Part(tokens, table, "tokens"), Part(outputs, table, "outputs"), Part(pooled, table, "features")]
+    if values["kind"] == "trajectories" and "sampling" not in values:
+        views = Recipe.from_json(values | {"sampling": "augmented"})
+        assert isinstance(views.sampling, Augmented)
+        clean = Recipe(
+            views.backbone, Stills(crop=views.sampling.crop, value_range=views.sampling.value_range), algorithm=1
+        )
+        return [Part(clean, "clean", "clean"), Part(views, "trajectories", "trajectories")]
+    [table_] = tables(recipe := Recipe.from_json(values)).values()
+    return [Part(recipe, table_.name, table_.arrays[0].name)]
+
+
+@dataclass(frozen=True, eq=False)
+class _JointRecipe(Recipe):
+    """The recipe of an old store with several parts."""
+
+    values: Any = None
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    @property
+    def kind(self) -> str:
+        return str(self.values["kind"])
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(self.values)
+
+
+@layout.register
+def _joint_layout(recipe: _JointRecipe) -> list[Table]:
+    found: dict[str, Table] = {}
+    for part in parts_of(recipe.values):
+        own = {"token": "output_token", "width": "output_width"} if part.main == "outputs" else {}
+        arrays = {array.name: array for array in found[part.table].arrays} if part.table in found else {}
+        for array in part.new_table.arrays:
+            axes = {own.get(axis, axis): size for axis, size in array.axes.items()}
+            arrays[part.old_name(array)] = replace(array, name=part.old_name(array), axes=axes)
+        found[part.table] = replace(part.new_table, name=part.table, arrays=tuple(arrays.values()))
+    return list(found.values())
+
+
+def _any_recipe(values: dict[str, Any]) -> Recipe:
+    first, *others = (part.recipe for part in parts_of(values))
+    return _JointRecipe(first.backbone, first.sampling, first.output, first.algorithm, values) if others else first
+
+
+def open_store(path: Path | str) -> FeatureStore:
+    """Open the store at `path`, a folder named `<kind>-<key>.zarr`. Nothing is written."""
+    return FeatureStore(path, _any_recipe)
+
+
+def take_over(
+    old: Path, backup: Path, editor_of: Callable[[Path, Recipe], StoreEditor], rekey: Callable[[str], str]
+) -> None:
+    """Link an old store's shards into today's stores, and delete it. It can be repeated after a kill.
+
+    No shard is rewritten. `rekey` gives each content hash its new form, and `backup` is the old store's.
+    """
+    values = read_header(old)["recipe"]
+    ledger = Ledger(old, _any_recipe(values))
+    shards = [(old, slot, shard) for (_, slot), shard in ledger.sound().items()]
+    shards += [(folder, 0, shard) for folder in sorted(backup.glob("[0-9a-f]*")) if (shard := Shard.load(folder))]
+    for part in parts_of(values):
+        stored: dict[Recipe, Coverage] = {}
+        for recipe, shard, files in _renamed(part, shards, rekey):
+            editor = editor_of(old.with_name(recipe.store_name), recipe)
+            if recipe not in stored:
+                stored[recipe] = Coverage(editor.create().sound().values())
+                _copy_lists(old, editor, rekey)
+            if not stored[recipe].holds(shard):
+                with editor.backup.staging() as staging:
+                    for array, file in files.items():
+                        link_or_copy(file, staging / array)
+                    editor.receive(staging, shard)
+                stored[recipe].add(shard)
+    shutil.rmtree(backup, ignore_errors=True)
+    (old / "zarr.json").unlink()  # first, so that what a kill leaves is not taken for a store
+    shutil.rmtree(old)
+
+
+def _renamed(
+    part: Part, shards: list[tuple[Path, int, Shard]], rekey: Callable[[str], str]
+) -> Iterator[tuple[Recipe, Shard, dict[str, Path]]]:
+    """The part's share of each whole shard, with its files by their places in a new store's first slot."""
+    table = part.new_table
+    for folder, slot, shard in (each for each in shards if each[2].table == part.table):
+        sizes = {array.name: shard.files[part.old_name(array)] for array in table.arrays}
+        files = [folder / replace(array, name=part.old_name(array)).shard_file(slot) for array in table.arrays]
+        if any(file_fault(file, size, None) for file, size in zip(files, sizes.values(), strict=True)):
+            continue  # the next run encodes its rows again
+        keys = (span.key.partition("/") for span in shard.spans)
+        spans = tuple(
+            span._replace(key=rekey(key) + slash + view)
+            for span, (key, slash, view) in zip(shard.spans, keys, strict=True)
+        )
+        recipe = part.recipe
+        if recipe.is_outdated and recipe.backbone.int8 and shard.precision != "int8":  # a GPU's rows were right
+            recipe = replace(recipe, algorithm=recipe.algorithm + 1)
+        places = {array.shard_file(0): file for array, file in zip(table.arrays, files, strict=True)}
+        yield recipe, Shard(table.name, shard.precision, spans, sizes), places
+
+
+def _copy_lists(old: Path, editor: StoreEditor, rekey: Callable[[str], str]) -> None:
+    ids = {item_id: rekey(content).removeprefix(OUTDATED) for item_id, content in read_attributes(old / "ids").items()}
+    editor.record("ids", ids, merge=True)
+    skipped = {rekey(content): reason for content, reason in read_attributes(old / "skipped").items()}
+    if skipped := {content: reason for content, reason in skipped.items() if not content.startswith(OUTDATED)}:
+        editor.record("skipped", skipped, merge=True)
