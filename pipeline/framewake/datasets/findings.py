@@ -45,7 +45,8 @@ def describe(
 
 def _class_sizes(sizes: Counter[str]) -> Iterator[str]:
     """The names show at once whether the right folders or column were read. Of many, the largest and the smallest."""
-    parts = [f"{label} ({size:,})" for label, size in sorted(sizes.items(), key=lambda pair: (-pair[1], pair[0]))]
+    ordered = sorted(sizes, key=lambda label: (-sizes[label], label))
+    parts = [f"{label if label.isprintable() else repr(label)} ({sizes[label]:,})" for label in ordered]
     if len(parts) > _NAMED_CLASSES:
         parts[8:-4] = [f"... {len(parts) - 12:,} more ..."]
     if parts:

@@ -47,7 +47,7 @@ def read_manifest_csv(path: Path, task: Task, *, stills: bool = False, alone: bo
             entry = _entry(row, locator, task)
             for name, cells in listing.sources.items():
                 if name != "group" and not row.is_blank(name) and row[name].lower() not in ("unknown", "-1"):
-                    cells[entry.id] = row[name]
+                    cells[entry.id] = row[name].removesuffix(".0")  # as pandas writes a column with gaps
             if entry.id in entries:
                 _merge(entries[entry.id], entry, row, first_rows[entry.id].line)
             else:

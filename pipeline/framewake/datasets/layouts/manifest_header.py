@@ -40,7 +40,8 @@ _NEVER_LABELS = re.compile(
     r"|(?:total|num|n)_?frames|frame_?count|frames|duration"
 )
 _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9].*")
-_FLAG = re.compile(r"(1(?:[.,]0+)?|true)|0(?:[.,]0+)?|false|", re.IGNORECASE)
+_FLAG = re.compile(r"[01](?:[.,]0+)?(?:e\+?0+)?|true|false|", re.IGNORECASE)
+_MARKS = ("1", "t")
 
 
 @dataclass
@@ -74,7 +75,7 @@ def read_table(path: Path, *, stills: bool, labelled: bool, needs_labels: bool) 
         roles[splits[0]] = "split"
     others = [name for name in others if name not in roles and not _NEVER_LABELS.fullmatch(name)]
     named = _best(others, _LABEL_NAMES)
-    flags = [name for name in others if all(map(_FLAG.fullmatch, cells[name])) and any(cells[name])]
+    flags = [name for name in others if _holds_flags(cells[name])]
     if len(flags) > 1 and "label" not in named and set(named) <= set(flags) and _is_one_hot(sample, flags, named):
         classes = {name: header.written[header.columns.index(name)] for name in flags}
         table.rows = _with_marked_class(table.rows, classes)
@@ -165,6 +166,12 @@ def _holds_splits(name: str, values: list[str]) -> bool:
     return None not in splits and len(splits) > (0 if _SPLIT_NAMES.fullmatch(name) else 1)
 
 
+def _holds_flags(values: list[str]) -> bool:
+    """A few other cells, such as a total, are then reported with their line."""
+    filled = list(filter(None, values))
+    return sum(bool(_FLAG.fullmatch(value)) for value in filled) > 0.8 * len(filled)
+
+
 def _may_hold_classes(name: str, values: list[str]) -> bool:
     """Not a file's source, a second file, a measurement, or a value that each file has to itself."""
     filled = list(filter(None, values))
@@ -173,20 +180,16 @@ def _may_hold_classes(name: str, values: list[str]) -> bool:
     return not any(is_media(value) or _FRACTION.fullmatch(value) for value in filled)
 
 
-def _marked(row: Row, columns: list[str] | dict[str, str]) -> list[str]:
-    if odd := [name for name in columns if not _FLAG.fullmatch(row[name])]:
-        raise row.error(f"{odd[0]} is '{row[odd[0]]}', in a column that marks a class. Write 0 or 1.")
-    return [name for name in columns if row[name].lower().startswith(("1", "t"))]
-
-
 def _is_one_hot(sample: list[Row], flags: list[str], named: list[str]) -> bool:
     """A 0/1 column named like `target` is the label itself, unless it is one of several that exclude each other."""
-    return not named or all(len(_marked(row, flags)) == 1 for row in sample)
+    return not named or all(sum(row[name].lower().startswith(_MARKS) for name in flags) == 1 for row in sample)
 
 
 def _with_marked_class(rows: Iterator[Row], classes: dict[str, str]) -> Iterator[Row]:
     for row in rows:
-        marked = [classes[name] for name in _marked(row, classes)]
+        if odd := [name for name in classes if not _FLAG.fullmatch(row[name])]:
+            raise row.error(f"{classes[odd[0]]} is '{row[odd[0]]}', in a column that marks a class. Write 0 or 1.")
+        marked = [label for name, label in classes.items() if row[name].lower().startswith(_MARKS)]
         if len(marked) > 1:
             raise row.error(
                 f"it marks several classes: {examples(marked)}. A file has one class: remove any column that is not "
