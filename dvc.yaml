@@ -6,6 +6,8 @@ stages:
       - params.yaml:
     always_changed: true
     outs:
+      - .framewake/figures.json:
+          cache: false
       - data/manifests:
           persist: true
   extract:
@@ -57,7 +59,8 @@ stages:
     deps:
       - data/manifests
       - results/table1.csv
-    always_changed: true
+      - .framewake/figures.json
+      - params.yaml
     outs:
       - results/report.html:
           persist: true

@@ -1,10 +1,13 @@
 """Messages and progress. They go to standard error, so that standard output carries only data."""
 
+import io
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from datetime import timedelta
+from contextlib import ExitStack, contextmanager
+from threading import RLock
+
+from tqdm import tqdm
 
 _QUIET_SECONDS = 1.0  # work that ends sooner shows no progress at all
 _LOG_INTERVAL, _TERMINAL_INTERVAL = 10.0, 0.2
@@ -18,28 +21,40 @@ def warn(message: str) -> None:
     say(f"Warning: {message}")
 
 
+class _Bar(tqdm):
+    monitor_interval, _lock = 0, RLock()  # tqdm would start a thread, and make a lock between processes
+
+
+class _Lines(io.TextIOBase):
+    """Gives each state of a bar a line of its own, as a log needs."""
+
+    def write(self, text: str) -> int:
+        if text.strip():
+            say(text.strip())
+        return len(text)
+
+
 @contextmanager
 def progress(title: str, total: int, unit: str) -> Iterator[Callable[[int], None]]:
-    """Yield `advance(n)`. Shows a rate and the time left: in place on a terminal, and as plain lines in a log."""
-    terminal = sys.stderr.isatty()
-    start = time.monotonic()
-    due, done = start + _QUIET_SECONDS, 0
+    """Yield `advance(n)`. A `total` of 0 is unknown.
 
-    def show(end: str) -> None:
-        rate = done / (time.monotonic() - start)
-        left = timedelta(seconds=round(max(total - done, 0) / rate)) if rate else "?"
-        line = f"{title}: {done:,}/{max(total, done):,} {unit}, {rate:,.1f} {unit}/s, {left} left"
-        print(f"\r{line}\033[K" if terminal else line, end=end, file=sys.stderr, flush=True)
+    The rate and the time left are measured from the first line on, so that warming up does not count.
+    """
+    due, done, bar, terminal = time.monotonic() + _QUIET_SECONDS, 0, None, sys.stderr.isatty()
+    layout = "{desc}: {n:,}/{total:,}{unit}, {rate_noinv_fmt}, {remaining} left" if total else "{desc}: {n:,}{unit}"
 
     def advance(count: int) -> None:
-        nonlocal done, due
+        nonlocal done, bar
         done += count
-        if time.monotonic() >= due and done != total:  # the last line comes on exit
-            show("" if terminal else "\n")
-            due = time.monotonic() + (_TERMINAL_INTERVAL if terminal else _LOG_INTERVAL)
+        if bar is not None:
+            bar.total = max(total, done)
+            bar.update(count)
+        elif time.monotonic() >= due and done != total:
+            output, interval = (sys.stderr, _TERMINAL_INTERVAL) if terminal else (_Lines(), _LOG_INTERVAL)
+            options = {"mininterval": interval, "miniters": 1, "smoothing": 0, "bar_format": layout, "file": output}
+            bar = shown.enter_context(
+                _Bar(desc=title, total=max(total, done), initial=done, unit=f" {unit}", **options)
+            )
 
-    try:
+    with ExitStack() as shown:
         yield advance
-    finally:
-        if due > start + _QUIET_SECONDS:
-            show("\n")

@@ -40,7 +40,7 @@ def test_a_run_that_would_fill_the_disk_is_refused(finished, monkeypatch):
     finished.set(augment={"schedules": 2})
     monkeypatch.setattr(shutil, "disk_usage", lambda path: namedtuple("Usage", "free")(1000))
     with pytest.raises(FramewakeError, match=r"augment\.schedules"):
-        Plan(Workspace(finished.root)).check_disk()
+        Plan(Workspace(finished.root)).check_resources()
 
 
 def test_too_many_unreadable_files_stop_the_run(finished):

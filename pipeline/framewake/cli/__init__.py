@@ -5,19 +5,22 @@ import gc
 import io
 import signal
 import sys
+import threading
 import time
 from importlib import import_module
+from typing import TYPE_CHECKING
 
-from typer import Typer
-
-from framewake.cli.app import app
-from framewake.console import say
 from framewake.errors import FramewakeError, explain, refuse_windows
+
+if TYPE_CHECKING:
+    from typer import Typer
 
 _SECONDS_TO_SAVE = 5
 
 
-def application() -> Typer:
+def application() -> "Typer":
+    from framewake.cli.app import app  # late, so that `main` handles Ctrl-C while the libraries load
+
     # Each module adds its commands, in the order that help lists them.
     for module in ("workflow", "models", "insight", "cache", "download"):
         import_module(f"framewake.cli.{module}")
@@ -34,8 +37,7 @@ def main() -> None:
     try:
         application()(prog_name="framewake")
     except (FramewakeError, OSError, MemoryError) as error:
-        say(f"Error: {explain(error)}")
-        sys.exit(1)
+        sys.exit(f"Error: {explain(error)}")
 
 
 def _unwind_on_signals() -> None:
@@ -46,6 +48,8 @@ def _unwind_on_signals() -> None:
         nonlocal deaf_until
         if time.monotonic() >= deaf_until:  # one request often arrives twice, from the terminal and from a parent
             deaf_until = time.monotonic() + _SECONDS_TO_SAVE
+            # An import or a thread that is cut short fails with errors of its own, which tell the user nothing.
+            sys.excepthook = sys.unraisablehook = threading.excepthook = lambda *_: None
             sys.exit(128 + number)
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -1,15 +1,11 @@
-"""Plans, stores and tables on a terminal. Users' text is never read as markup."""
+"""Plans and stores on a terminal. Users' text is never read as markup."""
 
 import csv
-import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from framewake.plan.graph import STEPS
-from framewake.plan.workspace import Workspace
 from framewake.report.text import csv_cell
-from framewake.rounding import one_decimal
 
 _REASONS_SHOWN = 4
 
@@ -109,23 +105,3 @@ def show_store(store: dict[str, Any]) -> None:
         if rows:
             print(title)
             show_columns(rows, "  ")
-
-
-def show_table(workspace: Workspace) -> None:
-    """The main table, with a dataset's metrics side by side."""
-    blocks: dict[str, dict[str, dict[str, str]]] = {}
-    with (workspace.root / STEPS["table"].index).open(encoding="utf-8", newline="") as file:
-        for row in csv.DictReader(file):
-            interval = f" ± {one_decimal(float(row['ci95']))}" if row["ci95"] else ""
-            methods = blocks.setdefault(f"{row['dataset']} ({row['backbone']})", {})
-            chosen = re.search(r"same as (\S+), chosen", row["note"])
-            methods.setdefault(f"{row['method']}: {chosen[1]}" if chosen else row["method"], {})[row["metric"]] = (
-                one_decimal(float(row["value"])) + interval if row["value"] else "-"
-            )
-    for title, methods in blocks.items():
-        metrics = list(dict.fromkeys(metric for found in methods.values() for metric in found))
-        print(f"\n{title}")
-        show_columns(
-            [("", *metrics), *((m, *(found.get(k, "") for k in metrics)) for m, found in methods.items())], "  "
-        )
-    print(f"\nSee {STEPS['table'].index} and {STEPS['report'].index}.")

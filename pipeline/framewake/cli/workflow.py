@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 import typer
 
 from framewake.cli.app import Json, app
-from framewake.cli.display import show_plan, show_table
+from framewake.cli.display import show_plan
+from framewake.cli.scores import read_scores, show_scores
 from framewake.params import Medium, Task
 from framewake.plan.workspace import Workspace
 
@@ -95,9 +96,10 @@ def run(targets: Annotated[list[str] | None, typer.Argument(metavar="[TARGET]...
     from framewake.steps.run import run_snakemake
 
     workspace = Workspace.find()
+    before = read_scores(workspace)
     status = run_snakemake(workspace, targets or [])
     if status == 0 and not targets:
-        show_table(workspace)
+        show_scores(workspace, before)
     raise typer.Exit(status)
 
 

@@ -1,4 +1,4 @@
-"""The one description of the graph. Snakemake's rules and DVC's stages are both made from it."""
+"""The steps, as the plan and DVC's stages need them. The Snakefile has the same graph, and a test compares the two."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,6 @@ class Step:
     needs: tuple[str, ...]
     index: str  # the small file that Snakemake tracks, and deletes before the job; never a store
     outputs: tuple[str, ...]  # the stage's outputs in DVC
-    heavy: bool = False  # it takes every core, or a GPU
 
     @property
     def per_dataset(self) -> bool:
@@ -33,20 +32,22 @@ def _experiment(experiment: Experiment) -> Step:
     name, needs = experiment.name, ("train" if experiment.reads_runs else "scan",)
     outputs = (f"results/figures/{name}", _receipt(name))
     if not experiment.has_table:
-        return Step(name, needs, _receipt(name), outputs, heavy=True)
+        return Step(name, needs, _receipt(name), outputs)
     files = tuple(f"results/{name}.{suffix}" for suffix in ("csv", "md", "tex"))
-    return Step(name, needs, files[0], (*files, *outputs, f"runs/{name}"), heavy=True)
+    return Step(name, needs, files[0], (*files, *outputs, f"runs/{name}"))
 
 
 METRICS, CURVES, PREDICTIONS = "results/metrics.json", "results/curves.csv", "results/predictions"
+# DVC cannot depend on the experiments' figures, which may be absent. So the report depends on the scan's list of them.
+FIGURE_LIST = ".framewake/figures.json"
 _TABLES = tuple(
     f"results/{name}" for name in ("table1.csv", "table1.md", "table1.tex", "differences.csv", "details.csv")
 )
 
 MAIN_STEPS = (
     Step("scan", (), "data/manifests/index.json", ("data/manifests",)),
-    Step("extract", ("scan",), "features/{dataset}/index.json", ("features/{dataset}",), heavy=True),
-    Step("train", ("extract",), "runs/main/{dataset}/index.json", ("runs/main/{dataset}",), heavy=True),
+    Step("extract", ("scan",), "features/{dataset}/index.json", ("features/{dataset}",)),
+    Step("train", ("extract",), "runs/main/{dataset}/index.json", ("runs/main/{dataset}",)),
     Step("table", ("train",), _TABLES[0], (*_TABLES, METRICS, CURVES, PREDICTIONS, _receipt("table"))),
     Step("report", ("table",), "results/report.html", ("results/report.html", _receipt("report"))),
 )

@@ -1,13 +1,87 @@
-"""Receipts of the steps that write results/: a hash of what went in, and of each file that came out."""
+"""The record of what is up to date: a hash of what went into some files, and a fingerprint of each of them.
 
+Runs need no receipt, as their folders are named by all that they depend on.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from framewake import __version__
-from framewake.files import hash_file, hash_value, read_derived, write_json
+from framewake.files import file_stamp, hash_file, hash_value, read_derived, write_json
+from framewake.plan.audits import audit_folder, audit_key
 from framewake.plan.graph import EXPERIMENT_STEPS, Step
+from framewake.plan.resolve import ResolvedDataset
 from framewake.plan.runs import TRANSFER, DatasetBackbone, transfers
+from framewake.plan.stores import WantedStore
 from framewake.plan.workspace import MAIN, PARAMS, Workspace
 from framewake.store.runs import RECORD, is_run
+
+
+@dataclass(frozen=True)
+class Receipt:
+    file: Path
+    inputs: Callable[[], object]  # any value that JSON can hold
+    outputs: Callable[[], object]
+
+    def state(self) -> dict[str, object]:
+        return {"inputs": hash_value([__version__, self.inputs()]), "outputs": self.outputs()}
+
+    def is_current(self) -> bool:
+        return self.file.is_file() and read_derived(self.file) == self.state()
+
+    def save(self) -> None:
+        write_json(self.file, self.state())
+
+
+def store_receipt(workspace: Workspace, resolved: ResolvedDataset, store: WantedStore) -> Receipt:
+    """That a store is complete, as comparing a million rows with their manifest takes many seconds.
+
+    It goes by the files' sizes and times, which spares reading them, and so holds on this machine alone.
+    """
+
+    def stamps() -> str:
+        folders = (store.path, workspace.backup(store.path))
+        walk = (found for folder in folders for found in os.walk(folder, followlinks=True))
+        files = (f"{parent}/{name}" for parent, _, names in walk for name in names)
+        # A file may be gone because a run is writing, or a link may lead nowhere.
+        return hash_value({file: os.path.exists(file) and file_stamp(file) for file in files})
+
+    def wanted() -> object:
+        return store.ids if store.recipe.is_text else [resolved.manifest.items_hash, sorted(store.splits), store.views]
+
+    return Receipt(workspace.state / "receipts" / resolved.name / f"{store.path.name}.json", wanted, stamps)
+
+
+def audit_receipt(pair: DatasetBackbone) -> Receipt:
+    folder = audit_folder(pair.workspace, pair.resolved.name)
+    return Receipt(
+        folder / "receipt.json", lambda: audit_key(pair), lambda: _hashes(pair.workspace, folder.glob("*.csv"))
+    )
+
+
+def result_receipt(workspace: Workspace, step: Step, pairs: list[DatasetBackbone]) -> Receipt:
+    """Of the table, the report or an experiment."""
+
+    def inputs() -> object:
+        runs = [is_run(run) and hash_file(run / RECORD) for run in run_folders(workspace, step.name, pairs)]
+        data = [
+            [
+                (pair.resolved.name, pair.info.name),
+                [(recipe.key, store.views) for recipe, store in pair.stores.items()],
+                pair.manifest.about() | {"items": pair.manifest.items_hash, "root": None, "drawn": None},
+            ]
+            for pair in pairs
+        ]
+        shown = [workspace.root / PARAMS, *built_figures(workspace, pairs)] if step.name == "report" else []
+        return [runs, data, [hash_file(file) for file in shown]]
+
+    def outputs() -> object:
+        paths = [workspace.root / path for path in step.outputs if path != step.receipt and path.startswith("results")]
+        return _hashes(workspace, (file for path in paths for file in (path, *path.glob("[!.]*"))))
+
+    return Receipt(workspace.root / step.receipt, inputs, outputs)
 
 
 def run_folders(workspace: Workspace, name: str, pairs: list[DatasetBackbone]) -> list[Path]:
@@ -19,39 +93,9 @@ def run_folders(workspace: Workspace, name: str, pairs: list[DatasetBackbone]) -
 
 def built_figures(workspace: Workspace, pairs: list[DatasetBackbone]) -> list[Path]:
     """The figures of the experiments that are current. An older one would contradict the table beside it."""
-    figures = {step: sorted((workspace.results / "figures" / step.name).glob("*.png")) for step in EXPERIMENT_STEPS}
-    return [
-        f for step, files in figures.items() if files and Receipt(workspace, step, pairs).is_current() for f in files
-    ]
+    current = (step for step in EXPERIMENT_STEPS if result_receipt(workspace, step, pairs).is_current())
+    return [file for step in current for file in sorted((workspace.results / "figures" / step.name).glob("*.png"))]
 
 
-class Receipt:
-    def __init__(self, workspace: Workspace, step: Step, pairs: list[DatasetBackbone]) -> None:
-        self._workspace, self._step, self._pairs = workspace, step, pairs
-
-    def is_current(self) -> bool:
-        return bool(read_derived(self._workspace.root / self._step.receipt) == self._state())
-
-    def save(self) -> None:
-        write_json(self._workspace.root / self._step.receipt, self._state())
-
-    def _state(self) -> dict[str, object]:
-        workspace, step = self._workspace, self._step
-        runs = [is_run(run) and hash_file(run / RECORD) for run in run_folders(workspace, step.name, self._pairs)]
-        data = [
-            [
-                (pair.resolved.name, pair.info.name),
-                [(recipe.key, store.views) for recipe, store in pair.stores.items()],
-                pair.manifest.about() | {"items": pair.manifest.items_hash, "root": None, "drawn": None},
-            ]
-            for pair in self._pairs
-        ]
-        shown = [workspace.root / PARAMS, *built_figures(workspace, self._pairs)] if step.name == "report" else []
-        outputs = [
-            workspace.root / path for path in step.outputs if path != step.receipt and path.startswith("results")
-        ]
-        files = [file for path in outputs for file in (path, *sorted(path.glob("[!.]*"))) if file.is_file()]
-        return {
-            "inputs": hash_value([__version__, runs, data, [hash_file(file) for file in shown]]),
-            "outputs": {workspace.relative(file): hash_file(file) for file in files},
-        }
+def _hashes(workspace: Workspace, files: Iterable[Path]) -> dict[str, str]:
+    return {workspace.relative(file): hash_file(file) for file in files if file.is_file()}

@@ -1,7 +1,7 @@
-"""The graph as Snakemake's rules need it.
+"""What the Snakefile asks of framewake: which rules have work to do, and the command that runs a step.
 
-Snakemake's own memory is wrong in a fresh clone, and after DVC has run. So a stale step gets a newly written
-flag as an input, and every other input is marked ancient: only the plan decides what runs.
+Snakemake's own memory is wrong in a fresh clone, and after DVC has run. So a stale step gets a newly written flag
+file as a further input, and the inputs of a current step are marked ancient: only the plan decides what runs.
 """
 
 import os
@@ -11,16 +11,20 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
+
+from snakemake.io import ancient
 
 from framewake.console import say
 from framewake.errors import FramewakeError, explain
 from framewake.files import is_protected, replacing, write_text
-from framewake.plan.graph import STEPS, Step, upstream
+from framewake.params.file import DATASET_NAME
+from framewake.plan.graph import AUDIT, EXPERIMENT_STEPS, STEPS, upstream
 from framewake.plan.status import Plan
 from framewake.plan.workspace import Workspace, available_cores
 
-PART = ".framewake/parts/{dataset}/{part}"
+Files = str | Callable[[Plan, str], list[str]]  # a path, which may hold `{dataset}`, or what gives a dataset's paths
 
 
 @contextmanager
@@ -33,46 +37,49 @@ def _plain_errors() -> Iterator[None]:
 
 
 class Flow:
-    def __init__(self, *, is_main_process: bool, ancient: Callable[[str], str]) -> None:
-        self.workspace, self._ancient, self._held = Workspace(Path.cwd()), ancient, ExitStack()
-        with _plain_errors():
-            self.datasets = Workspace.find().active
-            self._plan = Plan(self.workspace) if is_main_process else None
-            if self._plan:
-                self._plan.check_disk()
-                self._unprotect_outputs()
-
-    def _unprotect_outputs(self) -> None:
-        """Snakemake refuses to replace a read-only output, such as a link to DVC's cache. It gets a copy."""
-        for index in (self.workspace.root / path for name in STEPS for path in self.indexes(name)):
-            if index.is_file() and (is_protected(index) or not os.access(index, os.W_OK)):
-                with replacing(index) as partial:
-                    shutil.copyfile(index, partial)
-                    os.utime(partial, ns=(index.stat().st_atime_ns, index.stat().st_mtime_ns))
-
-    def indexes(self, name: str) -> list[str]:
-        step = STEPS[name]
-        return [step.index.format(dataset=dataset) for dataset in self.datasets] if step.per_dataset else [step.index]
+    DATASET_NAME = DATASET_NAME
 
     @_plain_errors()
-    def inputs(self, step: Step, dataset: str = "", *, is_part: bool = False) -> list[str]:
-        needs = upstream(step)
-        files = [
-            path for n in needs for path in ([STEPS[n].index.format(dataset=dataset)] if dataset else self.indexes(n))
-        ]
-        if not (self._plan and self._plan.reasons(step.name, dataset)):
-            return list(map(self._ancient, files))
-        jobs = self.workspace.params.extract.jobs
-        if (
-            step.name == "extract"
-            and jobs > 1
-            and not is_part
-            and any(missing.jobs for missing in self._plan.missing[dataset])
-        ):
-            files += [PART.format(dataset=dataset, part=part) for part in range(jobs)]
-        flag = self.workspace.state / "flags" / f"{step.name}.{dataset}".rstrip(".")
-        write_text(flag, uuid4().hex, durable=False)  # Snakemake overlooks a newer input whose checksum is the same
-        return [*files, self.workspace.relative(flag)]
+    def __init__(self, workflow: Any) -> None:
+        self._workspace, self._held = Workspace.find(), ExitStack()
+        self.datasets, self.experiments = self._workspace.active, [step.name for step in EXPERIMENT_STEPS]
+        self.threads = _threads_per_encoder(workflow.resource_settings)
+        # A cluster's job reads the Snakefile too, but is told what to run.
+        self._plan = Plan(self._workspace) if workflow.is_main_process else None
+        self.trained_datasets = self._plan.trained_datasets if self._plan else []
+        if self._plan:
+            self._plan.check_resources()
+            self._unprotect_outputs()
+
+    def inputs(self, step: str, *files: Files) -> Callable[[Any], list[str]]:
+        """A rule's input function. In a rule with no wildcard, `{dataset}` stands for every dataset.
+
+        Name the files of all earlier steps, not only of the last: Snakemake looks no further than an ancient file.
+        """
+
+        @_plain_errors()
+        def for_job(wildcards: Any) -> list[str]:
+            dataset = wildcards.get("dataset", "")
+            datasets = [dataset] if dataset else self.datasets
+            paths = list(dict.fromkeys(path for each in files for name in datasets for path in self._paths(each, name)))
+            if not self._must_run(step, dataset):
+                return list(map(ancient, paths))
+            flag = self._workspace.state / "flags" / f"{step}.{dataset}".rstrip(".")
+            write_text(flag, uuid4().hex, durable=False)  # Snakemake overlooks a newer input with the same checksum
+            return [*paths, self._workspace.relative(flag)]
+
+        return for_job
+
+    @staticmethod
+    def parts(plan: Plan, dataset: str) -> list[str]:
+        """The outputs of `extract_part`, where the encoding is to be split."""
+        jobs = plan.workspace.params.extract.jobs
+        is_split = jobs > 1 and plan.will_encode(dataset)
+        return [f".framewake/parts/{dataset}/{part}" for part in range(jobs) if is_split]
+
+    @staticmethod
+    def outdated_audits(plan: Plan, dataset: str) -> list[str]:
+        return [AUDIT.index.format(dataset=dataset)] if dataset in plan.outdated_audits else []
 
     def command(self, arguments: str) -> str:
         """A rule's shell text. It uses Snakemake's own Python, so the environment need not be activated."""
@@ -81,11 +88,51 @@ class Flow:
         log = "(trap '' INT TERM HUP; exec tee {log:q}) >&2"
         return f"trap : INT TERM HUP; {python} -m framewake step {arguments} --in-workflow 2>&1 | {log}"
 
-    def threads(self, cores: int | None, encoders: int) -> int:
-        """Snakemake does not clamp `--cores` to the machine, and more threads than cores are slower than fewer."""
-        return max(min(cores or available_cores(), available_cores()) // encoders, 1)
-
     @_plain_errors()
-    def start(self) -> None:
+    def lock_workspace(self) -> None:
         """Hold the workspace until Snakemake ends."""
-        self._held.enter_context(self.workspace.lock())
+        self._held.enter_context(self._workspace.lock())
+
+    def _paths(self, files: Files, dataset: str) -> list[str]:
+        if isinstance(files, str):
+            return [files.format(dataset=dataset)]
+        return files(self._plan, dataset) if self._plan else []
+
+    def _must_run(self, step: str, dataset: str) -> bool:
+        """A result is also written again whenever an earlier step runs.
+
+        Snakemake skips every job below one that runs, unless a changed file leads there. So it would skip a user's
+        rule that reads a current result, even one whose own output is missing.
+        """
+        if not (plan := self._plan):
+            return False
+        if step not in STEPS or not STEPS[step].index.startswith("results/"):
+            return plan.is_stale(step, dataset)
+        earlier = (
+            job for name in upstream(STEPS[step]) for job in plan.jobs(name) if dataset in ("", job[1] or dataset)
+        )
+        return (
+            any(plan.is_stale(*job) for job in earlier)
+            or plan.is_stale(step, dataset)
+            or (step == "report" and bool(plan.outdated_audits))
+        )
+
+    def _unprotect_outputs(self) -> None:
+        """Snakemake refuses to replace a read-only output, such as a link to DVC's cache. It gets a copy."""
+        patterns = ("data/manifests/*.json", "features/*/*.json", "runs/main/*/*.json", "results/**/*.*")
+        for file in (file for pattern in patterns for file in sorted(self._workspace.root.glob(pattern))):
+            if file.is_file() and (is_protected(file) or not os.access(file, os.W_OK)) and self._is_ours(file):
+                with replacing(file) as partial:
+                    shutil.copyfile(file, partial)
+                    os.utime(partial, ns=(file.stat().st_atime_ns, file.stat().st_mtime_ns))
+
+    def _is_ours(self, file: Path) -> bool:
+        outputs = (path.partition("{")[0] for step in STEPS.values() for path in step.outputs)
+        return self._workspace.relative(file).startswith(tuple(outputs))
+
+
+def _threads_per_encoder(settings: Any) -> int:
+    """Snakemake does not clamp `--cores` to the machine, and more threads than cores are slower than fewer."""
+    encoders = settings.resources.get("encoder")
+    cores = min(settings.cores or available_cores(), available_cores())
+    return max(cores // int(getattr(encoders, "value", encoders) or 1), 1)

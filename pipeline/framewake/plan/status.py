@@ -1,28 +1,32 @@
 """What would run, why, and at what cost. It is worked out from the files on disk, never from an engine's memory."""
 
 import shutil
+from collections import Counter
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
 from framewake.datasets.collector import collector_paused
 from framewake.datasets.listing import examples
 from framewake.errors import FramewakeError, suggest
-from framewake.files import read_derived
-from framewake.plan.audits import is_audited
-from framewake.plan.complete import rows_still_missing
-from framewake.plan.graph import AUDIT, EXPERIMENT_STEPS, MAIN_STEPS, STEPS
+from framewake.files import read_derived, write_cache
+from framewake.plan.audits import audit_folder
+from framewake.plan.graph import EXPERIMENT_STEPS, STEPS
 from framewake.plan.reasons import manifest_reasons, run_reason, store_reasons
-from framewake.plan.receipts import Receipt
+from framewake.plan.receipts import audit_receipt, result_receipt, store_receipt
 from framewake.plan.resolve import ResolvedDataset, resolve_dataset, saved_manifest
 from framewake.plan.runs import DatasetBackbone, run_index, with_backbones
 from framewake.plan.stores import (
     MissingRows,
+    WantedStore,
     check_media,
     frames_to_encode,
     missing_masks,
+    missing_rows,
     store_index,
-    wanted_stores,
 )
 from framewake.plan.workspace import Workspace
+from framewake.store.jobs import job_for, job_rows
 from framewake.store.runs import is_run
 
 _SHRINK = {
@@ -34,7 +38,10 @@ _SHRINK = {
 
 
 class Plan:
-    """Making one checks every dataset, so a fault in the last is reported before the first is encoded."""
+    """Making one checks every dataset, so a fault in the last is reported before the first is encoded.
+
+    Listing the rows that a store lacks is slow for a large dataset, so it is done only when an answer depends on it.
+    """
 
     @collector_paused()
     def __init__(self, workspace: Workspace) -> None:
@@ -44,42 +51,49 @@ class Plan:
                 f"transfer.train_on names no dataset. {suggest(str(source), workspace.params.datasets)}"
             )
         self.datasets = {name: resolve_dataset(workspace, name) for name in workspace.active}
-        self.missing: dict[str, list[MissingRows]] = {}
-        self.pairs: list[DatasetBackbone] = []
-        self._reasons: dict[tuple[str, str], list[str]] = {}
-        if read_derived(workspace.root / STEPS["scan"].index) != self.scan_index:
-            self._note(
-                "scan", "", ["the list of datasets changed"] if workspace.manifests("").exists() else ["first run"]
-            )
-        for resolved in self.datasets.values():
-            self._consider(resolved)
+        self._pairs = {name: with_backbones(workspace, resolved) for name, resolved in self.datasets.items()}
+        self.missing, self.reasons = cache(self._missing), cache(self._reasons)
+
+    @property
+    def pairs(self) -> list[DatasetBackbone]:
+        return [pair for pairs in self._pairs.values() for pair in pairs]
 
     @property
     def scan_index(self) -> dict[str, object]:
         return {"datasets": list(self.workspace.params.datasets), "active": self.workspace.active}
 
-    def reasons(self, name: str, dataset: str = "") -> list[str]:
-        """Why a step would run. With no reason it is current."""
-        step = STEPS[name]
-        if (name, dataset) not in self._reasons and step.receipt in step.outputs:
-            if "scan" not in step.needs and any(stale in ("extract", "train") for stale, _ in self._reasons):
-                self._note(name, "", ["its runs will change"])
-            elif not Receipt(self.workspace, step, self.pairs).is_current():
-                self._note(name, "", ["its inputs or its files changed"])
-        if step == AUDIT and (name, dataset) not in self._reasons:
-            first = next(pair for pair in self.pairs if pair.resolved.name == dataset)
-            self._note(
-                name,
-                dataset,
-                ["its features or labels changed"] * (any(self.missing[dataset]) or not is_audited(first)),
-            )
-        return self._reasons.get((name, dataset), [])
+    @property
+    def trained_datasets(self) -> list[str]:
+        """Those that have rows in the table."""
+        return [name for name, resolved in self.datasets.items() if any(resolved.variants.values())]
 
-    def check_disk(self) -> None:
-        needed = [missing for all_missing in self.missing.values() for missing in all_missing if missing.bytes]
+    @cached_property
+    def outdated_audits(self) -> list[str]:
+        """The datasets whose audit was written once, and no longer holds."""
+        audited = (name for name in self.datasets if any(audit_folder(self.workspace, name).glob("*.csv")))
+        return [name for name in audited if self.is_stale("audit", name)]
+
+    def jobs(self, step: str) -> list[tuple[str, str]]:
+        """A step with each dataset that it runs for, or with "" if it serves them all at once."""
+        return [(step, name) for name in (self.datasets if STEPS[step].per_dataset else [""])]
+
+    def is_stale(self, step: str, dataset: str = "") -> bool:
+        return (step == "extract" and self._has_new_store(dataset)) or bool(self.reasons(step, dataset))
+
+    def will_encode(self, dataset: str) -> bool:
+        return self._has_new_store(dataset) or any(missing.jobs for missing in self.missing(dataset))
+
+    def check_resources(self) -> None:
+        """Refuse a run whose media are absent, or whose features would not fit on the disk."""
+        for name, resolved in self.datasets.items():
+            if not (self.workspace.root / resolved.manifest.root / resolved.manifest.items[0].id).exists():
+                self.missing(name)
         features = self.workspace.features("")
-        size = sum(missing.bytes for missing in needed)
-        if size > (free := shutil.disk_usage(features if features.exists() else self.workspace.root).free):
+        free = shutil.disk_usage(features if features.exists() else self.workspace.root).free
+        if sum(_whole_size(each, store) for name, each in self.datasets.items() for store in self._stores(name)) < free:
+            return
+        needed = [missing for name in self.datasets for missing in self.missing(name)]
+        if (size := sum(missing.bytes for missing in needed)) > free:
             largest = max(needed, key=lambda missing: missing.bytes).store
             raise FramewakeError(
                 f"The new features need {size / 1e6:,.0f} MB, and the disk has {free / 1e6:,.0f} MB free. Free some "
@@ -88,57 +102,100 @@ class Plan:
             )
 
     def summary(self) -> dict[str, Any]:
-        all_missing = [missing for found in self.missing.values() for missing in found]
-        places = [(step.name, name) for step in MAIN_STEPS for name in (self.datasets if step.per_dataset else [""])]
-        return _cost(all_missing) | {
-            "datasets": {name: _cost(found) for name, found in self.missing.items()},
+        jobs = [job for step in ("scan", "extract", "train", "table") for job in self.jobs(step)]
+        jobs += [*(("audit", name) for name in self.outdated_audits), ("report", "")]
+        experiments = [step for step in EXPERIMENT_STEPS if self.is_stale(step.name)]
+        outdated = " ".join(step.name for step in experiments if (self.workspace.root / step.receipt).exists())
+        notes = [f"Some experiments' results are out of date. Build them again with `framewake run {outdated}`."]
+        return _cost([missing for name in self.datasets for missing in self.missing(name)]) | {
+            "datasets": {name: _cost(self.missing(name)) for name in self.datasets},
             "steps": [
-                {"step": name, "dataset": dataset or None, "reasons": reasons}
-                for name, dataset in places
-                if (reasons := self.reasons(name, dataset))
+                {"step": step, "dataset": dataset or None, "reasons": reasons}
+                for step, dataset in jobs
+                if (reasons := self.reasons(step, dataset))
             ],
-            "experiments_not_current": [step.name for step in EXPERIMENT_STEPS if self.reasons(step.name)],
-            "notes": self.workspace.skip_notes,
+            "experiments_not_current": [step.name for step in experiments],
+            "notes": self.workspace.skip_notes + (notes if outdated else []),
         }
 
-    def _note(self, step: str, dataset: str, reasons: list[str]) -> None:
-        if reasons:
-            self._reasons.setdefault((step, dataset), []).extend(reasons)
+    def _stores(self, dataset: str) -> list[WantedStore]:
+        return [store for pair in self._pairs[dataset] for store in pair.stores.values()]
 
-    def _consider(self, resolved: ResolvedDataset) -> None:
-        workspace, name = self.workspace, resolved.name
-        if not resolved.is_saved(workspace):
-            changes = manifest_reasons(saved_manifest(workspace, name), resolved.manifest)
-            self._note("scan", "", [f"{name}: {change}" for change in changes or ["settings or descriptions changed"]])
+    def _has_new_store(self, dataset: str) -> bool:
+        return not all(store.path.exists() for store in self._stores(dataset))
 
-        all_missing = [rows_still_missing(workspace, resolved, store) for store in wanted_stores(workspace, resolved)]
-        self.missing[name] = all_missing
-        for missing in filter(None, all_missing):
+    @collector_paused()
+    def _missing(self, dataset: str) -> list[MissingRows]:
+        """What each of a dataset's stores lacks."""
+        resolved, found = self.datasets[dataset], []
+        for store in self._stores(dataset):
+            receipt = store_receipt(self.workspace, resolved, store)
+            state = receipt.state()  # taken first, so that a change during the comparison is not vouched for
+            if read_derived(receipt.file) == state:
+                missing = MissingRows(store)
+            elif not (missing := missing_rows(self.workspace, resolved, store)):
+                write_cache(receipt.file, state)
             check_media(resolved, missing)
-            self._note("extract", name, store_reasons(workspace, resolved, missing))
-        if masked := missing_masks(workspace, resolved):
-            self._note("extract", name, [f"masks not yet read: {examples(item.mask for item in masked)}"])
-        if not any(all_missing) and read_derived(workspace.features(name) / "index.json") != store_index(
-            workspace, resolved
-        ):
-            self._note("extract", name, ["the settings ask for stores that are complete already"])
+            found.append(missing)
+        return found
 
-        pairs = with_backbones(workspace, resolved)
-        self.pairs += pairs
-        untrained = [run_reason(pair, run) for pair in pairs for run in pair.runs() if not is_run(run.folder)]
-        untrained += [
-            f"{run.variant.name}: only its alarms change, and nothing is trained"
-            for pair in pairs
-            for run in pair.runs()
-            if run.needs_retest()
-        ]
-        self._note("train", name, untrained)
-        if not untrained and read_derived(workspace.root / STEPS["train"].index.format(dataset=name)) != run_index(
-            pairs
-        ):
-            self._note("train", name, ["the settings ask for runs that are trained already"])
-        elif not untrained and any(missing.jobs for missing in all_missing):
-            self._note("train", name, ["extraction may skip files"])
+    def _reasons(self, step: str, dataset: str = "") -> list[str]:
+        """Why a step would run. With no reason it is current."""
+        if step == "scan":
+            return self._scan_reasons()
+        if step == "extract":
+            return self._extract_reasons(self.datasets[dataset])
+        if step == "train":
+            return self._train_reasons(dataset)
+        if step == "audit":
+            is_current = not self.will_encode(dataset) and audit_receipt(self._pairs[dataset][0]).is_current()
+            return [] if is_current else ["its features or labels changed"]
+        earlier = (*self.jobs("extract"), *self.jobs("train")) if "scan" not in STEPS[step].needs else ()
+        if any(self.is_stale(*job) for job in earlier):
+            return ["its runs will change"]
+        is_current = result_receipt(self.workspace, STEPS[step], self.pairs).is_current()
+        return [] if is_current else ["its inputs or its files changed"]
+
+    def _scan_reasons(self) -> list[str]:
+        workspace, reasons = self.workspace, []
+        if read_derived(workspace.root / STEPS["scan"].index) != self.scan_index:
+            reasons.append("the list of datasets changed" if workspace.manifests("").exists() else "first run")
+        for name, resolved in self.datasets.items():
+            if not resolved.is_saved(workspace):
+                changes = manifest_reasons(saved_manifest(workspace, name), resolved.manifest)
+                reasons += [f"{name}: {change}" for change in changes or ["settings or descriptions changed"]]
+        return reasons
+
+    def _extract_reasons(self, resolved: ResolvedDataset) -> list[str]:
+        workspace, lacking = self.workspace, list(filter(None, self.missing(resolved.name)))
+        reasons = [reason for missing in lacking for reason in store_reasons(workspace, resolved, missing)]
+        if masked := missing_masks(workspace, resolved):
+            reasons.append(f"masks not yet read: {examples(item.mask for item in masked)}")
+        index = read_derived(workspace.features(resolved.name) / "index.json")
+        if not lacking and index != store_index(workspace, resolved):
+            reasons.append("the settings ask for stores that are complete already")
+        return reasons
+
+    def _train_reasons(self, dataset: str) -> list[str]:
+        pairs = self._pairs[dataset]
+        runs = [(pair, run) for pair in pairs for run in pair.runs()]
+        reasons = [run_reason(pair, run) for pair, run in runs if not is_run(run.folder)]
+        retested = [run.variant.name for _, run in runs if run.needs_retest()]
+        if reasons or retested:
+            return reasons + [f"{name}: only its alarms change, and nothing is trained" for name in retested]
+        if read_derived(self.workspace.root / STEPS["train"].index.format(dataset=dataset)) != run_index(pairs):
+            return ["the settings ask for runs that are trained already"]
+        return ["extraction may skip files"] if self.will_encode(dataset) else []
+
+
+def _whole_size(resolved: ResolvedDataset, store: WantedStore) -> int:
+    """The bytes that a store takes once it is complete. Files of one length and split take the same."""
+    whole = MissingRows(store)
+    items = (item for item in resolved.manifest.items if item.split in store.splits and not store.recipe.is_text)
+    for (length, views), count in Counter((item.frames, store.views_of(item)) for item in items).items():
+        if job := job_for(store.recipe, "", Path(), views=views, length=length):
+            whole.rows.update({table: rows * count for table, rows in job_rows(store.recipe, job).items()})
+    return whole.bytes
 
 
 def _cost(all_missing: list[MissingRows]) -> dict[str, int]:

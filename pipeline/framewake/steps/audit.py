@@ -4,7 +4,8 @@ from framewake.api.dataset import encoded_pairs
 from framewake.audit.findings import Audit
 from framewake.console import say
 from framewake.datasets.listing import counted
-from framewake.plan.audits import DUPLICATES, LABELS, OUTLIERS, audit_folder, audit_of, is_audited, save_receipt
+from framewake.plan.audits import DUPLICATES, LABELS, OUTLIERS, audit_folder, audit_of
+from framewake.plan.receipts import audit_receipt
 from framewake.plan.workspace import Workspace
 from framewake.report.text import write_csv
 
@@ -12,7 +13,7 @@ from framewake.report.text import write_csv
 def audit_step(workspace: Workspace, name: str) -> None:
     if name not in workspace.active:
         audit_folder(workspace, name).mkdir(parents=True, exist_ok=True)  # DVC needs it to exist
-    elif not is_audited(encoded_pairs(workspace, name)[0]):
+    elif not audit_receipt(encoded_pairs(workspace, name)[0]).is_current():
         audit(workspace, name)
 
 
@@ -32,7 +33,7 @@ def audit(workspace: Workspace, name: str) -> None:
     }
     for file, (columns, rows) in files.items():
         write_csv(folder / file, columns, (dict(zip(columns, row, strict=True)) for row in rows))
-    save_receipt(pair)
+    audit_receipt(pair).save()
     say(f"{name}: {_summary(found)} See {workspace.relative(folder)}/.")
 
 

@@ -11,7 +11,7 @@ from framewake.methods.base import Experiment
 from framewake.methods.registry import experiments
 from framewake.methods.training import evaluate_run
 from framewake.plan.graph import STEPS
-from framewake.plan.receipts import Receipt
+from framewake.plan.receipts import result_receipt
 from framewake.plan.runs import TRANSFER, DatasetBackbone, transfers
 from framewake.plan.workspace import Workspace
 from framewake.recipe import Augmented
@@ -30,7 +30,7 @@ _SHEET_IMAGES, _SHEET_SIDE = 2, 128
 
 def experiment(workspace: Workspace, name: str) -> None:
     step, declared, pairs = STEPS[name], experiments()[name], saved_pairs(workspace)
-    receipt = Receipt(workspace, step, pairs)
+    receipt = result_receipt(workspace, step, pairs)
     if receipt.is_current():
         return
     from framewake.report.figures import save_figure

@@ -22,6 +22,7 @@ def init_workspace(folder: Path, preset: str) -> None:
     shipped = [_PACKAGE / "workflow" / "Snakefile", *sorted((_PACKAGE / "workflow" / "profiles").glob("*/*.yaml"))]
     files = {str(file.relative_to(_PACKAGE / "workflow")): file.read_text("utf-8") for file in shipped} | dvc_files()
     files[PARAMS] = (_PACKAGE / "presets" / f"{preset}.yaml").read_text("utf-8")
+    had_repository = (folder / ".git").exists()
     files |= _start_versioning(folder)
     for name, text in files.items():
         if not (folder / name).exists():
@@ -29,6 +30,10 @@ def init_workspace(folder: Path, preset: str) -> None:
         elif name in (PARAMS, "Snakefile", "dvc.yaml") and (folder / name).read_bytes() != text.encode():
             say(f"Kept the {name} that was there.")
     _ignore_generated_files(folder / ".gitignore")
+    if (folder / ".git").exists() and not had_repository:
+        _commit(folder, [*files, ".gitignore"])
+    if shutil.which("git") and _git(folder, "rev-parse", "--verify", "HEAD").returncode:
+        say("git has no commit here yet, and `dvc exp run` needs one: git add -A && git commit -m 'Start'")
     following = {"empty": "framewake add NAME PATH --task images", "paper": "framewake add NAME PATH --task ..."}
     say(f"The workspace is ready. Next, in {folder}: {following.get(preset, 'framewake run')}")
 
@@ -45,6 +50,14 @@ def _start_versioning(folder: Path) -> dict[str, str]:
         if started.returncode:
             raise FramewakeError(f"git cannot start a repository in {folder}: {os.fsdecode(started.stderr).strip()}")
     return {".dvc/config": config, ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n", ".dvcignore": "*.partial*\n"}
+
+
+def _commit(folder: Path, files: list[str]) -> None:
+    """DVC's experiments and comparisons all start from a commit. It is in the user's name, where git knows one."""
+    _git(folder, "add", "--", *files)
+    is_known = _git(folder, "var", "GIT_COMMITTER_IDENT").returncode == 0
+    name = () if is_known else ("-c", "user.name=framewake", "-c", "user.email=framewake@localhost")
+    _git(folder, *name, "commit", "-qm", "Start a framewake workspace")
 
 
 def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:

@@ -1,13 +1,16 @@
-"""Snakemake with its warnings and errors alone. Its own `--quiet` drops the errors too."""
+"""Snakemake as `framewake run` starts it.
+
+The steps say what they do, so unless it is given options, it shows only its warnings and errors. Its own `--quiet`
+would drop the errors too.
+"""
 
 import atexit
 import gc
+import io
 import logging
 import re
 import signal
-
-from snakemake.cli import main
-from snakemake.logging import logger
+import sys
 
 _STEP_FAILED = re.compile(r"-m framewake step (.+?) *--in-workflow.*?exit status (\d+)", re.DOTALL)
 _SUMMARIES = ("Exiting because a job execution failed", "At least one job did not complete successfully")
@@ -31,8 +34,27 @@ def _is_shown(record: logging.LogRecord) -> bool:
     return not any(summary in text for summary in _SUMMARIES)
 
 
-if __name__ == "__main__":
+def _interrupt(*_: object) -> None:
+    """Let Snakemake cancel its jobs, once and silently: wherever Ctrl-C finds it, it would print tracebacks."""
+    signal.signal(signal.SIGINT, lambda *_: None)
+    logging.disable()
+    sys.stderr = io.StringIO()
+    raise KeyboardInterrupt
+
+
+def _main() -> None:
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as in a shell's background job
+        signal.signal(signal.SIGINT, _interrupt)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])  # `framewake run` held it back until now
+    from snakemake.cli import main
+    from snakemake.logging import logger
+
     logging.raiseExceptions = False  # on a full disk, each line of its log would print a traceback
-    logger.addFilter(_is_shown)
+    if not any(argument.startswith("-") for argument in sys.argv[1:]):
+        logger.addFilter(_is_shown)
     atexit.register(gc.freeze)  # a last search for cycles would take half a second
     main()
+
+
+if __name__ == "__main__":
+    _main()

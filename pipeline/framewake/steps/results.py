@@ -8,7 +8,7 @@ from framewake.console import say, warn
 from framewake.errors import FramewakeError
 from framewake.plan.audits import audit_of
 from framewake.plan.graph import PREDICTIONS, STEPS
-from framewake.plan.receipts import Receipt, built_figures
+from framewake.plan.receipts import built_figures, result_receipt
 from framewake.plan.resolve import saved_dataset
 from framewake.plan.runs import DatasetBackbone, WantedRun, with_backbones
 from framewake.plan.workspace import Workspace
@@ -31,7 +31,7 @@ def entry(pair: DatasetBackbone, run: WantedRun) -> "TableRun":
 
 def table(workspace: Workspace) -> None:
     pairs = saved_pairs(workspace)
-    receipt = Receipt(workspace, STEPS["table"], pairs)
+    receipt = result_receipt(workspace, STEPS["table"], pairs)
     if receipt.is_current():
         return
     from framewake.report.caveats import caveats
@@ -50,7 +50,7 @@ def table(workspace: Workspace) -> None:
 
 def report(workspace: Workspace) -> None:
     pairs = saved_pairs(workspace)
-    receipt = Receipt(workspace, STEPS["report"], pairs)
+    receipt = result_receipt(workspace, STEPS["report"], pairs)
     if receipt.is_current():
         return
     from framewake.api.heat_maps import heat_picture

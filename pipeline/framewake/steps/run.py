@@ -10,9 +10,11 @@ from uuid import uuid4
 
 import psutil
 
+from framewake.console import say
 from framewake.errors import FramewakeError, suggest
 from framewake.files import write_text
-from framewake.plan.graph import STEPS
+from framewake.plan.audits import DUPLICATES, OUTLIERS
+from framewake.plan.graph import PREDICTIONS, STEPS
 from framewake.plan.workspace import PARAMS, Workspace
 
 _SECONDS_TO_STOP = 60
@@ -26,25 +28,27 @@ def run_snakemake(workspace: Workspace, arguments: list[str]) -> int:
         raise FramewakeError(f"{workspace.root} has no Snakefile. `framewake init .` there writes what is missing.")
     targets = list(takewhile(lambda argument: not argument.startswith("-"), arguments))
     options = arguments[len(targets) :]
-    program = "snakemake" if options else "framewake.steps.quiet_snakemake"  # the steps say what they do
     rules = [_target(workspace, target) for target in targets]
     # Snakemake has no plain words for a full disk or a read-only folder, so this write meets them first.
     write_text(workspace.state / "flags" / "run", uuid4().hex, durable=False)
     # The report shows whatever figures are built, so it goes after the other targets, in a pass of its own.
     others = [rule for rule in rules if rule != "report"]
     for names in [others, ["report"]] if others and "report" in rules else [rules]:
-        if status := _run([sys.executable, "-m", program, *names, *options], workspace.root):
+        if status := _run([sys.executable, "-m", "framewake.steps.quiet_snakemake", *names, *options], workspace.root):
             return status
     return 0
 
 
 def _run(command: list[str], folder: Path) -> int:
     """Gives the exit status. If this process is told to stop, it first stops all that it started."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # the child inherits this, until it has a handler
     process = subprocess.Popen(command, cwd=folder)
     try:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         status = process.wait()
     except (KeyboardInterrupt, SystemExit):
         _stop(process.pid)
+        say("Stopped. Finished work is kept: run the same command again to go on.")
         raise
     if status < 0:
         raise FramewakeError(f"Snakemake was ended by a signal ({signal.strsignal(-status)}). Run the command again.")
@@ -73,6 +77,9 @@ def _target(workspace: Workspace, name: str) -> str:
     for step in STEPS.values():
         targets |= dict.fromkeys((step.name, *(() if step.per_dataset else step.outputs)), step.name)
         targets |= {(index := step.index.format(dataset=dataset)): index for dataset in workspace.active}
+    for dataset in workspace.active:
+        targets[f"{PREDICTIONS}/{dataset}.csv"] = "table"
+        targets |= {(file := f"results/audit/{dataset}/{table}"): file for table in (DUPLICATES, OUTLIERS)}
     if name not in targets:
         raise FramewakeError(
             f"There is no target '{name}'. {suggest(name, targets if '/' in name else ['all', *STEPS])}"

@@ -1,8 +1,8 @@
 """The first step: check every dataset, and save what the later steps work from."""
 
 from framewake.console import say, warn
-from framewake.files import write_json
-from framewake.plan.graph import STEPS
+from framewake.files import hash_file, write_json
+from framewake.plan.graph import FIGURE_LIST, STEPS
 from framewake.plan.resolve import ResolvedDataset
 from framewake.plan.status import Plan
 from framewake.plan.workspace import Workspace
@@ -10,7 +10,7 @@ from framewake.plan.workspace import Workspace
 
 def scan(workspace: Workspace) -> None:
     plan = Plan(workspace)
-    plan.check_disk()
+    plan.check_resources()
     for resolved in plan.datasets.values():
         if not resolved.is_saved(workspace):
             introduce(resolved)
@@ -20,6 +20,8 @@ def scan(workspace: Workspace) -> None:
     for note in workspace.skip_notes:
         say(note)
     write_json(workspace.root / STEPS["scan"].index, plan.scan_index)
+    figures = workspace.results.glob("figures/*/*.png")
+    write_json(workspace.root / FIGURE_LIST, {workspace.relative(file): hash_file(file) for file in figures})
 
 
 def introduce(resolved: ResolvedDataset) -> None:
