@@ -60,7 +60,7 @@ def test_ambiguous_folder_names_the_choices_and_layout_settles_it(tmp_path):
     with pytest.raises(FramewakeError, match=r"--layout.*split-folders.* or class-folders"):
         scanned(tmp_path)
     by_split = scanned(tmp_path, layout="split-folders")
-    assert by_split.classes() == ["a", "b"] and "'extra/0.jpg'" in told(by_split)
+    assert by_split.classes() == ["a", "b"] and table(by_split)["extra/0.jpg"] == ("", "unlabelled")
     assert scanned(tmp_path, layout="class-folders").classes() == ["extra", "test", "train"]
     with pytest.raises(FramewakeError, match="Did you mean 'split-folders'"):
         scanned(tmp_path, layout="split_folder")
@@ -198,7 +198,9 @@ def test_one_folder_in_each_class_is_not_nesting(tmp_path):
 @pytest.mark.parametrize("folder", ["val/images", "test/Images", "test/test_images", "test/unknown", "val/val/images"])
 def test_split_whose_only_folder_names_no_class_is_unlabelled(tmp_path, folder):
     manifest = scanned(write_classes(tmp_path, ["train/a/images", "train/b/images", folder], 5))
-    assert manifest.classes() == ["a", "b"] and all(item.id.startswith("train/") for item in manifest.items)
+    assert manifest.classes() == ["a", "b"] and all(
+        item.id.startswith("train/") == bool(item.label) for item in manifest.items
+    )
     assert f"The {folder.partition('/')[0]} labels are missing" in told(manifest)
 
 

@@ -110,9 +110,8 @@ def test_missing_file_is_skipped_and_labels_stay_aligned(tmp_path):
     path = write_manifest(tmp_path, "path,label,split\n1.jpg,a,train\n2.jpg,b,train\n3.jpg,c,test\n4.jpg,,test\n")
     (tmp_path / "2.jpg").unlink()
     manifest = scanned(path)
-    assert table(manifest) == {"1.jpg": ("a", "train"), "3.jpg": ("c", "test")}
+    assert table(manifest) == {"1.jpg": ("a", "train"), "3.jpg": ("c", "test"), "4.jpg": ("", "unlabelled")}
     assert manifest.skipped == {"2.jpg": "it does not exist"} and manifest.empty_classes == ("b",)
-    assert "no label are left out: '4.jpg'" in told(manifest)
 
 
 def test_likely_slips_get_warnings(tmp_path):

@@ -26,13 +26,16 @@ def write_manifest(root, text, suffix=".jpg"):
     return root / "manifest.csv"
 
 
-def scanned(source, task="images", *, previous=None, hashes=None, count_frames=None, workspace=None, **keys):
+def scanned(
+    source, task="images", *, previous=None, hashes=None, count_frames=None, workspace=None, labels=None, **keys
+):
     keys = {key: str(value) if key in ("splits", "scenarios") else value for key, value in keys.items()}
     return scan(
         DatasetParams(task=task, **keys),
         source,
         workspace or source.parent / "workspace",
         previous=previous,
+        labels=labels,
         hashes=hashes or HashCache(),
         count_frames=count_frames or (lambda paths: [FRAMES] * len(paths)),
     )

@@ -11,7 +11,7 @@ import numpy as np
 from framewake.api.live import LiveEncoder
 from framewake.api.new_files import as_list, is_path
 from framewake.backbones.describe import describe, resolve_spec
-from framewake.datasets.filenames import VIDEO_SUFFIXES, suffix
+from framewake.datasets.filenames import is_video_file
 from framewake.errors import FramewakeError, UnreadableFileError
 from framewake.files import HashCache
 from framewake.media.in_memory import PictureLike
@@ -59,4 +59,4 @@ def _loaded(spec: str, size: int | None) -> tuple[BackboneInfo, Callable[[], "Ba
 
 
 def is_video(item: PictureLike) -> bool:
-    return is_path(item) and (Path(item).is_dir() or suffix(Path(item).name) in VIDEO_SUFFIXES)
+    return is_path(item) and (Path(item).is_dir() or is_video_file(Path(item)))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeGuard
 
-from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_junk, natural_key, suffix
+from framewake.datasets.filenames import IMAGE_SUFFIXES, is_junk, is_video_file, natural_key, suffix
 from framewake.errors import FramewakeError
 from framewake.media.in_memory import PictureLike
 from framewake.params import Medium
@@ -42,11 +42,11 @@ def _files(folder: Path, medium: Medium, above: set[Path]) -> Iterator[Path]:
     except OSError:
         yield folder
         return
-    wanted, found = IMAGE_SUFFIXES if medium == "image" else VIDEO_SUFFIXES, list[Path]()
+    found = list[Path]()
     for path in members:
         if path.is_dir():
             found += _files(path, medium, above | {folder.resolve()})
-        elif suffix(path.name) in wanted:
+        elif suffix(path.name) in IMAGE_SUFFIXES if medium == "image" else is_video_file(path):
             found.append(path)
     is_video = medium == "video" and not found and any(suffix(path.name) in IMAGE_SUFFIXES for path in members)
     yield from [folder] if is_video else found
@@ -55,12 +55,7 @@ def _files(folder: Path, medium: Medium, above: set[Path]) -> Iterator[Path]:
 def support_clips(folder: Path) -> dict[Path, str]:
     """The label of each video and frame folder in each class's folder."""
     classes = [path for path in _members(folder) if path.is_dir()] if folder.is_dir() else []
-    clips = {
-        clip: label.name
-        for label in classes
-        for clip in _members(label)
-        if clip.is_dir() or suffix(clip.name) in VIDEO_SUFFIXES
-    }
+    clips = {clip: label.name for label in classes for clip in _members(label) if clip.is_dir() or is_video_file(clip)}
     if empty := [label.name for label in classes if label.name not in clips.values()]:
         raise FramewakeError(f"The class '{empty[0]}' in {folder} has no clip. Add one, or remove its folder.")
     if len(classes) < 2:

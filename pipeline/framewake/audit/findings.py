@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from framewake.datasets import SPLITS, Item, Manifest
+from framewake.datasets import SPLITS, UNLABELLED, Item, Manifest
 from framewake.files import read_derived, write_cache
 from framewake.vectors import unit_length
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from framewake.audit.neighbours import Neighbours
 
 VERSION = 1  # raise it when the same features would give other findings
+_ORDER = (UNLABELLED, *SPLITS)
 MAP_SAMPLE = 300
 MOST_ITEMS_UNASKED = 200_000  # a run audits no larger dataset, as the search would take longer than the training
 
@@ -30,11 +31,15 @@ class Pair:
 
     @property
     def crosses_splits(self) -> bool:
-        return self.item.split != self.other.split
+        return self._are_labelled and self.item.split != self.other.split
 
     @property
     def crosses_labels(self) -> bool:
-        return self.item.label != self.other.label
+        return self._are_labelled and self.item.label != self.other.label
+
+    @property
+    def _are_labelled(self) -> bool:
+        return bool(self.item.label and self.other.label)
 
     def both(self, field: str) -> str:
         """As in `test,train`. It is empty for files with no labels."""
@@ -66,7 +71,7 @@ class Audit:
     def pairs(self) -> list[Pair]:
         """The worst first: those that cross splits, then those that cross labels, each by similarity."""
         items, found = self.manifest.items, self._similar
-        both = (sorted((items[n] for n in pair), key=lambda item: -SPLITS.index(item.split)) for pair in found["pairs"])
+        both = (sorted((items[n] for n in pair), key=lambda item: -_ORDER.index(item.split)) for pair in found["pairs"])
         pairs = [Pair(item, other, alike) for (item, other), alike in zip(both, found["similarity"], strict=True)]
         return sorted(pairs, key=lambda p: (not p.crosses_splits, not p.crosses_labels, -p.similarity, p.item.id))
 
@@ -86,17 +91,21 @@ class Audit:
 
     @cached_property
     def doubts(self) -> list[Doubt]:
-        """Every item, the most doubtful first. There is none with fewer than two classes."""
-        items, classes = self.manifest.items, self.manifest.classes()
-        if len(classes) < 2:
+        """Every labelled item, the most doubtful first. There is none with fewer than two classes."""
+        rows = [row for row, item in enumerate(self.manifest.items) if item.label]
+        items, classes = [self.manifest.items[row] for row in rows], self.manifest.classes()
+        if len(classes) < 2 or self.manifest.awaits_labels:
             return []
 
         def compute() -> Mapping[str, np.ndarray]:
             from framewake.audit.labels import doubts
+            from framewake.audit.neighbours import nearest
 
             number = {label: n for n, label in enumerate(classes)}
             labels = np.array([number[item.label] for item in items])
-            return dict(zip(("suggested", "odds"), doubts(self._vectors, labels, self._neighbours.index), strict=True))
+            vectors = self._vectors if len(rows) == len(self._vectors) else self._vectors[rows]
+            neighbours = self._neighbours if vectors is self._vectors else nearest(vectors)
+            return dict(zip(("suggested", "odds"), doubts(vectors, labels, neighbours.index), strict=True))
 
         found = self._kept("labels", compute)
         odds = np.array(found["odds"])

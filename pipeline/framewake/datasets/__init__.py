@@ -1,5 +1,5 @@
 """From a folder or a CSV to a manifest."""
 
-from framewake.datasets.manifest import NORMAL, SPLITS, Item, Manifest, Split
+from framewake.datasets.manifest import NORMAL, SPLITS, UNLABELLED, Item, Manifest, Split
 
-__all__ = ["NORMAL", "SPLITS", "Item", "Manifest", "Split"]
+__all__ = ["NORMAL", "SPLITS", "UNLABELLED", "Item", "Manifest", "Split"]

@@ -15,6 +15,8 @@ _REDRAW = "A drawn split keeps its files; another split.seed draws anew."
 
 def check_manifest(name: str, manifest: Manifest, dataset: DatasetParams) -> None:
     """Raise an error that names the first problem, and its remedy."""
+    if manifest.awaits_labels:
+        return
     checks = {
         "images": _class_problems,
         "videos": _class_problems,
@@ -24,6 +26,17 @@ def check_manifest(name: str, manifest: Manifest, dataset: DatasetParams) -> Non
     own = checks[manifest.task](manifest, dataset) if manifest.task in checks else ()
     for problem in chain(_general_problems(manifest), own):
         raise FramewakeError(f"Dataset '{name}': {problem}".rstrip())
+
+
+def labels_advice(name: str, manifest: Manifest) -> str:
+    """What to do next with a dataset that awaits labels."""
+    state = "Too few files have a label" if manifest.classes() else "No file has a label"
+    example = next(item.id for item in manifest.items if not item.label)
+    return (
+        f"{state} yet, so the files are encoded and nothing is trained. Label at least two files of each of two "
+        f"classes: sort them into a folder for each class, or list them in labels/{name}.csv under the header "
+        f"path,label, with paths such as '{example}'. Then use `framewake run`."
+    )
 
 
 def _general_problems(manifest: Manifest) -> Iterator[str]:
@@ -98,7 +111,7 @@ def _has_normal_frames(intervals: tuple[tuple[int, int], ...], frames: int) -> b
 
 def _action_problems(manifest: Manifest, dataset: DatasetParams) -> Iterator[str]:
     sizes = {split: Counter(item.label for item in manifest.items if item.split == split) for split in SPLITS}
-    n_way, shots = dataset.tsam.n_way, max(dataset.tsam.shots)
+    n_way, shots = dataset.episodes.n_way, max(dataset.episodes.shots)
     if len(sizes["test"]) < n_way:
         yield (
             f"{n_way}-way episodes need {n_way} test classes, but the test split has {len(sizes['test'])}. "

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from framewake.datasets.labels import near_twins, several_labels, uneven_test
 from framewake.datasets.listing import Listing, counted, examples
-from framewake.datasets.manifest import NORMAL, SPLITS, Item, Manifest, Split
+from framewake.datasets.manifest import NORMAL, SPLITS, UNLABELLED, Item, Manifest, Split
 from framewake.datasets.masks import masks_beside
 from framewake.datasets.published import BENCHMARKS
 from framewake.params import DatasetParams, Task
@@ -30,9 +30,11 @@ def describe(
     if listing.benchmark:
         yield _coverage(listing, given)
     sizes = Counter(item.split for item in items)
-    by_split = ", ".join(f"{sizes[split]:,} {split}" for split in SPLITS)
+    by_split = ", ".join(
+        f"{sizes[split]:,} {split}" for split in (*SPLITS, UNLABELLED) if sizes[split] or split in SPLITS
+    )
     # An anomaly head has two classes, however many types the labels name.
-    in_classes = "" if task == "anomaly" else f" in {counted(len({item.label for item in items}), 'class')}"
+    in_classes = "" if task == "anomaly" else f" in {counted(len({item.label for item in items} - {''}), 'class')}"
     yield f"{counted(len(items), 'item')}{in_classes}: {by_split}."
     yield from _class_sizes(Counter(item.label for item in items if item.label))
     if task == "actions":
@@ -88,13 +90,14 @@ def duplicates_of(items: Sequence[Item]) -> tuple[tuple[str, ...], ...]:
 
 def moved_items(items: Sequence[Item], previous: Manifest) -> list[str]:
     """The ids whose split differs from the last scan's."""
-    before = {item.id: item.split for item in previous.items}
-    return [item.id for item in items if before.get(item.id, item.split) != item.split]
+    before = {item.id: item.split for item in previous.items if item.label}
+    return [item.id for item in items if item.label and before.get(item.id, item.split) != item.split]
 
 
 def _mixed(items: Sequence[Item], key: Callable[[Item], str], value: Callable[[Item], str]) -> list[list[Item]]:
     """The sets of items that share a key, other than the empty one, but differ in a value."""
     first: dict[str, str] = {}
+    items = [item for item in items if item.split != UNLABELLED]
     mixed = {key(item) for item in items if first.setdefault(key(item), value(item)) != value(item)} - {""}
     sets = defaultdict(list)
     for item in items if mixed else ():
@@ -116,12 +119,12 @@ def warnings_about(
         yield f"The same content has more than one label: {examples(names)}."
     if task != "actions" and (groups := _mixed(items, lambda item: item.group, lambda item: item.split)):
         yield f"These groups are in more than one split: {examples(same[0].group for same in groups)}."
-    labels = {item.label for item in items}
+    labels = {item.label for item in items} - {""}
     yield from near_twins(labels)
     if task != "anomaly":
         yield from several_labels(labels)
     if task in ("images", "videos"):
-        yield from uneven_test(items)
+        yield from uneven_test([item for item in items if item.label])
     if task in ("images", "none") and (masks := masks_beside([item.id for item in items], same_name=True)):
         yield (
             f"{counted(len(masks), 'item')} may be masks or copies of other pictures, whose names they have: "

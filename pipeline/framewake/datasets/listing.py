@@ -38,6 +38,7 @@ class Listing:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     sources: dict[str, dict[str, str]] = field(default_factory=dict)  # columns such as `patient_id`: id -> cell
+    former_labels: dict[str, str] = field(default_factory=dict)  # as in `Manifest`
     label_is_guess: bool = False  # the labels come from a column whose name does not say so
     label_fault: FramewakeError | None = None  # several columns could be the label, so none was taken
 

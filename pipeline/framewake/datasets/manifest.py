@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+from collections import Counter
 from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache
 from json.encoder import encode_basestring_ascii as quoted
 from operator import attrgetter
 from pathlib import Path
 from sys import intern
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from framewake.datasets.collector import collector_paused
 from framewake.errors import FramewakeError
@@ -16,8 +17,9 @@ from framewake.files import HASH_LENGTH, write_json
 from framewake.params import Task
 from framewake.params.dataset import Medium
 
-Split = Literal["train", "val", "test"]
+Split = Literal["train", "val", "test", "unlabelled"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
+UNLABELLED: Split = "unlabelled"  # of items that have no label yet: they are encoded, but neither train nor test
 NORMAL = "normal"  # the label of items with no anomaly
 FORMAT_VERSION = 3
 
@@ -28,7 +30,7 @@ class Item:
 
     id: str  # the path from the dataset's root, with forward slashes
     hash: str  # of the content; store rows and drawn splits are keyed by it
-    label: str  # empty where the task has no labels
+    label: str  # empty for an unlabelled item
     split: Split
     group: str = ""  # items that share a source stay on one side of a drawn split
     scenario: str = ""
@@ -76,6 +78,7 @@ class Manifest:
     drawn: dict[str, Split] = field(default_factory=dict)  # every split ever drawn, so that none moves
     empty_classes: tuple[str, ...] = ()  # classes that have a folder or rows, but no usable file; an error
     undecodable: dict[str, str] = field(default_factory=dict)  # hash -> reason, so that no scan decodes it again
+    former_labels: dict[str, str] = field(default_factory=dict)  # id -> the label that labels/<dataset>.csv replaced
     medium: Medium = "video"  # always `image` for the task `images`
 
     def __post_init__(self) -> None:
@@ -87,7 +90,13 @@ class Manifest:
         return sorted((item for item in self.items if item.split == name), key=lambda item: (item.hash, item.label))
 
     def classes(self, split: Split | None = None) -> list[str]:
-        return sorted({item.label for item in self.items if split in (None, item.split)})
+        return sorted({item.label for item in self.items if split in (None, item.split)} - {""})
+
+    @cached_property
+    def awaits_labels(self) -> bool:
+        """Whether files are still unlabelled, and the others are too few to train and test two classes."""
+        sizes = Counter(item.label for item in self.items if item.split != UNLABELLED)
+        return sizes.total() < len(self.items) and sum(size > 1 for size in sizes.values()) < 2
 
     @cached_property
     def items_hash(self) -> str:
@@ -120,7 +129,11 @@ class Manifest:
             manifest = cls(
                 **values | {key: tuple(values[key]) for key in ("items", "notes", "warnings", "empty_classes")}
             )
-            if unknown := {item.split for item in manifest.items}.union(manifest.drawn.values()).difference(SPLITS):
+            if (
+                unknown := {item.split for item in manifest.items}.union(manifest.drawn.values()).difference(
+                    get_args(Split)
+                )
+            ):
                 raise ValueError(f"there is no split {unknown.pop()}")
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise FramewakeError(

@@ -24,7 +24,7 @@ def apply_own_labels(listing: Listing, path: Path) -> None:
         if row["status"].lower() not in ("", EXCLUDED, RANDOM):
             raise row.error(f"the status is '{row['status']}'. Write {EXCLUDED} or {RANDOM}, or leave it empty.")
         if not (item_id := row["path"] if row["path"] in ids else spellings.get(_spelling(row["path"]))):
-            unknown.append(row["path"])
+            unknown += [] if _label(row) is None else [row["path"]]
         elif _label(first := rows.setdefault(item_id, row)) != _label(row):
             raise row.error(f"'{row['path']}' has another label or status in line {first.line}. Keep one of the rows.")
     remedy = f"Write each path as the dataset has it, such as '{printable(min(ids))}'."
@@ -34,11 +34,11 @@ def apply_own_labels(listing: Listing, path: Path) -> None:
         listing.warnings.append(f"labels/{path.name} names files that the dataset lacks: {examples(unknown)}. {remedy}")
 
     labels = {entry.id: _label(rows[entry.id]) if entry.id in rows else entry.label for entry in listing.entries}
-    changed = sum(labels[entry.id] not in (None, entry.label) for entry in listing.entries)
+    listing.former_labels = {e.id: e.label for e in listing.entries if labels[e.id] not in (None, e.label)}
     listing.entries = [entry for entry in listing.entries if labels[entry.id] is not None]
     for entry in listing.entries:
         entry.label = labels[entry.id] or ""
-    excluded = len(ids) - len(listing.entries)
+    changed, excluded = len(listing.former_labels), len(ids) - len(listing.entries)
     if changed or excluded:
         listing.published = False
         listing.notes.append(

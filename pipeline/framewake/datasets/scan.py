@@ -6,7 +6,7 @@ import stat
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 from framewake.console import progress, warn
@@ -17,16 +17,17 @@ from framewake.datasets.filenames import frame_files
 from framewake.datasets.findings import describe, duplicates_of, is_official, moved_items, warnings_about
 from framewake.datasets.layouts.choose import MANIFEST, read_listing
 from framewake.datasets.listing import Entry, Listing, counted, examples
-from framewake.datasets.manifest import Item, Manifest, Split
+from framewake.datasets.manifest import UNLABELLED, Item, Manifest, Split
 from framewake.datasets.medium import check_listed_medium
 from framewake.datasets.names import printable
+from framewake.datasets.own_labels import apply_own_labels
 from framewake.errors import FramewakeError, UnreadableFileError
 from framewake.files import HASH_LENGTH, HashCache, hash_value
 from framewake.params import DatasetParams
 from framewake.params.dataset import Medium
 
 _EMPTY_FILE = hashlib.sha256().hexdigest()[:HASH_LENGTH]
-_ITEM_FIELDS = [field.name for field in fields(Item)]
+_SHARED_FIELDS = {each.name for each in fields(Item)} & {each.name for each in fields(Entry)}
 
 
 @collector_paused()
@@ -38,10 +39,12 @@ def scan(
     previous: Manifest | None,
     hashes: HashCache,
     count_frames: CountFrames,
+    labels: Path | None = None,
 ) -> Manifest:
     """List, hash and split the folder or CSV at `source`. An item's file is `workspace / manifest.root / item.id`.
 
-    `previous` is the last scan's manifest, which holds the draws and the frame counts.
+    `previous` is the last scan's manifest, which holds the draws and the frame counts. `labels` is the file that
+    overrides the labels.
     """
     workspace = workspace.absolute()
     stills = dataset.has_stills
@@ -49,13 +52,13 @@ def scan(
     if previous and (previous.task, previous.medium) != (dataset.task, medium):
         previous = None  # it drew other items, or by other rules
     former = previous.layout if previous else ""
-    layout, listing = read_listing(dataset, workspace / source, workspace, former, find_files=True)
+    layout, listing = read_listing(dataset, workspace / source, workspace, former, find_files=True, labels=labels)
     if layout == MANIFEST:
         check_listed_medium(listing, dataset)
     if dataset.task == "anomaly":
         scenarios = workspace / Path(dataset.scenarios).expanduser() if dataset.scenarios else None
         prepare_anomalies(listing, scenarios, stills=stills)
-    classes = listing.empty_folders | {entry.label for entry in listing.entries}
+    classes = listing.empty_folders | {entry.label for entry in listing.entries} - {""}
 
     entries, skipped = _hashed(listing, hashes, stills=stills)
     given = Counter(entry.split for entry in entries)
@@ -64,7 +67,7 @@ def scan(
     for entry in entries:
         if dataset.split.train_on_val and entry.split == "val":
             entry.split = "train"
-    drawn, draw_notes = draw_splits(entries, dataset, previous)
+    drawn, draw_notes = assign_splits(entries, dataset, previous)
     kept = _capped(entries, dataset.class_limits)
     if left_out := len(entries) - len(kept):
         draw_notes.append(f"max_per_class is {dataset.max_per_class}, which leaves out {counted(left_out, 'item')}.")
@@ -76,7 +79,7 @@ def scan(
         _refuse_mostly_skipped(listing, skipped)
     hash_masks(kept, listing, lambda path: _content_hash(os.fspath(path), hashes, folders=True))
 
-    items = tuple(Item(*(getattr(entry, name) for name in _ITEM_FIELDS)) for entry in sorted(kept, key=lambda e: e.id))
+    items = as_items(kept)
     duplicates = duplicates_of(items)
     if previous and (moved := moved_items(items, previous)):
         # Said and not saved: the next scan of the same files must give the same manifest.
@@ -102,8 +105,44 @@ def scan(
         drawn=drawn,
         empty_classes=empty_classes,
         undecodable=undecodable,
+        former_labels=listing.former_labels,
         medium=medium,
     )
+
+
+def assign_splits(
+    entries: list[Entry], dataset: DatasetParams, previous: Manifest | None
+) -> tuple[dict[str, Split], list[str]]:
+    """`draw_splits` for the entries that have a label."""
+    for entry in entries:
+        entry.split = entry.split if entry.label or dataset.task == "none" else UNLABELLED
+    return draw_splits([entry for entry in entries if entry.split != UNLABELLED], dataset, previous)
+
+
+def as_items(entries: list[Entry]) -> tuple[Item, ...]:
+    return tuple(
+        Item(**{name: getattr(entry, name) for name in _SHARED_FIELDS}) for entry in sorted(entries, key=lambda e: e.id)
+    )
+
+
+def relabelled(manifest: Manifest, dataset: DatasetParams, labels: Path) -> Manifest:
+    """A saved manifest under the current `labels` file, for a dataset whose media cannot be scanned."""
+    if not (labels.exists() or manifest.former_labels):
+        return manifest
+    entries = [Entry(**{name: getattr(item, name) for name in _SHARED_FIELDS}) for item in manifest.items]
+    for entry in entries:
+        entry.label = manifest.former_labels.get(entry.id, entry.label)
+        entry.split = None if entry.split == UNLABELLED or manifest.awaits_labels else entry.split
+    listing = Listing(Path(), entries, notes=list(manifest.notes[:1]))
+    apply_own_labels(listing, labels)
+    if [(entry.id, entry.label) for entry in listing.entries] == [(item.id, item.label) for item in manifest.items]:
+        return manifest
+    drawn, _ = assign_splits(listing.entries, dataset, manifest)
+    items = as_items(listing.entries)
+    notes = tuple(describe(listing, Counter(), items, dataset))
+    warnings = (*listing.warnings, *warnings_about(items, duplicates_of(items), manifest.skipped, dataset.task))
+    changes = {"items": items, "notes": notes, "warnings": warnings, "duplicates": duplicates_of(items)}
+    return replace(manifest, **changes, drawn=drawn, official=False, former_labels=listing.former_labels)
 
 
 def _hashed(listing: Listing, hashes: HashCache, *, stills: bool) -> tuple[list[Entry], dict[str, str]]:

@@ -34,7 +34,7 @@ class PlanningContext:
 
     @classmethod
     def of(cls, dataset: DatasetParams, info: BackboneInfo, manifest: Manifest) -> "PlanningContext":
-        return cls(dataset, info, [item for item in manifest.items if item.split != "test"])
+        return cls(dataset, info, [item for item in manifest.items if item.split in ("train", "val")])
 
     @cached_property
     def task(self) -> Task:

@@ -104,7 +104,7 @@ class DatasetBackbone:
     def runs(self, group: str = MAIN) -> list[WantedRun]:
         """The runs of the main table or of an experiment, which shares the main table's where they are the same."""
         main = [self.run(variant) for variant in self.resolved.variants[self.spec]]
-        if group == MAIN:
+        if group == MAIN or not main:
             return main
         variants = experiments()[group].variants(self.setup) if group in experiments() else []
         if not all(self.holds(need) for variant in variants for need in variant.needs.values()):

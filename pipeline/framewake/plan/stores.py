@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from framewake.datasets import SPLITS, Item
+from framewake.datasets import SPLITS, UNLABELLED, Item
 from framewake.errors import FramewakeError
 from framewake.plan.resolve import ResolvedDataset
 from framewake.plan.workspace import Workspace
@@ -83,6 +83,8 @@ def stores_for(
     stores = []
     for recipe, some in by_recipe.items():
         splits = frozenset(split for need in some for split in need.splits)
+        if recipe == resolved.setups[spec].pooled.recipe:  # all that is stored of an unlabelled item
+            splits |= {UNLABELLED}
         if recipe.is_text:
             ids = {text: text_key(text) for texts in resolved.descriptions.values() for text in texts}
         else:
@@ -144,7 +146,7 @@ def _list_work(
         if is_lacking and (item.split == "train" or item.hash not in wanted):
             wanted[item.hash] = item
     # In the order that training reads, so that a batch of rows comes from few shards.
-    for item in sorted(wanted.values(), key=lambda item: (SPLITS.index(item.split), item.hash)):
+    for item in sorted(wanted.values(), key=lambda item: ((*SPLITS, UNLABELLED).index(item.split), item.hash)):
         if item.hash not in skipped and is_mine(item.hash):
             path, views = root / item.id, store.views_of(item)
             if job := job_for(store.recipe, item.hash, path, views=views, length=item.frames, stored=coverage):

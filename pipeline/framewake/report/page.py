@@ -12,7 +12,7 @@ from markupsafe import Markup
 from framewake import __version__
 from framewake.audit.findings import Audit
 from framewake.datasets.listing import counted
-from framewake.datasets.manifest import SPLITS
+from framewake.datasets.manifest import SPLITS, UNLABELLED
 from framewake.methods.colours import colour_of
 from framewake.methods.registry import experiments
 from framewake.params import Params
@@ -95,7 +95,7 @@ def _dataset(entries: list[TableRun], audit: Audit | None, figures: list[Path], 
         "headline": wording.headline([each for each in entries if each.backbone == chosen.backbone]) if chosen else [],
         "caveats": caveats(chosen) if chosen else [],
         "findings": audit and gallery.findings(audit),
-        "files": {split: counts[split] for split in SPLITS},
+        "files": {split: counts[split] for split in (*SPLITS, UNLABELLED)},
         # Which files decode does not depend on the backbone, but how far each one's extraction got may.
         "skipped": sorted({id: why for each in manifests for id, why in each.skipped.items()}.items()),
         "figures": [_figure(figure) for figure in figures],

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from framewake.audit.findings import Audit
-from framewake.datasets import Item
+from framewake.datasets import UNLABELLED, Item
 from framewake.methods.colours import nth_colour
 from framewake.report import charts
 from framewake.report.error_analysis import confused_pairs
@@ -76,10 +76,15 @@ class Gallery:
         }
 
     def _map(self, audit: Audit) -> dict[str, Any] | None:
-        sizes = Counter(item.label for item, _, _ in audit.map)
+        sizes = Counter(item.label or UNLABELLED for item, _, _ in audit.map)
         colours = {label: nth_colour(n) for n, (label, _) in enumerate(sizes.most_common())}
         dots = [
-            (Card(item.id, self._picture(item.id, _DOT_SIDE), item.label), 100 * x, 100 * y, colours[item.label])
+            (
+                Card(item.id, self._picture(item.id, _DOT_SIDE), item.label),
+                100 * x,
+                100 * y,
+                colours[item.label or UNLABELLED],
+            )
             for item, x, y in audit.map
         ]
         return {"dots": dots, "legend": colours if 1 < len(colours) <= _LEGEND else {}} if dots else None

@@ -1,6 +1,7 @@
 """The first step: check every dataset, and save what the later steps work from."""
 
 from framewake.console import say, warn
+from framewake.datasets.checks import labels_advice
 from framewake.files import hash_file, write_json
 from framewake.plan.graph import FIGURE_LIST, STEPS
 from framewake.plan.resolve import ResolvedDataset
@@ -30,6 +31,8 @@ def introduce(resolved: ResolvedDataset) -> None:
         say(f"{resolved.name}: {note}")
     for warning in resolved.manifest.warnings:
         warn(f"{resolved.name}: {warning}")
+    if resolved.manifest.awaits_labels:
+        say(f"{resolved.name}: {labels_advice(resolved.name, resolved.manifest)}")
     for info in resolved.backbones.values():
         if resolved.dataset.int8 and not info.is_vit:
             warn(f"{resolved.name}: int8 speeds up only a ViT, so {info.name} runs as it would without it.")

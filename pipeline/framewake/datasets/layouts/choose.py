@@ -139,8 +139,12 @@ def read_listing(
     name, listing = _read(dataset, source, workspace, former, find_files=find_files)
     if labels:
         apply_own_labels(listing, labels)
+    if dataset.task == "none" and listing.former_labels:
+        raise FramewakeError(f"{labels} gives labels, but the task is none. Set `task` to images or videos.")
     use_group_column(listing, source, ask=dataset.task != "actions")
-    if dataset.task != "none" and (unlabelled := [entry.id for entry in listing.entries if not entry.label]):
+    if dataset.task in ("anomaly", "actions") and (
+        unlabelled := [entry.id for entry in listing.entries if not entry.label]
+    ):
         if len(unlabelled) == len(listing.entries):
             raise FramewakeError(
                 f"No file in {source} has a label. Put them in a folder for each class, or give a CSV with the "
@@ -239,7 +243,7 @@ def _recognise(tree: Tree, layouts: dict[str, _Layout], dataset: DatasetParams, 
     notes = []
     # Adding or deleting a class must not swap a drawn split for a shipped one, or the reverse.
     for name in [name for name in fitting if name in CLIP_NAMES and name != former]:
-        reason = objection(tree, name, dataset.tsam.n_way)
+        reason = objection(tree, name, dataset.episodes.n_way)
         if reason or former.endswith("-folders"):
             fitting.remove(name)
             notes.append(

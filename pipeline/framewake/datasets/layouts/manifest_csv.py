@@ -12,7 +12,7 @@ from framewake.datasets.layouts.manifest_groups import may_name_group
 from framewake.datasets.layouts.manifest_header import COLUMNS, read_table
 from framewake.datasets.layouts.manifest_lines import LENGTH
 from framewake.datasets.listing import Entry, Listing, examples
-from framewake.datasets.manifest import NORMAL
+from framewake.datasets.manifest import NORMAL, UNLABELLED
 from framewake.datasets.names import composed, means_unlabelled, split_named
 from framewake.datasets.sheets import Row
 from framewake.errors import FramewakeError
@@ -82,7 +82,7 @@ def _entry(row: Row, locator: "Locator", task: Task) -> Entry:
     if task == "none":
         return Entry(locator.locate(row["path"]), "")
     split = split_named(row["split"])
-    if not split and not row.is_blank("split"):
+    if not split and not row.is_blank("split") and row["split"] != UNLABELLED:
         raise row.error(f"the split is '{row['split']}'. Write train, val or test, or leave it empty to have it drawn.")
     interval = row.interval("anomaly_start", "anomaly_end") if task == "anomaly" else None
     return Entry(

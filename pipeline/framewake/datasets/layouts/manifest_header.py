@@ -40,7 +40,7 @@ _NEVER_LABELS = re.compile(
     r"|(?:total|num|n)_?frames|frame_?count|frames|duration"
 )
 _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9].*")
-_FLAG = re.compile(r"[01](?:[.,]0+)?(?:e\+?0+)?|true|false|", re.IGNORECASE)
+_FLAG = re.compile(r"[01](?:[.,]0+)?(?:e\+?0+)?|0e-0?1|true|false|", re.IGNORECASE)
 _MARKS = ("1", "t")
 
 
