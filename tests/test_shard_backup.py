@@ -15,10 +15,9 @@ def test_shards_return_after_a_checkout_without_hard_links(tmp_path, monkeypatch
     def refuse(*_):
         raise OSError(errno.EPERM, "Operation not permitted")
 
-    (file := tmp_path / "file").touch()
-    assert can_link(file, tmp_path) and list(tmp_path.iterdir()) == [file]
+    assert can_link(tmp_path) and not any(tmp_path.iterdir())
     monkeypatch.setattr("os.link", refuse)
-    assert not can_link(file, tmp_path)
+    assert not can_link(tmp_path)
     store = write_store(tmp_path / "s.zarr", FRAMES, [video_rows(0, 9)], items=1)
     for _ in range(2):
         assert StoreEditor(store, FRAMES).repair(hash_file) == []

@@ -1,5 +1,6 @@
 """Atomic writes, reads that name a damaged file, and content hashes."""
 
+import errno
 import hashlib
 import json
 import os
@@ -8,12 +9,14 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
 from framewake.errors import DamagedFileError, FramewakeError
 
 HASH_LENGTH = 32  # hex digits of SHA-256 that are kept
+_UNFINISHED = ".framewake.partial"
 
 
 def sync(path: Path) -> None:
@@ -50,6 +53,26 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
             sync(path.parent)
 
 
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a hidden folder whose content appears at `path` once the block succeeds. A failure leaves nothing."""
+    refuse_occupied(path)
+    is_new = not path.exists()  # else it is an empty folder, perhaps a disk's top one, which cannot be replaced
+    partial = path.with_name(f".{path.name}.partial") if is_new else path / _UNFINISHED
+    shutil.rmtree(partial, ignore_errors=True)  # a killed command may have left it
+    try:
+        partial.mkdir(parents=True)
+        yield partial
+        for source, target in [(partial, path)] if is_new else [(each, path / each.name) for each in partial.iterdir()]:
+            source.rename(target)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise OSError(error.errno, error.strerror, str(path)) from error  # a failed copy names its source
+        raise
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
 def write_text(path: Path, text: str, *, durable: bool = True) -> None:
     """Write atomically, and leave a file that already holds this text untouched."""
     content, exists = text.encode(), path.is_file()
@@ -71,15 +94,13 @@ def link(source: Path, target: Path) -> None:
         os.link(source.resolve(), partial)  # DVC may have left a symbolic link to its cache
 
 
-def can_link(source: Path, folder: Path) -> bool:
-    """Whether the file system can give a file a hard link in this folder."""
-    trial = folder / f".{uuid4().hex[:8]}.partial"
-    try:
-        os.link(source, trial)
-    except OSError:
-        return False
-    trial.unlink()
-    return True
+def can_link(folder: Path) -> bool:
+    """Whether this folder's file system has hard links."""
+    with suppress(OSError), TemporaryDirectory(".partial", ".", folder) as trial:
+        Path(trial, "file").touch()
+        os.link(Path(trial, "file"), Path(trial, "link"))
+        return True
+    return False
 
 
 def link_or_copy(source: Path, target: Path) -> bool:
@@ -131,9 +152,9 @@ def hash_file(path: Path | str) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:HASH_LENGTH]
 
 
-def file_stamp(file: Path | str | int) -> str:
+def file_stamp(file: Path | str | int | os.stat_result) -> str:
     """It changes when the file does. ctime catches the copies and edits that preserve mtime."""
-    found = os.stat(file)
+    found = file if isinstance(file, os.stat_result) else os.stat(file)
     return f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}:{found.st_ino}"
 
 
@@ -164,5 +185,5 @@ class HashCache:
 
 
 def refuse_occupied(target: Path) -> None:
-    if target.is_file() or (target.is_dir() and any(target.iterdir())):
+    if target.is_file() or (target.is_dir() and set(os.listdir(target)) - {_UNFINISHED}):
         raise FramewakeError(f"{target} exists already. Remove it, or export to another place.")

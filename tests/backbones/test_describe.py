@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -8,15 +9,19 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import torch
 from huggingface_hub import constants, hf_hub_download
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
-from framewake.backbones.describe import local_weights, resolve_spec
+from framewake.backbones.describe import describe, local_weights, resolve_spec
 from framewake.backbones.load import load_backbone
+from framewake.backbones.sources import cached_revision
+from framewake.backbones.spec import LATEST
 from framewake.errors import FramewakeError
-from framewake.files import hash_file
+from framewake.files import HashCache, hash_file
+from framewake.recipe import Recipe, Stills
 from support.models import tiny_dinov2
 from support.pieces import described
 
+UPLOADS = {}  # the commits of the hub on loopback, with their folders; the last is the newest
 DESCRIBE = """
 import sys
 from pathlib import Path
@@ -51,17 +56,24 @@ def folder(tmp_path_factory):
 def hub(folder, tmp_path):
     """A hub on loopback that has lab/tiny. Yields its environment, and the names of the files that were asked for."""
     asked = []
+    UPLOADS.clear()
+    UPLOADS["a" * 40] = folder
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
-            file = folder / self.path.rpartition("/")[2]
+            *_, revision, name = self.path.split("/")
+            commit = list(UPLOADS)[-1] if revision == "main" else revision
+            file = UPLOADS.get(commit, folder / "gone") / name
             asked.append(file.name)
             known = self.path.startswith("/lab/tiny/resolve/")
             content = file.read_bytes() if known and file.is_file() else b""
             self.send_response(200 if content else 404)
             if not content:
-                self.send_header("X-Error-Code", "EntryNotFound" if known else "RepoNotFound")
-            self.send_header("X-Repo-Commit", "a" * 40)
+                self.send_header(
+                    "X-Error-Code",
+                    "RepoNotFound" if not known else "EntryNotFound" if commit in UPLOADS else "RevisionNotFound",
+                )
+            self.send_header("X-Repo-Commit", commit)
             self.send_header("ETag", sha256(content).hexdigest())
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
@@ -133,6 +145,49 @@ def test_weights_in_the_shared_store_of_xet_are_not_hashed_again(cache, monkeypa
     blob.symlink_to(blob.rename(cache / ("f" * 64)))
     monkeypatch.setattr("framewake.backbones.sources.hash_file", lambda path: pytest.fail(f"hashed {path}"))
     assert load_backbone("hf:lab/tiny", info).info == info
+
+
+def upload(folder, target, commit, scale):
+    """Put the model on the hub again, with its weights multiplied."""
+    target = shutil.copytree(folder, target / commit, ignore=shutil.ignore_patterns("*.bin"))
+    if scale != 1:
+        weights = load_file(folder / "model.safetensors")
+        save_file({name: scale * value for name, value in weights.items()}, target / "model.safetensors")
+    UPLOADS[commit * 40] = target
+
+
+def latest(tmp_path):
+    return describe("hf:lab/tiny", None, HashCache(), tmp_path, revision=LATEST)
+
+
+def features(info):
+    return load_backbone("hf:lab/tiny", info).features(torch.ones(1, 3, *info.shape))
+
+
+def test_a_pinned_model_outlives_a_new_upload(cache, folder, tmp_path, monkeypatch):
+    before = features(old := latest(tmp_path))
+    upload(folder, tmp_path, "b", 2)
+    new = latest(tmp_path)
+    assert (old.revision, new.revision) == ("a" * 40, "b" * 40) and not torch.equal(features(new), before)
+
+    unpinned = old.model_copy(update={"revision": None})
+    assert torch.equal(features(unpinned), before) and cached_revision(old.weights) == old.revision
+    shutil.rmtree(cache)  # as on another machine
+    with pytest.raises(FramewakeError, match="not the ones"):
+        features(unpinned)
+    assert torch.equal(features(old), before) and latest(tmp_path) == new
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert torch.equal(features(old), before) and latest(tmp_path) == new
+
+
+def test_another_commit_of_the_same_weights_keeps_the_stores(cache, folder, tmp_path):
+    before = features(old := latest(tmp_path))
+    upload(folder, tmp_path, "b", 1)
+    new = latest(tmp_path)
+    assert new.revision != old.revision and Recipe(new, Stills()).key == Recipe(old, Stills()).key
+    del UPLOADS[old.revision]
+    shutil.rmtree(cache)
+    assert torch.equal(features(old), before)
 
 
 def test_a_wrong_name_and_an_unreachable_hub_are_told_apart(hub):

@@ -1,6 +1,7 @@
 """A trained run with what it needs to predict: chosen in a workspace, or exported as a folder."""
 
 import shutil
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,17 +10,19 @@ from platformdirs import user_cache_path
 
 from framewake.backbones.describe import local_weights, resolve_spec
 from framewake.backbones.spec import parse_spec
-from framewake.console import say, warn
+from framewake.console import warn
 from framewake.errors import FramewakeError, suggest
-from framewake.files import hash_file, hash_value, read_json, refuse_occupied, write_json
+from framewake.files import hash_file, hash_value, read_json, write_json
 from framewake.methods.registry import BEST
 from framewake.methods.training import preference
 from framewake.migrate.runs import open_run
-from framewake.params import ExtractSettings
+from framewake.params import ExtractSettings, read_yaml
+from framewake.plan.changes import changes_since_scan
 from framewake.plan.resolve import IMPORTED, saved_dataset
 from framewake.plan.runs import DatasetBackbone, with_backbones
-from framewake.plan.workspace import MAIN, Workspace
+from framewake.plan.workspace import MAIN, PARAMS, Workspace
 from framewake.recipe import BackboneInfo, Recipe
+from framewake.recipe.recipe import OUTDATED_FEATURES
 from framewake.store.runs import RECORD, WEIGHTS, Run, is_run
 
 MODEL = "model.json"
@@ -47,6 +50,26 @@ class Trained:
         return Recipe.from_json(self.run.record["recipe"]).backbone
 
 
+def find_run(name: str, method: str | None = None) -> Trained:
+    """The run of a dataset, or an exported one. A dataset wins over a folder of its name; `./name` is the folder."""
+    is_export = (Path(name) / MODEL).is_file()
+    if "/" not in name and not (is_export and name not in _dataset_names()):
+        return chosen_run(Workspace.find(), name, method)
+    if method:
+        raise FramewakeError("An exported folder holds one run. Leave out --method.")
+    return exported_run(Path(name))
+
+
+def _dataset_names() -> Container[str]:
+    """Of the workspace around the current folder, if there is one. A params.yaml may also be another tool's."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / PARAMS).is_file():
+            values = read_yaml(folder / PARAMS)
+            datasets = values.get("datasets") if isinstance(values, dict) else None
+            return list(map(str, datasets)) if isinstance(datasets, dict) else ()
+    return ()
+
+
 def chosen_run(workspace: Workspace, dataset: str, method: str | None = None) -> Trained:
     """Of the main table's runs, the one that is best on validation data."""
     workspace.dataset(dataset)
@@ -55,6 +78,10 @@ def chosen_run(workspace: Workspace, dataset: str, method: str | None = None) ->
     resolved = saved_dataset(workspace, dataset)
     if resolved.dataset.path == IMPORTED:
         raise FramewakeError(f"'{dataset}' holds imported features, so there is no backbone to encode new files with.")
+    if changes := changes_since_scan(workspace, resolved):
+        raise FramewakeError(
+            f"'{dataset}' has changed since it was trained: {'; '.join(changes)}. Use `framewake run` first."
+        )
     pairs = with_backbones(workspace, resolved)
     runs = [(Run(run.folder), pair) for pair in pairs for run in pair.runs()]
     if not runs:
@@ -63,6 +90,8 @@ def chosen_run(workspace: Workspace, dataset: str, method: str | None = None) ->
         )
     if not all(is_run(run.folder) for run, _ in runs) and not (runs := _last_runs(workspace, pairs)):
         raise FramewakeError(f"'{dataset}' is not trained with its current settings. Use `framewake run` first.")
+    if any(_has_outdated_features(run) for run, _ in runs):
+        raise FramewakeError(f"'{dataset}' was trained on {OUTDATED_FEATURES}. Use `framewake run` first.")
     names = {run.record["method"] for run, _ in runs}
     if method and method not in (BEST, *names):
         raise FramewakeError(f"'{dataset}' has no method '{method}'. {suggest(method, names)}")
@@ -81,7 +110,7 @@ def _last_runs(workspace: Workspace, pairs: list[DatasetBackbone]) -> list[tuple
     runs = [
         (open_run(folder / name), pair) for pair in pairs for name in index["runs"].get(pair.info.name, {}).values()
     ]
-    is_usable = all(is_run(run.folder) and not _has_outdated_features(run) for run, _ in runs)
+    is_usable = all(is_run(run.folder) for run, _ in runs)
     return runs if is_usable and index.get("made_from") == pairs[0].resolved.made_from else []
 
 
@@ -90,23 +119,23 @@ def _has_outdated_features(run: Run) -> bool:
 
 
 def export_run(trained: Trained, folder: Path) -> None:
-    """JSON and safetensors. A local backbone is copied along; a hub's is named, and checked by its hash on loading."""
-    refuse_occupied(folder)
-    folder.mkdir(parents=True, exist_ok=True)
+    """JSON and safetensors. A local backbone is copied along; a hub's is named by its commit and its hash."""
     for name in (RECORD, WEIGHTS):
         shutil.copyfile(trained.run.folder / name, folder / name)
     spec = parse_spec(trained.spec, folder)
     if spec.path:
         inside = Path(_LOCAL, spec.path.name)
         if spec.path.is_dir():
-            shutil.copytree(spec.path, folder / inside, ignore=shutil.ignore_patterns(".*"))
+            for file in spec.path.rglob("*"):  # `copytree` would hide a full disk in a list of errors
+                if file.is_file() and not any(part.startswith(".") for part in file.relative_to(spec.path).parts):
+                    (copy := folder / inside / file.relative_to(spec.path)).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(file, copy)
         else:
             (folder / _LOCAL).mkdir()
             for file in local_weights(trained.spec, folder):
                 shutil.copyfile(file, folder / _LOCAL / file.name)
         spec = replace(spec, path=inside)
     write_json(folder / MODEL, {"backbone": str(spec), "descriptions": trained.descriptions})
-    say(f"Exported the run {trained.run.record['method']} to {folder}")
 
 
 def exported_run(folder: Path) -> Trained:
@@ -118,7 +147,7 @@ def exported_run(folder: Path) -> Trained:
     spec = resolve_spec(model["backbone"], folder.absolute())
     if _has_outdated_features(run := open_run(folder)):
         warn(
-            f"{folder} was trained on features that an earlier framewake may have computed wrongly, so its answers "
-            "may be worse than its scores. Use `framewake run` in its workspace, and export it again."
+            f"{folder} was trained on {OUTDATED_FEATURES}, so its answers may be worse than its scores. "
+            "Use `framewake run` in its workspace, and export it again."
         )
     return Trained(run, spec, model["descriptions"], ExtractSettings(), user_cache_path("framewake") / EXAMPLES)

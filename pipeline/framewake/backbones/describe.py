@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,14 @@ from framewake.files import HashCache
 from framewake.recipe import BackboneInfo
 
 
-def describe(spec: str, size: int | None, hashes: HashCache, root: Path, width: int | None = None) -> BackboneInfo:
+def describe(
+    spec: str, size: int | None, hashes: HashCache, root: Path, width: int | None = None, revision: str | None = None
+) -> BackboneInfo:
     """Describe a backbone at `size` px (by default its own), and download its files if they are not cached.
 
-    With `width`, `size` is the input's height.
+    With `width`, `size` is the input's height. `revision` is a commit on the hub, or LATEST.
     """
-    parsed = parse_spec(spec, root)
+    parsed = replace(parse_spec(spec, root), revision=revision)
     if parsed.library == "hf":
         source = Source(parsed)
         facts = describe_hf(parsed, source, size, width)
@@ -27,13 +30,14 @@ def describe(spec: str, size: int | None, hashes: HashCache, root: Path, width: 
     else:
         facts = _probe(parsed, size, width)
         files = [Path(file) for file in facts.pop("files")]
+    facts["revision"] = files[0].parent.name if files and not parsed.path else None  # the cache's folder of a commit
     return BackboneInfo(name=parsed.label, weights=weights_hash(files, hashes) if files else RANDOM, **facts)
 
 
 def _probe(spec: Spec, size: int | None, width: int | None) -> dict[str, Any]:
     # -P keeps a folder named timm in the user's workspace from hiding the library.
     command = [sys.executable, "-P", "-m", "framewake.backbones.probe", str(spec), str(size or 0), str(width or 0)]
-    finished = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+    finished = subprocess.run([*command, spec.revision or ""], stdout=subprocess.PIPE, check=False)
     if finished.returncode:
         raise FramewakeError(
             f"Building the backbone {spec.label} failed with exit status {finished.returncode}. "

@@ -64,4 +64,4 @@ def load_text_tower(spec: str, info: BackboneInfo) -> TextTower:
 
 
 def _pinned(spec: str, info: BackboneInfo) -> Spec:
-    return replace(parse_spec(spec, Path.cwd()), weights=info.weights)
+    return replace(parse_spec(spec, Path.cwd()), weights=info.weights, revision=info.revision)

@@ -170,7 +170,8 @@ def _tokenizer(spec: Spec, text: dict[str, Any]) -> Any:
     options = {**text.get("tokenizer_kwargs", {}), "context_length": text.get("context_length", 77)}
     if repository := text.get("hf_tokenizer_name"):
         # A model's folder holds its tokenizer. A bare weights file does not.
-        folder = tokenizer_folder(Source(replace(spec, path=None), repository) if spec.name else Source(spec))
+        on_hub = replace(spec, path=None, revision=None)  # the weights' commit is one of another repository
+        folder = tokenizer_folder(Source(on_hub, repository) if spec.name else Source(spec))
         if folder is None:
             raise FramewakeError(
                 f"The backbone {spec.label} has no tokenizer. Put the files of {repository} beside it."

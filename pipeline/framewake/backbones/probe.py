@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -91,9 +92,11 @@ def _activation(backbone: Backbone) -> str:
     return next((name for name in names if re.search("elu|silu|swish|mish", name)), "other")
 
 
-def main(spec: str, size: str, width: str) -> None:
+def main(spec: str, size: str, width: str, revision: str) -> None:
     try:
-        answer = probe(parse_spec(spec, Path.cwd()), int(size) or None, int(width) or None)
+        answer = probe(
+            replace(parse_spec(spec, Path.cwd()), revision=revision or None), int(size) or None, int(width) or None
+        )
     except FramewakeError as error:
         answer = {"error": str(error)}
     print(f"\n{json.dumps(answer)}")  # on a line of its own, whatever a library has printed

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from framewake.backbones.spec import RANDOM, Spec
+from framewake.backbones.spec import LATEST, RANDOM, Spec
 from framewake.console import warn
 from framewake.errors import FramewakeError
 from framewake.files import HASH_LENGTH, hash_file, hash_value
@@ -22,14 +22,14 @@ _SHA256_DIGITS = 64
 
 
 class Source:
-    """One model's files. A file that is cached is never asked of the hub."""
+    """One model's files. A file that is cached is not asked of the hub, unless the revision is LATEST."""
 
     def __init__(self, spec: Spec, repository: str | None = None) -> None:
         if spec.path and not spec.path.exists():
             raise FramewakeError(f"The backbone {spec.label} needs {spec.path}, which does not exist. Check the path.")
         self._spec = spec
         self._repository = repository or spec.name
-        self._revision: str | None = None
+        self._revision = spec.revision
 
     def find(self, *names: str) -> Path | None:
         """The first of these files that the model has."""
@@ -86,12 +86,23 @@ class Source:
         return self.require(cached[0])
 
     def _candidates(self, names: Sequence[str]) -> Iterator[Path]:
+        """The files that may hold the wanted weights: the pinned commit's, any in the cache, and the hub's newest."""
+        if self._spec.path:
+            yield from [own] if (own := self._own_file()) else self._formats(names)
+            return
+        if self._spec.revision:
+            with suppress(FramewakeError):  # a repository's history can be rewritten
+                yield from self._formats(names)
+        for snapshot in _snapshots(f"models--{self._repository.replace('/', '--')}"):
+            self._revision = snapshot.name
+            yield from map(self.require, self._cached(names))
+        self._revision = LATEST
+        yield from self._formats(names)
+
+    def _formats(self, names: Sequence[str]) -> Iterator[Path]:
         """Each format that the model has. One is downloaded only after all the cached ones were passed over."""
-        if own := self._own_file():
-            yield own
-        else:
-            self.require(*names)
-            yield from filter(None, map(self.find, dict.fromkeys([*self._cached(names), *names])))
+        self.require(*names)
+        yield from filter(None, map(self.find, dict.fromkeys([*self._cached(names), *names])))
 
     def _cached(self, names: Sequence[str]) -> list[str]:
         from huggingface_hub import errors, try_to_load_from_cache
@@ -113,13 +124,15 @@ class Source:
         try:
             # For each file: its path, None if it is unknown, or a marker that the hub has no such file.
             cached = [try_to_load_from_cache(repository, name, revision=self._revision) for name in names]
-            found = next((path for path in cached if isinstance(path, str)), None)
-            for name, known in zip(names, cached, strict=True):
-                if found is None and known is None:
-                    try:
-                        found = hf_hub_download(repository, name, revision=self._revision)
-                    except errors.RemoteEntryNotFoundError:
-                        continue
+            present = [name for name, path in zip(names, cached, strict=True) if isinstance(path, str)]
+            unknown = [name for name, path in zip(names, cached, strict=True) if path is None]
+            found = None
+            # For LATEST the client asks the hub, and answers from the cache if it cannot reach it.
+            for name in present + unknown:
+                with suppress(errors.RemoteEntryNotFoundError):
+                    known = cached[names.index(name)] if self._revision != LATEST else None
+                    found = known or hf_hub_download(repository, name, revision=self._revision)
+                    break
         except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
             raise FramewakeError(
                 f"The backbone {self._spec} was not found: '{repository}' is no local folder, and no model that the "
@@ -135,6 +148,19 @@ class Source:
             return None
         self._revision = Path(found).parent.name  # the model's other files come from the same commit
         return Path(found)
+
+
+def _snapshots(repositories: str) -> list[Path]:
+    """The cache's folder of each commit of the repositories that match a pattern."""
+    from huggingface_hub import constants
+
+    return sorted(Path(constants.HF_HUB_CACHE).glob(f"{repositories}/snapshots/*"))
+
+
+def cached_revision(weights: str) -> str | None:
+    """A cached commit that holds the weights of this hash."""
+    files = (file for snapshot in _snapshots("models--*") for file in snapshot.iterdir())
+    return next((file.parent.name for file in files if _hash_in_cache(file) == weights), None)
 
 
 def weights_hash(files: Sequence[Path], hash_of: Callable[[Path], str]) -> str:

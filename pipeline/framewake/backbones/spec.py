@@ -8,6 +8,7 @@ from framewake.errors import FramewakeError
 
 LIBRARIES = ("hf", "timm", "open_clip")
 RANDOM = "random"
+LATEST = "main"  # the revision that is asked of the hub even where an earlier one is cached
 _SUFFIX = f"@{RANDOM}"
 
 
@@ -18,6 +19,7 @@ class Spec:
     path: Path | None  # a model's folder, or a weights file; absolute as parsed
     random: bool
     weights: str | None = None  # the hash that the weights must have, once the model has been described
+    revision: str | None = None  # a commit on the hub, or LATEST. With None, whatever is cached serves
 
     def __str__(self) -> str:
         # The dot keeps a relative path a path where the folder is absent, as in a clone.

@@ -54,6 +54,7 @@ def show_plan(summary: dict[str, Any]) -> None:
 
 def _state(store: dict[str, Any]) -> str:
     state = "damaged" if store["faults"] else "complete" if store["complete"] else "incomplete"
+    state += ", outdated: `framewake run` replaces it" * store["outdated"]
     return state + ("" if store["current"] else ", not used by the last run")
 
 

@@ -8,13 +8,12 @@ import typer
 from framewake.cli.app import app
 from framewake.cli.display import csv_printer
 from framewake.console import say
-from framewake.errors import FramewakeError
 from framewake.plan.workspace import Workspace
 
 
 @app.command()
 def predict(
-    dataset: Annotated[str, typer.Argument(help="A trained dataset, or the folder of an exported run.")],
+    dataset: Annotated[str, typer.Argument(help="A trained dataset, or an exported run's folder, such as ./pets.")],
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Images, videos, or folders of them.")],
     top_k: Annotated[int, typer.Option(min=1, help="The labels to give for each file.")] = 1,
     support: Annotated[
@@ -48,13 +47,10 @@ def predict(
       framewake predict gestures clip.mp4 --support examples
     """
     from framewake.api.predictor import Predictor
-    from framewake.api.trained import MODEL, chosen_run, exported_run
+    from framewake.api.trained import find_run
     from framewake.tasks.answers import Options
 
-    is_folder = (Path(dataset) / MODEL).is_file() or "/" in dataset
-    if is_folder and method:
-        raise FramewakeError("An exported folder holds one run. Leave out --method.")
-    trained = exported_run(Path(dataset)) if is_folder else chosen_run(Workspace.find(), dataset, method)
+    trained = find_run(dataset, method)
     predictor = Predictor(trained)
     say(f"Using {trained.run.record['method']} on {trained.run.record['backbone']}.")
     options = Options(top_k, support, text, intervals, subset, threshold, maps, unknown)

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from framewake.console import warn
 from framewake.files import link_or_copy
 from framewake.recipe import Augmented, Pooled, Recipe, Stills, Tokens
+from framewake.recipe.recipe import OUTDATED_FEATURES
 from framewake.store import FeatureStore
 from framewake.store.editor import StoreEditor
 from framewake.store.ledger import Coverage, Ledger, Shard, file_fault, read_attributes, read_header
@@ -86,6 +88,13 @@ def _any_recipe(values: dict[str, Any]) -> Recipe:
 
 def open_store(path: Path | str) -> FeatureStore:
     """Open the store at `path`, a folder named `<kind>-<key>.zarr`. Nothing is written."""
+    if (store := read_store(path)).recipe.is_outdated:
+        warn(f"{path} holds {OUTDATED_FEATURES}. `framewake run` encodes them again, into another store.")
+    return store
+
+
+def read_store(path: Path | str) -> FeatureStore:
+    """A store of any format, for commands that say themselves whether it is outdated."""
     return FeatureStore(path, _any_recipe)
 
 

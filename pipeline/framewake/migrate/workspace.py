@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from framewake.backbones.sources import cached_revision
 from framewake.console import say
 from framewake.datasets import Manifest
 from framewake.files import HASH_LENGTH, read_derived, write_json
@@ -129,6 +130,10 @@ def _finish_inputs(workspace: "Workspace", name: str, manifest: Manifest | None,
     fingerprint = entry.fingerprint if entry else ""
     if manifest and (index := read_derived(index_file)):
         write_json(index_file, index | {"made_from": [fingerprint, manifest.items_hash]})
+    for spec, info in inputs["backbones"].items():
+        is_on_hub = len(inputs["stamps"][spec]) == 1  # a local model's stamp also has its files' hashes
+        if is_on_hub and (revision := cached_revision(info["weights"])):
+            info["revision"] = revision
     learned = {"medium": manifest.medium} if manifest and manifest.task in ("anomaly", "none") else {}
     current = {"format_version": FORMAT_VERSION, "fingerprint": fingerprint, "learned": learned}
     write_json(workspace.manifests(name) / "inputs.json", inputs | current)

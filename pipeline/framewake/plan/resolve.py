@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from framewake.backbones.describe import describe, local_weights
+from framewake.backbones.spec import LATEST
 from framewake.console import say
 from framewake.datasets import Manifest
 from framewake.datasets.checks import check_manifest
@@ -311,8 +312,9 @@ def _backbone(
         # Where its folder is absent, `hf:model` reads as a hub's name, which has no files to stamp.
         if pinned and pinned_stamp and stamp in (pinned_stamp, pinned_stamp[:1]):
             return BackboneInfo(**pinned), pinned_stamp
-        cache = workspace.state / "backbones" / f"{hash_value([spec, stamp])}.json"
+        revision = (pinned or {}).get("revision", LATEST)  # another input size keeps the model
+        cache = workspace.state / "backbones" / f"{hash_value([spec, stamp, revision])}.json"
         if not (described := read_derived(cache)):
-            info = describe(spec, dataset.size, hashes, workspace.root, dataset.width)
+            info = describe(spec, dataset.size, hashes, workspace.root, dataset.width, revision)
             write_cache(cache, described := info.model_dump(mode="json", exclude_none=True))
     return BackboneInfo(**described), stamp

@@ -9,7 +9,7 @@ from typing import Any
 from framewake.datasets.collector import collector_paused
 from framewake.datasets.listing import examples
 from framewake.errors import FramewakeError, suggest
-from framewake.files import read_derived, write_cache
+from framewake.files import can_link, read_derived, write_cache
 from framewake.plan.audits import audit_folder
 from framewake.plan.graph import EXPERIMENT_STEPS, STEPS
 from framewake.plan.reasons import manifest_reasons, run_reason, store_reasons
@@ -89,11 +89,13 @@ class Plan:
             if not (self.workspace.root / resolved.manifest.root / resolved.manifest.items[0].id).exists():
                 self.missing(name)
         features = self.workspace.features("")
-        free = shutil.disk_usage(features if features.exists() else self.workspace.root).free
-        if sum(_whole_size(each, store) for name, each in self.datasets.items() for store in self._stores(name)) < free:
+        disk = features if features.exists() else self.workspace.root
+        free, copies = shutil.disk_usage(disk).free, 1 if can_link(disk) else 2  # the shards' backup is links or copies
+        whole = sum(_whole_size(each, store) for name, each in self.datasets.items() for store in self._stores(name))
+        if copies * whole < free:
             return
         needed = [missing for name in self.datasets for missing in self.missing(name)]
-        if (size := sum(missing.bytes for missing in needed)) > free:
+        if (size := copies * sum(missing.bytes for missing in needed)) > free:
             largest = max(needed, key=lambda missing: missing.bytes).store
             raise FramewakeError(
                 f"The new features need {size / 1e6:,.0f} MB, and the disk has {free / 1e6:,.0f} MB free. Free some "

@@ -29,7 +29,8 @@ class Workspace:
     def __init__(self, root: Path) -> None:
         self.root = root.absolute()
         self.state = self.root / ".framewake"  # this machine's caches and locks; nothing in it is versioned
-        self.backups = self.state / "backup"
+        features = self.features("")  # hard links need their disk, which may be another than the workspace's
+        self.backups = features / ".backup" if features.is_symlink() or features.is_mount() else self.state / "backup"
         self.results = self.root / "results"
 
     @classmethod

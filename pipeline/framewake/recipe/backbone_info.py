@@ -24,6 +24,7 @@ class BackboneInfo(BaseModel):
     has_text: bool
     width: int | None = None  # of an input that is not square; `size` is then its height
     int8: Literal[True] | None = None  # whether stage 1 may use int8 matrix multiplication
+    revision: str | None = None  # the hub's commit that holds the weights; no part of a key
 
     @classmethod
     def unknown(cls, name: str, channels: int) -> "BackboneInfo":

@@ -12,6 +12,8 @@ from framewake.recipe.outputs import BlockSummaries, Output, Pooled, Speeds, Tok
 from framewake.recipe.sampling import Augmented, Clips, Sampling, Spaced, Stills, Strided, Texts
 
 KEY_LENGTH = 12
+OUTDATED_FEATURES = "outdated features, which an earlier framewake may have computed wrongly"
+_NOT_IN_KEY = {"name", "revision"}  # they say where the weights are, and the hash says what they are
 
 _SAMPLINGS = {sampling.__name__.lower(): sampling for sampling in (Stills, Augmented, Strided, Spaced, Clips)}
 _OUTPUTS = {"pooled": Pooled, "patches": Tokens, "blocks": BlockSummaries, "speeds": Speeds}
@@ -66,7 +68,7 @@ class Recipe:
     @cached_property
     def key(self) -> str:
         identity = self.to_json()
-        kept = ("weights", "architecture", "activation") if self.is_text else identity["backbone"].keys() - {"name"}
+        kept = ("weights", "architecture", "activation") if self.is_text else identity["backbone"].keys() - _NOT_IN_KEY
         return hash_value(identity | {"backbone": {name: identity["backbone"][name] for name in kept}})[:KEY_LENGTH]
 
     @property

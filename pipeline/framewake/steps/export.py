@@ -8,10 +8,11 @@ from typing import Any
 from framewake.console import progress, say
 from framewake.datasets import Item
 from framewake.errors import FramewakeError
-from framewake.files import refuse_occupied, write_text
-from framewake.migrate.stores import open_store
+from framewake.files import new_folder, refuse_occupied, write_text
+from framewake.migrate.stores import read_store
 from framewake.plan.resolve import saved_manifest
 from framewake.plan.workspace import Workspace
+from framewake.recipe.recipe import OUTDATED_FEATURES
 from framewake.steps.exchange_labels import LABELS, RECIPE, write_labels
 from framewake.steps.inspect import describe_store, find_stores
 from framewake.store.exchange import HDF5_SUFFIXES, Record, write_hdf5, write_npy
@@ -32,17 +33,21 @@ def export_model(
         from framewake.api.onnx_file import export_onnx
 
         return export_onnx(trained, target, subset)
-    export_run(trained, target)
-    if examples:
-        examples.save(target)
+    with new_folder(target) as folder:
+        export_run(trained, folder)
+        if examples:
+            examples.save(folder)
+    say(f"Exported the run {trained.run.record['method']} to {target}")
 
 
 def export_features(name: str, target: Path) -> None:
     """`name` is a dataset or a store. `target` is an HDF5 file, or else a folder for npy files."""
     refuse_occupied(target)
-    store, *views = map(open_store, _stores(name))
+    store, *views = map(read_store, _stores(name))
     if store.recipe.is_text:
         raise FramewakeError("A text store is not exported. Read it with framewake.open_store.")
+    if any(each.recipe.is_outdated for each in (store, *views)):
+        raise FramewakeError(f"'{name}' holds {OUTDATED_FEATURES}. Use `framewake run` first.")
     manifest = saved_manifest(Workspace(store.path.parent.parent.parent), store.path.parent.name)
     items = {item.id: item for item in manifest.items if item.id in store} if manifest else {}
 
@@ -59,9 +64,10 @@ def export_features(name: str, target: Path) -> None:
     if target.suffix.lower() in HDF5_SUFFIXES:
         write_hdf5(target, records(), {"recipe": json.dumps(store.recipe.to_json())})
     else:
-        write_npy(target, records())
-        write_text(target / RECIPE, json.dumps(store.recipe.to_json(), indent=2))
-        write_labels(target / LABELS, items.values())
+        with new_folder(target) as folder:
+            write_npy(folder, records())
+            write_text(folder / RECIPE, json.dumps(store.recipe.to_json(), indent=2))
+            write_labels(folder / LABELS, items.values())
     say(f"Exported {len(store):,} items to {target}")
 
 

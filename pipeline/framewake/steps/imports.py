@@ -29,8 +29,9 @@ from framewake.steps.exchange_labels import LABELS, LabelFinder, own_entry, read
 from framewake.steps.prepare import prepare_store
 from framewake.steps.scan import introduce
 from framewake.store import Job, Rows, StoreWriter, row_key
-from framewake.store.exchange import Record, open_source
+from framewake.store.exchange import MAIN_ARRAYS, Record, open_source
 
+_IMPORTED_ARRAYS = (*MAIN_ARRAYS, "trajectories", "frame", "time")
 _ITEM_FIELDS = attrgetter(*(each.name for each in fields(Item)))
 
 
@@ -145,16 +146,16 @@ def _fill(workspace: Workspace, resolved: ResolvedDataset, store: WantedStore, f
 def _arrays(record: Record, task: Task, stride: int) -> dict[str, np.ndarray]:
     """The record as a store's arrays. Several crops, as in I3D's `(segments, 10, C)`, are averaged."""
     main, rank = record.main, 1 if FIXED_MEDIA.get(task) == "image" else 2
-    if (
-        main.dtype.kind not in "fiu"
-        or main.ndim not in (rank, rank + 1)
-        or not main.size
-        or not np.isfinite(main).all()
-    ):
+    for name, values in record.arrays.items():
+        is_number = values.dtype.kind in "fiu"
+        if name in _IMPORTED_ARRAYS and not (is_number and (abs(values) <= np.finfo(np.float32).max).all()):
+            problem = "NaN, infinite or too large" if is_number else "not numbers"
+            raise FramewakeError(
+                f"'{record.id}' has values in its `{name}` that are {problem}. Compute them again, or remove the item."
+            )
+    if main.ndim not in (rank, rank + 1) or not main.size:
         wanted = "(C,) or (crops, C)" if FIXED_MEDIA.get(task) == "image" else "(segments, C) or (segments, crops, C)"
-        raise FramewakeError(
-            f"'{record.id}' must hold finite numbers of the shape {wanted}. Its shape is {main.shape}."
-        )
+        raise FramewakeError(f"'{record.id}' must hold numbers of the shape {wanted}. Its shape is {main.shape}.")
     features = np.asarray(main if main.ndim == rank else main.mean(axis=-2), dtype=np.float32)
     if FIXED_MEDIA.get(task) == "image":
         trajectories = np.asarray(record.arrays.get("trajectories", ()), dtype=np.float32)

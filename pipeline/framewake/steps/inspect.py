@@ -8,7 +8,7 @@ from typing import Any
 from framewake.errors import FramewakeError, suggest
 from framewake.files import read_derived
 from framewake.migrate.runs import open_run
-from framewake.migrate.stores import open_store
+from framewake.migrate.stores import read_store
 from framewake.plan.workspace import Workspace
 from framewake.store.ledger import Ledger, read_attributes, read_header
 from framewake.store.runs import is_run
@@ -35,7 +35,7 @@ def folder_bytes(folder: Path) -> int:
 
 
 def describe_store(path: Path) -> dict[str, Any]:
-    store = open_store(path)
+    store = read_store(path)
     ledger, ids = Ledger(path, store.recipe), read_attributes(path / "ids")
     reasons = read_attributes(path / "skipped")
     skipped = {item_id: reasons[content] for item_id, content in sorted(ids.items()) if content in reasons}
@@ -66,6 +66,7 @@ def describe_store(path: Path) -> dict[str, Any]:
         "items_expected": len(ids) - len(skipped),
         "complete": stored == len(ids) - len(skipped) and not faults,
         "faults": faults,
+        "outdated": store.recipe.is_outdated,
         "skipped": skipped,
         "current": path.name in read_derived(path.parent / "index.json", {"stores": []})["stores"],
         "used_by": _runs_on(path, store.recipe.key),

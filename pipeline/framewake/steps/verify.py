@@ -11,7 +11,7 @@ from framewake.backbones.describe import resolve_spec
 from framewake.console import progress
 from framewake.errors import FramewakeError
 from framewake.files import HashCache
-from framewake.migrate.stores import open_store
+from framewake.migrate.stores import read_store
 from framewake.plan.resolve import IMPORTED, ResolvedDataset, saved_dataset
 from framewake.plan.stores import WantedStore, wanted_stores
 from framewake.plan.workspace import PARAMS, Workspace
@@ -30,7 +30,7 @@ def _workspace_of(store: Path) -> Workspace | None:
 
 def least_cosine(path: Path) -> float:
     """The lowest cosine that a sound store has. Rounding is coarser if it, or the live sample, is int8 or bf16_all."""
-    recipe, workspace = open_store(path).recipe, _workspace_of(path)
+    recipe, workspace = read_store(path).recipe, _workspace_of(path)
     precisions = {shard.precision for shard in Ledger(path, recipe).sound().values()}
     precisions |= {workspace.params.extract.precision} if workspace else set()
     return 0.99 if recipe.backbone.int8 or "bf16_all" in precisions else 0.999
@@ -39,7 +39,7 @@ def least_cosine(path: Path) -> float:
 def checksum_faults(path: Path) -> list[str]:
     """Read every shard. The workspace remembers what was found, so that the next run repairs it."""
     try:
-        recipe = open_store(path).recipe
+        recipe = read_store(path).recipe
     except FramewakeError as error:
         return [str(error)]
     ledger, workspace = Ledger(path, recipe), _workspace_of(path)
@@ -54,6 +54,12 @@ def checksum_faults(path: Path) -> list[str]:
     return faults
 
 
+def awaits_encoding(path: Path) -> bool:
+    """Whether a store's features are outdated, and no store beside it replaces them."""
+    recipe = read_store(path).recipe
+    return recipe.is_outdated and not path.with_name(replace(recipe, algorithm=0).store_name).exists()
+
+
 def live_agreement(path: Path) -> float | None:
     """The lowest cosine between stored values and a sample encoded now; None where nothing can be encoded."""
     workspace, dataset = _workspace_of(path), path.parent.name
@@ -63,7 +69,7 @@ def live_agreement(path: Path) -> float | None:
     wanted = next((each for each in wanted_stores(workspace, resolved) if each.path == path), None)
     if not wanted or wanted.spec == IMPORTED:
         return None
-    store, cosines = open_store(path), []
+    store, cosines = read_store(path), []
     for rows in _encode_sample(workspace, resolved, wanted, store):
         for name in rows.arrays.keys() - {"frame", "time", "cut_tokens"}:
             fresh = rows.arrays[name]

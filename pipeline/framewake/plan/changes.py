@@ -1,0 +1,61 @@
+"""Whether a dataset's labelled files are still those of the last scan. A prediction asks, so it has to be quick."""
+
+import os
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from framewake.datasets import Manifest
+from framewake.datasets.descriptions import class_texts, corpus_path
+from framewake.files import file_stamp, hash_value, read_derived, write_cache
+from framewake.plan.reasons import manifest_reasons
+from framewake.plan.resolve import ResolvedDataset, current_manifest
+from framewake.plan.workspace import Workspace
+
+
+def changes_since_scan(workspace: Workspace, saved: ResolvedDataset) -> list[str]:
+    """Phrases such as `changed cat/1.jpg`. The files are scanned only if one was touched since the last clean check."""
+    record = workspace.state / "unchanged" / f"{saved.name}.json"
+    state = hash_value([saved.made_from, saved.descriptions, _stamps(_watched(workspace, saved))])
+    if read_derived(record) == state:
+        return []
+    changes = manifest_reasons(_labelled(saved.manifest), _labelled(current_manifest(workspace, saved.name)))
+    texts = saved.descriptions and class_texts(saved.name, saved.dataset, saved.manifest, workspace.root)
+    if texts != saved.descriptions:
+        changes.append("changed class descriptions")
+    if not changes:
+        write_cache(record, state)
+    return changes
+
+
+def _labelled(manifest: Manifest) -> Manifest:
+    return replace(manifest, items=tuple(item for item in manifest.items if item.label))
+
+
+def _watched(workspace: Workspace, saved: ResolvedDataset) -> list[str]:
+    """Every file and folder that a scan reads."""
+    dataset, manifest = saved.dataset, saved.manifest
+    named = [Path(path).expanduser() for path in (dataset.path, dataset.splits, dataset.scenarios) if path]
+    paths = [workspace.root / path for path in (*named, "labels", corpus_path(saved.name, dataset, workspace.root))]
+    root = workspace.root / manifest.root
+    files = [*manifest.skipped, *(name for item in manifest.items for name in (item.id, item.mask) if name)]
+    # The files of a folder are found by walking it. A list may name files anywhere.
+    is_folder = paths[0].is_dir() and paths[0].samefile(root) if root.exists() else False
+    return [*map(str, paths), *(os.path.join(root, name) for name in files if not is_folder or name.startswith(".."))]
+
+
+def _stamps(paths: Iterable[str]) -> list[str]:
+    """Of these paths and all below them. An absent one has none."""
+    waiting, stamps, seen = list(paths), [], set()
+    while waiting:
+        with suppress(OSError):
+            found = os.stat(path := waiting.pop())
+            if not stat.S_ISDIR(found.st_mode):
+                stamps.append(f"{path}:{file_stamp(found)}")
+            elif (found.st_dev, found.st_ino) not in seen:  # links can make a loop
+                seen.add((found.st_dev, found.st_ino))
+                stamps.append(path)
+                waiting += (os.path.join(path, name) for name in sorted(os.listdir(path)))
+    return stamps
