@@ -6,36 +6,31 @@ datasets:
   digits:                               # scikit-learn's handwritten digits
     task: images
     path: demo:digits
-    backbone: hf:facebook/dinov2-small
     size: 56                            # the pictures have 8×8 pixels
     augment:
-      schedules: 1
-      steps: 3
       flip: false                       # a mirrored digit is not that digit
 
   intruders:                            # synthetic: something enters a quiet scene
     task: anomaly
     path: demo:intruders
-    backbone: hf:facebook/dinov2-small
     size: 56
+    methods: [baseline, trajectories, seq, nearest]
 
   scratches:                            # synthetic faults on bricks, found from good pictures alone
     task: anomaly
-    medium: image
     path: demo:scratches
-    backbone: hf:facebook/dinov2-small
     size: 112
-    crop: whole
-    methods: [nearest, patches]
 
   zooms:                                # synthetic: only frame order tells a zoom in from a zoom out
     task: actions
     path: demo:zooms
-    backbone: hf:facebook/dinov2-small
     size: 84
     clips:
       frames: 4
       cached_blocks: 2                  # so two adapters
+      views: 1
     tsam:
       episodes: 1000
       steps: 40
+      side_steps: 40
+    methods: [frozen, tsam, tsam_side, motion]

@@ -1,9 +1,9 @@
 # The runs behind the tables in this folder. `make paper DATA=DIR` links DIR as `media`.
 # The settings are those of the `paper` preset, cut down to what two CPU cores can encode.
 
-extract: {precision: bf16_all}
+extract: {precision: bf16_all, batch_frames: 8}
 augment: {kind: authors_code, steps: 5, schedules: 1}
-seq: {seeds: 5, epochs: 30, learning_rates: [0.03, 0.1, 0.01]}
+seq: {seeds: 5}
 
 datasets:
   flowers102:                           # trained on `train`; `val` chooses the rate and the epoch
@@ -54,3 +54,7 @@ datasets:
     max_per_class: {train: 24}
     clips: {frames: 8, cached_blocks: 4, views: 1}
     methods: [frozen, zero_shot, tsam_no_text, tsam, motion]
+
+  bottle:                               # MVTec AD, with the defaults
+    task: anomaly
+    path: media/mvtec/bottle

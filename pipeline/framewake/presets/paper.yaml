@@ -9,7 +9,7 @@
 # A value marked "paper" is one that its paper states. The papers leave the others open.
 
 augment:
-  kind: paper               # eq. 1-3; `authors_code` follows the authors' repository instead
+  kind: authors_code        # as the authors' loader draws them; `paper` follows eq. 1-3 instead
   steps: 5                  # paper: τ is at most 5
   schedules: 4
 
@@ -25,9 +25,11 @@ seq:
 
 clips:
   frames: 8                 # paper
+  views: 1
   cached_blocks: 4          # paper: adapters in the last four blocks; raise it to extend Fig. 5
 
 tsam:
+  methods: [frozen, otam, zero_shot, tsam_no_text, tsam]
   n_way: 5                  # paper
   shots: [1, 5]             # paper
   episodes: 10000           # paper
@@ -41,21 +43,31 @@ transfer:
   train_on: kinetics100     # paper: Fig. 4
 
 datasets:
-  # SEQ, Table 1
+  # SEQ, Table 1. The authors' code has no validation split, so none is drawn.
   cars:                     # Stanford Cars
     task: images
     path: null
     backbone: timm:vit_large_patch14_clip_224.openai_ft_in1k
+    resize: 256
+    split: {val: 0}
+    methods: &seq_rows [baseline, views, trajectories, seq]
 
-  dogs:                     # Stanford Dogs
+  dogs:                     # Stanford Dogs: the copy that is cropped to the dogs, in cropped/train and cropped/test
     task: images
     path: null
-    backbone: hf:google/vit-base-patch16-224
+    # The paper says "ViT-B/16, ImageNet-1K", and its code normalises as DeiT does. It names no weights.
+    backbone: timm:deit_base_patch16_224.fb_in1k
+    crop: whole
+    split: {val: 0}
+    methods: *seq_rows
 
   flowers102:               # Oxford Flowers-102: jpg/, imagelabels.mat and setid.mat
     task: images
     path: null
     backbone: open_clip:ViT-B-16-quickgelu/openai
+    resize: 256
+    # split: {train_on_val: true, val: 0}    # the paper does not say whether `val` trains
+    methods: *seq_rows
 
   soyaging:                 # the folder that holds the stages R1, R3, R4, R5 and R6
     task: images
@@ -65,6 +77,8 @@ datasets:
     backbone: timm:swin_base_patch4_window7_224=weights/cle_vit.pth
     size: 448
     resize: 600
+    split: {val: 0}
+    methods: *seq_rows
 
   # SEQ, Tables 2 and 3
   msad:
@@ -73,6 +87,8 @@ datasets:
     splits: null            # the folder of the Protocol ii lists, if they are not with the videos
     scenarios: null         # a CSV of name,scenario for the normal test videos, which Table 3 needs
     backbone: open_clip:ViT-B-16-quickgelu/openai
+    crop: centre
+    methods: [baseline, trajectories, seq, seq_deviation]
     seq:
       supervision: video    # Protocol ii labels training videos, not their frames
 
@@ -81,6 +97,7 @@ datasets:
     task: actions
     path: null
     splits: null            # required: the folder of SSv2-Small's few-shot lists
+    crop: centre
     descriptions: builtin:ssv2
     backbone:
       - open_clip:ViT-B-16-quickgelu/openai
@@ -90,6 +107,7 @@ datasets:
     task: actions
     path: null
     splits: null            # required: the folder of SSv2-Full's few-shot lists
+    crop: centre
     descriptions: builtin:ssv2
     backbone:
       - open_clip:ViT-B-16-quickgelu/openai
@@ -99,6 +117,7 @@ datasets:
     task: actions
     path: null
     splits: null            # optional: exact video lists, in place of the shipped class split
+    crop: centre
     descriptions: builtin:hmdb51
     backbone:
       - open_clip:ViT-B-16-quickgelu/openai
@@ -108,6 +127,7 @@ datasets:
     task: actions
     path: null
     splits: null            # optional
+    crop: centre
     descriptions: builtin:ucf101
     backbone:
       - open_clip:ViT-B-16-quickgelu/openai
@@ -117,6 +137,7 @@ datasets:
     task: actions
     path: null
     splits: null            # optional
+    crop: centre
     descriptions: builtin:kinetics100
     backbone:
       - open_clip:ViT-B-16-quickgelu/openai
