@@ -46,6 +46,7 @@ class Backbone(nn.Module):
     info: BackboneInfo
     layers: nn.ModuleList
     class_token_readout = False  # whether the read-out sees only token 0
+    precision = "fp32"  # the setting `extract.precision`, for methods that train through its blocks
     exact_blocks = 0  # how many of the first blocks stay out of bf16
     takes_any_tokens = False  # whether the blocks also work on a subset of the patches
 

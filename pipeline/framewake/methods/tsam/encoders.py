@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from framewake.device import autocast, pick_precision
 from framewake.methods.tsam.design import Design
 from framewake.methods.tsam.perceiver import Perceiver, inner_width, zero_linear
 from framewake.recipe import Clips, Recipe, Tokens
@@ -41,7 +42,7 @@ class BlockAdapters(nn.Module):
         shapes = recipe.backbone.token_shapes
         self.cut, self.adapted = cut, range(recipe.backbone.depth - design.adapters, recipe.backbone.depth)
         # Bound methods keep the shared, frozen backbone out of this module's parameters and saved weights.
-        self.blocks, self.readout = backbone.blocks, backbone.readout
+        self._blocks, self.readout, self._precision = backbone.blocks, backbone.readout, backbone.precision
         self.class_token_readout = backbone.class_token_readout
         self.adapter_weight = design.adapter_weight
         width = inner_width(shapes[-1][1], design)
@@ -51,6 +52,13 @@ class BlockAdapters(nn.Module):
         )
         self.ups = nn.ModuleList(zero_linear(width, shapes[i + 1][1]) for i in self.adapted)
         self.token = _temporal_token(design, width)
+
+    def blocks(self, tokens: Tensor, start: int, stop: int) -> Tensor:
+        """The frozen blocks are nearly all of the work, and run in the precision that encoded the tokens."""
+        if self._precision == "fp32":
+            return self._blocks(tokens, start, stop)
+        with autocast(tokens.device, pick_precision(self._precision, tokens.device)):
+            return self._blocks(tokens, start, stop).float()
 
     def forward(self, clips: Mapping[str, Tensor], and_reversed: bool = False) -> Tensor:
         first = self.adapted[0]
