@@ -14,10 +14,10 @@ from framewake.extract.crops import seeded_crop
 from framewake.extract.runner import Piece, Runner
 from framewake.extract.schedules import schedule
 from framewake.extract.streams import Streams
-from framewake.methods.motion import adapted
 from framewake.methods.registry import methods_for
 from framewake.methods.seq.head_stack import HeadStack, Inputs
 from framewake.methods.training import load_model
+from framewake.methods.tsam import on_motion
 from framewake.methods.tsam.design import Choice
 from framewake.methods.tsam.network import Network
 from framewake.params import AugmentSettings, ExtractSettings
@@ -138,7 +138,7 @@ def test_every_few_shot_network(trained, name):
         (e.variant for e in pair.runs() if e.variant.name == name),
     )
     if hasattr(variant.settings, "adapter"):
-        network = adapted._network(variant.settings.adapter, model, Context(name, run.needs, "cpu", lambda: backbone))
+        network = on_motion._network(variant.settings.adapter, model, Context(name, run.needs, "cpu", lambda: backbone))
     elif getattr(variant.settings, "encoder", "frozen") != "frozen":
         network = Network.adapted(variant.settings, run.needs["tokens"].recipe, lambda: backbone)
     else:

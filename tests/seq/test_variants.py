@@ -63,7 +63,9 @@ def test_only_cached_steps_are_used():
 
 def test_without_schedules_there_is_only_the_baseline():
     plain = dataset_params(task="images", augment={"schedules": 0})
-    assert list(settings(plain)) == ["baseline"]
+    assert {"baseline", "views", "trajectories", "seq"} & settings(plain).keys() == {"baseline"}
+    listed = main_variants(setup(plain.model_copy(update={"methods": ("baseline", "seq")})))
+    assert [(row.name, row.left_out) for row in listed] == [("baseline", ""), ("seq", "augment.schedules is 0")]
     for dataset in (plain, dataset_params(task="actions")):
         assert not any(each.variants(setup(dataset)) for each in EXPERIMENTS)
 

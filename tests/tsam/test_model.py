@@ -23,7 +23,7 @@ from support.actions import clips_of, design_of, needs_of
 
 
 def adapted(data, method, device="cpu", **settings):
-    recipe = needs_of(data)["features"].recipe
+    recipe = needs_of(data)["tokens"].recipe
     design = design_of(data, method, **settings)
     return Network.adapted(design, recipe, lambda: deepcopy(data.backbone()).to(device)).to(device)
 

@@ -68,8 +68,7 @@ def test_every_method_answers_the_same_episodes(siglip_runs):
 
 
 def test_without_a_text_tower_the_rows_say_so(dino_runs):
-    assert "tsam_no_text" not in dino_runs
-    assert score_of(dino_runs["zero_shot"]) is None
+    assert score_of(dino_runs["zero_shot"]) is score_of(dino_runs["tsam_no_text"]) is None
     assert all("no text tower" in dino_runs[method].record["scores"][0]["note"] for method in ("zero_shot", "tsam"))
 
 

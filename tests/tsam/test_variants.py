@@ -50,11 +50,20 @@ def test_methods_choose_the_rows():
     assert list(settings(methods=("tsam_side", "frozen", "frozen"))) == ["frozen", "tsam_side"]
 
 
+def test_a_method_that_is_listed_in_either_place_is_a_row():
+    rows = settings(methods=("otam",), entry={"methods": ["frozen", "tsam_side"]})
+    assert list(rows) == ["frozen", "otam", "tsam_side"]
+
+
+def test_the_default_rows_are_the_control_tsam_and_what_best_needs():
+    assert list(settings(methods=())) == ["frozen", "tsam", "motion"]
+
+
 def test_adapters_need_cached_blocks():
     with pytest.raises(FramewakeError, match="only the last 2 of the 2 blocks"):
         settings(adapters=3)
     rows = main_variants(PlanningContext(action_params(), INFO.model_copy(update={"token_shapes": ()}), []))
-    left_out = {row.name for row in rows if "cannot be split into blocks" in row.left_out}
+    left_out = {row.name for row in rows if "split into blocks" in row.left_out}
     assert left_out == {"tsam", "tsam_no_text", "tsam_side", "side_only"}
 
 

@@ -62,8 +62,10 @@ def main_variants(setup: PlanningContext) -> list[Variant]:
         if name != BEST and name not in dataset.estimators:
             find_method(dataset.task, name)
     rows: list[Variant] = []
+    # A method's own section may list rows too, and those then replace the default ones.
+    listed = [method for method in methods_for(dataset.task).values() if method.is_listed(dataset)]
     for method in methods_for(dataset.task).values():
-        if method.is_chosen(setup):
+        if method.is_chosen(setup) and not (listed and method.default and method not in listed):
             rows += method.variants(setup, rows)
     if dataset.estimators.keys() - {row.name for row in rows}:
         raise FramewakeError(f"`estimators` are classifiers, and do not suit the task {dataset.task}. Remove them.")

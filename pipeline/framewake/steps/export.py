@@ -10,6 +10,7 @@ from framewake.datasets import Item
 from framewake.errors import FramewakeError
 from framewake.files import new_folder, refuse_occupied, write_text
 from framewake.migrate.stores import read_store
+from framewake.params.dataset import FIXED_MEDIA
 from framewake.plan.resolve import saved_manifest
 from framewake.plan.workspace import Workspace
 from framewake.recipe.recipe import OUTDATED_FEATURES
@@ -55,7 +56,7 @@ def export_features(name: str, target: Path) -> None:
         with progress("Exporting", len(store), "items") as advance:
             for item_id in store.ids:
                 arrays = {array: values for array, values in store[item_id].items() if values.size}
-                if manifest and manifest.task == "images" and "features" in arrays:
+                if manifest and FIXED_MEDIA.get(manifest.task) == "image" and "features" in arrays:
                     arrays = {"clean": arrays["features"]}  # as the exchange format calls it, beside `trajectories`
                 arrays |= {name: values for each in views if item_id in each for name, values in each[item_id].items()}
                 yield Record(item_id, arrays, _about(items[item_id]) if item_id in items else {})

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 from framewake.errors import FramewakeError
 from framewake.methods.base import Method, PlanningContext, Variant
 from framewake.methods.registry import BEST, methods_for
-from framewake.params import DatasetParams
 from framewake.params.file import DATASET_NAME
 
 
@@ -20,8 +19,8 @@ class Estimator(BaseModel):
 
 
 class Estimators(Method):
-    def is_listed(self, dataset: DatasetParams) -> bool:
-        return bool(dataset.estimators)
+    def is_chosen(self, setup: PlanningContext) -> bool:
+        return bool(setup.dataset.estimators)
 
     def variants(self, setup: PlanningContext, earlier: Sequence[Variant]) -> list[Variant]:
         for name, entry in setup.dataset.estimators.items():

@@ -14,7 +14,7 @@ class TsamSettings(EpisodeSettings):
     """How TSAM is trained and tested."""
 
     methods: tuple[RowName, ...] = ()
-    """Rows of TSAM's family, in place of its default ones and beside those in the dataset's own `methods`."""
+    """Rows of TSAM's family, in place of the default rows. A dataset's own `methods` are rows too."""
 
     adapters: PositiveInt | None = None
     """How many of the last blocks take an adapter. By default all that are cached (`clips.cached_blocks`)."""
