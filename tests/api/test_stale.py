@@ -5,11 +5,15 @@ import shutil
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
+from framewake import open_store
 from framewake.api.trained import find_run
+from framewake.cli import application
 from framewake.errors import FramewakeError
 from framewake.files import new_folder
 from framewake.plan.workspace import Workspace
+from framewake.recipe import Recipe
 from framewake.steps.export import export_features, export_model
 from framewake.steps.imports import import_features
 from support import task_media
@@ -95,6 +99,23 @@ def test_touched_or_absent_media_stop_nothing_and_untouched_ones_are_not_scanned
     assert find_run(name).run.folder == folder
     shutil.rmtree(root / "media")
     assert find_run(name).run.folder == folder
+
+
+def test_every_command_says_when_features_are_outdated(root, monkeypatch, capsys):
+    export(root, root / "out")
+    monkeypatch.setattr(Recipe, "_current_algorithm", 2)
+    for command, status in {"plan": 0, "inspect pets": 0, "verify pets": 1}.items():
+        ended = CliRunner().invoke(application(), command, catch_exceptions=False)
+        assert ended.exit_code == status and "outdated" in ended.stdout, command
+    for use in (lambda: find_run("pets"), lambda: export_features("pets", root / "pets.h5")):
+        with pytest.raises(FramewakeError, match=r"outdated features.*`framewake run`"):
+            use()
+    capsys.readouterr()
+    find_run("./out"), open_store(next(root.glob("features/pets/pooled-*")))
+    assert capsys.readouterr().err.count("outdated features") == 2
+    build(root)
+    assert not any(need.recipe.is_outdated for need in find_run("pets").run.needs.values())
+    assert CliRunner().invoke(application(), "verify pets").exit_code == 0
 
 
 @pytest.mark.parametrize("exists", [False, True])

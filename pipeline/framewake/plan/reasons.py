@@ -1,6 +1,7 @@
 """Naming the setting or file that made a step stale."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from framewake import __version__
@@ -12,6 +13,7 @@ from framewake.plan.runs import DatasetBackbone, WantedRun
 from framewake.plan.stores import MissingRows
 from framewake.plan.workspace import Workspace
 from framewake.recipe import Clips
+from framewake.recipe.recipe import OUTDATED_FEATURES
 from framewake.store.ledger import read_attributes
 from framewake.store.runs import RECORD
 
@@ -56,7 +58,11 @@ def store_reasons(workspace: Workspace, resolved: ResolvedDataset, missing: Miss
         return [f"{missing.store.path.name} takes its rows from {', '.join(missing.sources)}"]
     if not (missing.jobs or missing.texts):
         return [f"the index of {missing.store.path.name} needs writing"]
-    if not missing.store.path.exists():
+    recipe, path = missing.store.recipe, missing.store.path
+    if not path.exists():
+        earlier = (path.with_name(replace(recipe, algorithm=n).store_name) for n in range(1, recipe.algorithm))
+        if outdated := [store.name for store in earlier if store.exists()]:
+            return [f"{outdated[-1]} holds {OUTDATED_FEATURES}"]
         return _recipe_changes(workspace, resolved, missing) or [f"{missing.store.path.name} is new"]
     if missing.texts:
         return [f"new descriptions: {examples(missing.texts)}"]
@@ -77,9 +83,7 @@ def _recipe_changes(workspace: Workspace, resolved: ResolvedDataset, missing: Mi
     section = "clips" if isinstance(recipe.sampling, Clips) else "video"
     changes = []
     for name, old, value in min((list(differences(old, new)) for old in earlier if old), key=len, default=[]):
-        if name == "algorithm":
-            changes.append("this framewake computes these features differently")
-        elif name in _SETTING_NAMES or not name.startswith("backbone."):
+        if name in _SETTING_NAMES or not name.startswith(("backbone.", "algorithm")):
             setting = _SETTING_NAMES.get(name, name if "." in name else f"{section}.{name}")
             changes.append(f"{setting} changed from {old} to {value}")
     return changes
