@@ -5,8 +5,10 @@ import re
 from pathlib import Path
 
 from framewake.cli.display import show_columns
+from framewake.datasets.checks import labels_advice
 from framewake.methods.registry import BEST
 from framewake.plan.graph import STEPS
+from framewake.plan.resolve import saved_manifest
 from framewake.plan.workspace import Workspace
 from framewake.rounding import one_decimal
 
@@ -31,6 +33,9 @@ def show_scores(workspace: Workspace, before: Scores) -> None:
             _show_block(rows)
     unchanged = dict.fromkeys(rows[0]["dataset"] for title, rows in scores.items() if rows == before.get(title))
     print(f"\nUnchanged: {', '.join(unchanged)}." if unchanged else "")
+    for name in sorted(set(workspace.active).difference(rows[0]["dataset"] for rows in scores.values())):
+        if (manifest := saved_manifest(workspace, name)) and manifest.awaits_labels:
+            print(f"{name}: {labels_advice(name, manifest)}")
     print(f"See {STEPS['table'].index} and {STEPS['report'].index}.")
 
 

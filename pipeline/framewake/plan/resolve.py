@@ -17,7 +17,7 @@ from framewake.datasets.descriptions import class_texts
 from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffix
 from framewake.datasets.layouts.manifest_csv import read_manifest_csv
 from framewake.datasets.medium import detect_medium
-from framewake.datasets.scan import scan
+from framewake.datasets.scan import relabelled, scan
 from framewake.errors import FramewakeError, suggest
 from framewake.files import (
     file_stamp,
@@ -71,6 +71,8 @@ class ResolvedDataset:
     @cached_property
     def variants(self) -> dict[str, list[Variant]]:
         """The rows of the main table, by spec."""
+        if self.manifest.awaits_labels:
+            return {spec: [] for spec in self.setups}
         try:
             return {spec: main_variants(setup) for spec, setup in self.setups.items()}
         except FramewakeError as error:
@@ -230,16 +232,16 @@ def without_skipped(manifest: Manifest, reasons: dict[str, str]) -> Manifest:
 
 def current_manifest(workspace: Workspace, name: str) -> Manifest:
     """Scan the media. Where they are absent, as in a clone that pulled the features, the saved manifest serves."""
-    dataset = workspace.dataset(name)
+    dataset, labels = workspace.dataset(name), workspace.root / "labels" / f"{name}.csv"
     if (path := dataset.path or "") == IMPORTED:
         if not (imported := last_import(workspace, name)):
             raise FramewakeError(f"The imported features of '{name}' are absent. Use `dvc pull` or `framewake import`.")
-        return imported
+        return relabelled(imported, dataset, labels)
     same_path = _saved_inputs(workspace, name).get("path") == path
     previous, source = saved_manifest(workspace, name), _source(workspace, path)
     if previous and same_path and previous.task == dataset.task and not _has_media(workspace, previous, source):
         say(f"{name}: the media are not at {path}, so the files, labels and splits of the last scan serve.")
-        return previous
+        return relabelled(previous, dataset, labels)
     source = source_of(workspace, name, path)
     if not dataset.medium and dataset.task not in FIXED_MEDIA:
         is_known = previous and same_path and previous.task == dataset.task
@@ -249,7 +251,9 @@ def current_manifest(workspace: Workspace, name: str) -> Manifest:
         )
     with workspace.hashes(f"media-{name}") as hashes:
         count = partial(count_frames, workspace)
-        return scan(dataset, source, workspace.root, previous=previous, hashes=hashes, count_frames=count)
+        return scan(
+            dataset, source, workspace.root, previous=previous, hashes=hashes, count_frames=count, labels=labels
+        )
 
 
 def source_of(workspace: Workspace, name: str, path: str) -> Path:

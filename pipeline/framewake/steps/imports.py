@@ -3,8 +3,7 @@
 import hashlib
 import pickle
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, fields
-from operator import attrgetter
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -12,11 +11,11 @@ from typing import IO, Any
 import numpy as np
 
 from framewake.console import progress, say
-from framewake.datasets import NORMAL, Item, Manifest
+from framewake.datasets import NORMAL, Manifest
 from framewake.datasets.checks import check_manifest
 from framewake.datasets.collector import collector_paused
-from framewake.datasets.draw import draw_splits
 from framewake.datasets.listing import Entry, examples
+from framewake.datasets.scan import as_items, assign_splits
 from framewake.errors import FramewakeError
 from framewake.files import HASH_LENGTH
 from framewake.params import AugmentSettings, Task, VideoSettings
@@ -32,7 +31,6 @@ from framewake.store import Job, Rows, StoreWriter, row_key
 from framewake.store.exchange import MAIN_ARRAYS, Record, open_source
 
 _IMPORTED_ARRAYS = (*MAIN_ARRAYS, "trajectories", "frame", "time")
-_ITEM_FIELDS = attrgetter(*(each.name for each in fields(Item)))
 
 
 @dataclass
@@ -110,8 +108,8 @@ def _read(source: Path, entry_of: Callable[[Record], Entry | None], task: Task, 
 
 def _resolved(workspace: Workspace, name: str, found: _Found, unmatched: list[str]) -> ResolvedDataset:
     dataset = workspace.dataset(name)
-    drawn, notes = draw_splits(found.entries, dataset, last_import(workspace, name))
-    items = tuple(Item(*_ITEM_FIELDS(entry)) for entry in sorted(found.entries, key=attrgetter("id")))
+    drawn, notes = assign_splits(found.entries, dataset, last_import(workspace, name))
+    items = as_items(found.entries)
     shape = max(found.trajectories.values(), default=())
     if odd := [item.id for item in items if item.split == "train" and found.trajectories.get(item.id, ()) != shape]:
         raise FramewakeError(f"{examples(odd)} must have {shape[0]} trajectories of {shape[1]} steps, as others do.")
