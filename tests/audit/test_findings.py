@@ -36,6 +36,17 @@ def test_wrong_labels_come_first_with_their_true_class(seed):
     assert set() < set(np.flatnonzero(odds > 0)) <= set(wrong)
 
 
+def test_the_rare_kinds_of_a_small_set_are_not_called_wrong():
+    """Four classes of twelve kinds each, of which most are rare. Every label is right."""
+    likely_wrong = 0
+    for generator in map(np.random.default_rng, range(5)):
+        labels, shares = np.arange(108) % 4, 1 / np.arange(1, 13) ** 1.5
+        kinds = generator.normal(size=(4, 12, 48))[labels, generator.choice(12, 108, p=shares / shares.sum())]
+        vectors = unit_length(kinds + 0.6 * generator.normal(size=kinds.shape))
+        likely_wrong += (doubts(vectors, labels, nearest(vectors).index)[1] > np.log(3)).sum()
+    assert likely_wrong <= 2
+
+
 @pytest.mark.parametrize("offset", [0, 5], ids=["spread", "all alike"])
 def test_copies_are_paired_and_nothing_else_at_any_scale_of_distances(offset):
     vectors, _ = clouds()

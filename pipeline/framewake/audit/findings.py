@@ -15,7 +15,7 @@ from framewake.vectors import unit_length
 if TYPE_CHECKING:
     from framewake.audit.neighbours import Neighbours
 
-VERSION = 1  # raise it when the same features would give other findings
+VERSION = 2  # raise it when the same features would give other findings
 _ORDER = (UNLABELLED, *SPLITS)
 MAP_SAMPLE = 300
 MOST_ITEMS_UNASKED = 200_000  # a run audits no larger dataset, as the search would take longer than the training

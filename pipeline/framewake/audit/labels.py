@@ -7,9 +7,10 @@ here belongs to a backbone.
 
 import numpy as np
 from scipy.linalg import solve
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.sparse import csr_array
 from scipy.special import log_softmax, logsumexp, softmax
+from scipy.stats import rankdata
 from sklearn.covariance import ledoit_wolf_shrinkage, shrunk_covariance
 
 FOLDS = 10
@@ -18,10 +19,8 @@ _SAMPLE = 4000  # items that the shrinkage and the weights are estimated on
 _BLOCK = 4096
 _OVERRULING_VOTES = 0.6
 _WRONG_SHARE = (0.005, 0.4)
-_USUAL, _PULL = (
-    np.array([3, 1, np.log(0.03)]),
-    0.3,
-)  # a weak prior on the two weights and the log of the share
+_USUAL, _PULL = np.array([3, 1, np.log(0.03)]), 0.3  # a weak prior on the two weights and the log of the share
+_PER_ERROR, _PER_ISOLATION, _ISOLATION_POWER = 200, 125, 6  # of `_unusual`, chosen on subsets of Cars and Flowers
 
 
 def doubts(vectors: np.ndarray, labels: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -42,13 +41,30 @@ def doubts(vectors: np.ndarray, labels: np.ndarray, neighbours: np.ndarray) -> t
         prior, judged = np.log(sizes[classes]).astype(np.float32), sample[~alone[sample]]
         weights, wrong_share = _fit(evidence[judged], prior[judged], len(sizes))
         predicted = log_softmax(evidence @ weights.astype(np.float32) + prior, axis=1)
-        odds = np.subtract(*_explanations(predicted, wrong_share, len(sizes)))
-        odds[alone] = np.log(wrong_share)  # nothing speaks for or against the only item of a class
+        odds = np.where(alone, -np.inf, np.subtract(*_explanations(predicted, wrong_share, len(sizes))))
         # One class that is always mislabelled as another teaches the discriminant that mistake, and looks likely.
         top, votes = logits.argmax(axis=1), softmax(evidence[..., 1], axis=1)
         trusted = (odds < 0) & ((top == 0) | (votes[np.arange(len(labels)), top] < _OVERRULING_VOTES))
         trusted |= np.bincount(labels, trusted)[labels] < 2  # a class keeps enough items to be predicted
-    return np.where(alone, labels, classes[np.arange(len(labels)), predicted.argmax(axis=1)]), odds
+    suggested = np.where(alone, labels, classes[np.arange(len(labels)), predicted.argmax(axis=1)])
+    unusual = _unusual(vectors, neighbours, predicted, len(sizes))[:, None]
+    predicted = np.logaddexp(np.log1p(-unusual) + predicted, np.log(unusual / predicted.shape[1]))
+    wrong_share = _fit_share(predicted[judged], len(sizes))
+    odds = np.subtract(*_explanations(predicted, wrong_share, len(sizes)))
+    return suggested, np.where(alone, np.log(wrong_share), odds)  # nothing speaks for or against a class's only item
+
+
+def _unusual(vectors: np.ndarray, neighbours: np.ndarray, predicted: np.ndarray, count: int) -> np.ndarray:
+    """`(n,)`: the chance that an item is of a kind that the others do not show, so that the classifiers only guess.
+
+    A class holds several kinds of picture, and a small set has just one of some kinds. Such an item looks mislabelled.
+    The chance is high where the classifiers often err, and for an item that lies far from all others.
+    """
+    blocks = np.array_split(np.arange(len(vectors)), 1 + len(vectors) // _BLOCK)
+    likeness = np.concatenate([np.einsum("nc,nc->n", vectors[some], vectors[neighbours[some, 0]]) for some in blocks])
+    isolation, errors = rankdata(-likeness) / len(vectors), 1 - np.exp(predicted.max(axis=1)).mean()
+    chance = (_PER_ERROR * errors + _PER_ISOLATION * isolation**_ISOLATION_POWER) / (len(vectors) * count)
+    return np.asarray(chance.clip(1e-30, 0.95), np.float32)
 
 
 def _out_of_fold(
@@ -118,3 +134,13 @@ def _fit(evidence: np.ndarray, prior: np.ndarray, count: int) -> tuple[np.ndarra
 
     found = minimize(loss, _USUAL, bounds=[(0, None), (0, None), tuple(np.log(_WRONG_SHARE))]).x
     return found[:2], float(np.exp(found[2]))
+
+
+def _fit_share(predicted: np.ndarray, count: int) -> float:
+    """The share of wrong labels alone, for predictions that are settled."""
+
+    def loss(log_share: float) -> float:
+        likelihood = np.logaddexp(*_explanations(predicted, np.exp(log_share), count)).sum()
+        return float((log_share - _USUAL[2]) ** 2 - likelihood)
+
+    return float(np.exp(minimize_scalar(loss, bounds=np.log(_WRONG_SHARE)).x))
