@@ -6,6 +6,7 @@ from scipy.special import log_softmax
 from sklearn.preprocessing import normalize
 
 from framewake.store import FeatureSet
+from framewake.tasks.classify.class_weights import item_weights
 
 TEXT_SCALE = 100.0  # about what CLIP and SigLIP learned in pre-training
 _ROWS_AT_ONCE, _MOST_ITERATIONS = 8192, 200
@@ -14,12 +15,13 @@ _ROWS_AT_ONCE, _MOST_ITERATIONS = 8192, 200
 class Regression:
     """Σ cross-entropy + penalty / 2 · ‖W‖², on unit features that are centred and scaled to a mean square length of 1.
 
-    `from_text` adds the zero-shot logits to W x + b. The bias is then penalised too, so that few examples leave the
-    texts in charge.
+    The items of a rare class weigh more. `from_text` adds the zero-shot logits to W x + b. The bias is then penalised
+    too, so that the texts decide where examples are few.
     """
 
     def __init__(self, data: FeatureSet, classes: list[str], from_text: bool) -> None:
         self._features, self._targets = normalize(data.vectors(), copy=False), data.targets(classes)
+        self._weights = item_weights(self._targets).astype(np.float32)
         self._centre = self._features.mean(axis=0, dtype=np.float64).astype(np.float32)
         self._features -= self._centre
         self._spread = max(float(np.linalg.norm(self._features)) / len(data) ** 0.5, 1e-6)
@@ -45,12 +47,14 @@ class Regression:
         gradient, layer = penalty * self._penalised * change, (change + self._start).astype(np.float32)
         loss = float((gradient * change).sum() / 2)
         for start in range(0, len(self._targets), _ROWS_AT_ONCE):
-            features, targets = (each[start : start + _ROWS_AT_ONCE] for each in (self._features, self._targets))
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            features, targets, weights = self._features[rows], self._targets[rows], self._weights[rows]
             log_probabilities = log_softmax(features @ layer[:, :-1].T + layer[:, -1], axis=1)
             own = np.arange(len(targets)), targets
-            loss -= log_probabilities[own].sum(dtype=np.float64)
+            loss -= (weights * log_probabilities[own]).sum(dtype=np.float64)
             errors = np.exp(log_probabilities.clip(min=-60))  # denormal numbers would slow the product
             errors[own] -= 1
+            errors *= weights[:, None]
             gradient += np.column_stack([errors.T @ features, errors.sum(axis=0)])
         return loss / len(self._targets), gradient.ravel() / len(self._targets)
 

@@ -55,6 +55,7 @@ METHODS = [
         ("images", "videos"),
         "framewake.methods.attentive.model:AttentiveModel",
         24,
+        version=2,
         default=True,
         joins_ensemble=True,
     )

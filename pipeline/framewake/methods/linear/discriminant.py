@@ -12,6 +12,7 @@ from framewake.methods.linear.spec import DiscriminantSettings
 from framewake.ops.covariance import Scatter
 from framewake.store import FeatureSet
 from framewake.tasks.classify.calibration import UNRANKED_NOTE, Calibration, least_loss, ranking_part
+from framewake.tasks.classify.class_weights import counted_sizes
 from framewake.tasks.classify.tensor_model import Tensors, tensor_batches
 from framewake.tasks.model import Context
 
@@ -79,11 +80,19 @@ class _Vectors:
 def _layer(scatter: Scatter, shrinkage: float) -> tuple[Tensor, Tensor]:
     """The weight `(classes, D)` and bias that give −½ (x − μ)ᵀ Σ⁻¹ (x − μ), up to what all classes share."""
     weight = scatter.divide(scatter.means - scatter.centre, shrinkage)
-    return weight, -0.5 * (weight * (scatter.means + scatter.centre)).sum(dim=1)
+    # The mean of n items is noisy, which adds about trace(shrunk Σ⁻¹ Σ) / n to a new item's squared distance from it.
+    # In hundreds of dimensions that alone keeps a rare class from being predicted, so its excess is taken off.
+    trace = (scatter.variances * scatter.gains(shrinkage, 1)[0]).sum()
+    excess = trace * (1 / scatter.counts.clamp(min=1) - 1 / _counted(scatter))
+    return weight, 0.5 * (excess - (weight * (scatter.means + scatter.centre)).sum(dim=1))
+
+
+def _counted(scatter: Scatter) -> Tensor:
+    return torch.from_numpy(counted_sizes(scatter.counts.numpy())).float()
 
 
 def _prior(scatter: Scatter) -> Tensor:
-    return (scatter.counts / scatter.counts.max()).log()
+    return (_counted(scatter) / scatter.counts.max()).log()
 
 
 def _weights(scatter: Scatter, chosen: dict[str, Any]) -> dict[str, Tensor]:

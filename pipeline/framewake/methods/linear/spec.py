@@ -75,7 +75,16 @@ class TextProbe(ZeroShot):
 _TASKS, _LOGISTIC = ("images", "videos"), "framewake.methods.linear.logistic:LogisticModel"
 SECTIONS = {"discriminant": DiscriminantSettings, "logistic": LogisticSettings}
 METHODS = [
-    Logistic("logistic", "a converged logistic regression", _TASKS, _LOGISTIC, 20, default=True, joins_ensemble=True),
+    Logistic(
+        "logistic",
+        "a converged logistic regression",
+        _TASKS,
+        _LOGISTIC,
+        20,
+        version=2,
+        default=True,
+        joins_ensemble=True,
+    ),
     ZeroShot(
         "zero_shot",
         "class descriptions alone",
@@ -91,6 +100,7 @@ METHODS = [
         _TASKS,
         _LOGISTIC,
         22,
+        version=2,
         default=True,
         reads_text=True,
         priority=3,
@@ -102,6 +112,7 @@ METHODS = [
         _TASKS,
         "framewake.methods.linear.discriminant:DiscriminantModel",
         23,
+        version=2,
         default=True,
         priority=2,
         joins_ensemble=True,

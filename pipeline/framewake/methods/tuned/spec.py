@@ -47,6 +47,7 @@ METHODS = [
         ("images",),
         "framewake.methods.tuned.model:TunedModel",
         25,
+        version=2,
         joins_ensemble=True,
     )
 ]

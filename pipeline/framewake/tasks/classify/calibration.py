@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from framewake.store import FeatureSet
+from framewake.tasks.classify.class_weights import effective_count, item_weights
 
 UNRANKED_NOTE = "default settings, as validation data cannot rank them"
 _LOG_SCALES = (-4.0, 5.0)  # about logits of unit spread
@@ -18,13 +19,16 @@ def ranking_part(val: FeatureSet, classes: Sequence[str]) -> FeatureSet | None:
 
 
 def log_losses(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """`(n, classes)` → `(n,)`. One label in n + 2 counts as wrong, as in Platt scaling, or no error would mean
-    certainty."""
+    """`(n, classes)` → `(n,)`, weighted so that rare classes count.
+
+    As in Platt scaling, one label in n + 2 is taken to be wrong. Otherwise a model with no error would become certain.
+    """
     from scipy.special import log_softmax  # planning imports this module
 
-    log_probabilities, doubt = log_softmax(logits.astype(np.float64), axis=1), 1 / (len(targets) + 2)
+    weights = item_weights(targets)
+    log_probabilities, doubt = log_softmax(logits.astype(np.float64), axis=1), 1 / (effective_count(weights) + 2)
     own = log_probabilities[np.arange(len(targets)), targets]
-    return np.asarray(-(1 - doubt) * own - doubt * log_probabilities.mean(axis=1))
+    return np.asarray(-weights * ((1 - doubt) * own + doubt * log_probabilities.mean(axis=1)))
 
 
 @dataclass(frozen=True)

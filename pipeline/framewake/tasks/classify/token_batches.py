@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from framewake.store import FeatureSet
+from framewake.tasks.classify.class_weights import item_weights
 
 _KEPT_BYTES = 2**28
 
@@ -17,6 +18,7 @@ class TokenBatches:
 
     def __init__(self, data: FeatureSet, name: str, prepare: Callable[[Tensor], Tensor] = torch.clone) -> None:
         self._data, self._name, self._prepare = data, name, prepare
+        self._weights = item_weights(data.targets(data.classes))
         count = min(len(data), _KEPT_BYTES // (2 * prod(data.shape(name))))
         self._kept, done = torch.empty((count, *data.shape(name)), dtype=torch.bfloat16), 0
         for batch in data.take(range(count)).batches([name]):
@@ -27,8 +29,13 @@ class TokenBatches:
         return ceil(len(self._data) / size)
 
     def epoch(self, size: int, generator: np.random.Generator) -> Iterator[tuple[np.ndarray, Tensor]]:
-        """The rows of each batch, and their tokens in bf16, so that the budget of memory changes no result."""
-        for rows in np.array_split(generator.permutation(len(self._data)), self.steps_per_epoch(size)):
+        """The rows of each batch, and their tokens. All are in bf16, so that it does not matter which are kept.
+
+        The items of a rare class are drawn more often.
+        """
+        count, weights = len(self._data), self._weights
+        order = generator.choice(count, count, p=weights / count) if np.ptp(weights) else generator.permutation(count)
+        for rows in np.array_split(order, self.steps_per_epoch(size)):
             rows.sort()
             kept, others = np.split(rows, [np.searchsorted(rows, len(self._kept))])
             tokens = self._kept[kept]
