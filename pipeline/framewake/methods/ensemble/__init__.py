@@ -1,1 +1,1 @@
-"""The classifiers above it in the table, combined and refitted."""
+"""Rows that combine those above them in the table."""

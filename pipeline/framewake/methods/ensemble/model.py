@@ -8,11 +8,12 @@ import torch
 from scipy.optimize import minimize
 from torch import Tensor
 
-from framewake.methods.ensemble.spec import METHODS, Members
-from framewake.methods.registry import find_method
+from framewake.methods.ensemble.members import load_members, save_members
+from framewake.methods.ensemble.spec import Members
 from framewake.store import FeatureSet
 from framewake.store.runs import Saved
 from framewake.tasks.classify.calibration import log_losses, ranking_part
+from framewake.tasks.classify.class_weights import effective_count, item_weights
 from framewake.tasks.classify.tensor_model import TensorClassifier, Tensors
 from framewake.tasks.model import Context
 
@@ -55,30 +56,19 @@ class EnsembleModel(TensorClassifier):
         ).sum(0)
 
     def save(self) -> Saved:
-        parts = {name: member.save() for name, member in self.members.items()}
-        weights = {f"{name}/{key}": value for name, part in parts.items() for key, value in part.weights.items()}
-        return Saved(weights, self.chosen | {"members": {name: part.chosen for name, part in parts.items()}})
+        return save_members(self.members, self.chosen)
 
     @classmethod
     def load(cls, settings: Members, saved: Saved, context: Context) -> Self:
-        members = {}
-        for name, chosen in saved.chosen["members"].items():
-            member = settings.members[name]
-            kind = find_method(METHODS[0].tasks[0], member.model).model_class()
-            members[name] = kind.load(
-                kind.Settings.model_validate(member.settings), Saved(saved.under(name), chosen), context
-            )
-        return cls(settings, members, saved.chosen, context)
+        return cls(settings, load_members("images", settings.members, saved, context), saved.chosen, context)
 
 
 def _shares(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Logits `(n, classes, members)` → the non-negative weights with the least validation loss."""
-    equal = np.full(logits.shape[-1], 1 / logits.shape[-1])
+    equal, pull = np.full(logits.shape[-1], 1 / logits.shape[-1]), _PULL / effective_count(item_weights(targets))
 
     def loss(shares: np.ndarray) -> float:
-        return float(log_losses(logits @ shares, targets).sum() + _PULL * np.square(shares - equal).sum()) / len(
-            targets
-        )
+        return float(log_losses(logits @ shares, targets).mean() + pull * np.square(shares - equal).sum())
 
     shares = minimize(loss, equal, bounds=[(0, None)] * len(equal)).x.round(3)
     return np.where(shares >= _LEAST_SHARE * shares.sum(), shares, 0) if shares.any() else equal

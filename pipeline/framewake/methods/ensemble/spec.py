@@ -1,4 +1,4 @@
-"""The row `ensemble`."""
+"""The rows `ensemble` and `combined`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from framewake.methods.base import Method, PlanningContext, Variant
+from framewake.methods.normal_rows import NormalRow
 from framewake.params.base import Section
 
 
@@ -41,6 +42,36 @@ class Ensemble(Method):
         return [Variant(self, self.name, settings, needs, members=rows)]
 
 
+class Scorers(BaseModel):
+    members: dict[str, Member]
+    decisions: dict[str, dict[str, Any]]  # each member's `decision_settings`
+
+
+class Combined(Method):
+    """A head that learned from labelled faults knows only those kinds. Rows that learn what is normal catch others."""
+
+    def is_chosen(self, setup: PlanningContext) -> bool:
+        """`best` needs it wherever both kinds of row are trained, so `methods` need not list it."""
+        return True
+
+    def variants(self, setup: PlanningContext, earlier: Sequence[Variant]) -> list[Variant]:
+        usable = [row for row in earlier if not row.left_out]
+        normal = [row for row in usable if isinstance(row.method, NormalRow)]
+        heads = [row for row in usable if row not in normal]
+        if not (normal and heads):
+            reason = "it needs a row that learns from anomalies, such as baseline, and one that learns from normal data"
+            return [Variant(self, self.name, Section(), {}, left_out=reason)] if self.is_listed(setup.dataset) else []
+        # The first of each kind is its control, which reads the pooled feature. The preferred one is often `patches`.
+        rows = list(dict.fromkeys([heads[0], normal[0], max(normal, key=lambda row: row.method.priority)]))
+        members, decisions = {}, {}
+        for row in rows:
+            settings = row.settings.model_dump(mode="json")
+            decisions[row.name] = {key: settings.pop(key) for key in row.method.decision_settings}
+            members[row.name] = Member(model=row.method.name, settings=settings)
+        needs = {name: need for row in rows for name, need in row.needs.items()}
+        return [Variant(self, self.name, Scorers(members=members, decisions=decisions), needs, members=rows)]
+
+
 SECTIONS = {"ensemble": EnsembleSettings}
 METHODS = [
     Ensemble(
@@ -49,7 +80,17 @@ METHODS = [
         ("images", "videos"),
         "framewake.methods.ensemble.model:EnsembleModel",
         70,
+        version=2,
         default=True,
         priority=5,
-    )
+    ),
+    Combined(
+        "combined",
+        "an alarm for the labelled kinds of anomaly, and for anything else that is not normal",
+        ("anomaly",),
+        "framewake.methods.ensemble.combined:CombinedScorer",
+        70,
+        decision_settings=("decisions",),
+        priority=5,
+    ),
 ]

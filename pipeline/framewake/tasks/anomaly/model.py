@@ -13,6 +13,7 @@ class Scorer(Model):
     """`forward` gives the score of each still, `(n,)`."""
 
     threshold: float  # the score from which a frame raises an alarm
+    usual: float = 0.0  # about what a normal frame scores
     top_k: int = 1  # the highest frames that stand for a video whose frames have no labels
 
     @abstractmethod

@@ -12,24 +12,9 @@ from framewake.store.runs import Saved
 from framewake.tasks.anomaly.model import Scorer
 from framewake.tasks.anomaly.normal import NormalFrames
 from framewake.tasks.model import Context
+from framewake.tasks.thresholds import threshold_at
 
 _FEWEST_VALIDATED, _ENOUGH, _MOST_STILLS, _MOST_KEPT = 50, 300, 2000, 20_000  # normal scores
-
-
-def threshold_at(normal_scores: np.ndarray, rate: float) -> float:
-    """The score that this share of new normal frames reaches.
-
-    A new score is as likely to fall into any of the n + 1 gaps between the known ones. Where even the last gap holds
-    more than `rate`, the tail is continued as an exponential.
-    """
-    scores = np.sort(normal_scores.astype(np.float64))[::-1]
-    gaps = rate * (len(scores) + 1)
-    if gaps >= 1:
-        threshold = scores[min(int(gaps), len(scores)) - 1]
-    else:
-        tail = scores[: len(scores) // 4 + 2]
-        threshold = scores[0] - np.log(gaps) * (np.mean(tail[:-1] - tail[-1]) if len(tail) > 1 else abs(scores[0]) / 4)
-    return float(np.nextafter(np.float32(threshold), np.float32(np.inf)))  # equal scores raise no alarm
 
 
 class NormalScorer(Scorer):
@@ -43,6 +28,7 @@ class NormalScorer(Scorer):
         self.threshold = (
             threshold_at(weights["held_out"], settings.false_alarm_rate) if known else self.guessed_threshold
         )
+        self.usual = float(np.median(weights["held_out"])) if known else 0.0
 
     @classmethod
     @abstractmethod
