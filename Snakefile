@@ -79,10 +79,40 @@ rule extract_dataset:
 # Stage 2: from features to models #####################################################################################
 
 
-rule train_dataset:
-    """Fit and test the other methods, and those that build on another's model."""
+rule train_seq:
+    """Train SEQ's linear heads and their controls, for fixed classes and for anomalies."""
     input:
-        flow.inputs("train", MANIFESTS, STORES),
+        flow.inputs("train_seq", MANIFESTS, STORES),
+    output:
+        "runs/main/{dataset}/train_seq.json",
+    log:
+        "logs/train_seq.{dataset}.log",
+    threads: flow.threads
+    resources:
+        encoder=1,
+    shell:
+        flow.command("train {wildcards.dataset} --rule train_seq")
+
+
+rule finetune_tsam:
+    """Fine-tune TSAM's adapters on the stored tokens, and test them and their controls in few-shot episodes."""
+    input:
+        flow.inputs("finetune_tsam", MANIFESTS, STORES),
+    output:
+        "runs/main/{dataset}/finetune_tsam.json",
+    log:
+        "logs/finetune_tsam.{dataset}.log",
+    threads: flow.threads
+    resources:
+        encoder=1,
+    shell:
+        flow.command("train {wildcards.dataset} --rule finetune_tsam")
+
+
+rule train_dataset:
+    """Fit the other methods, and list all of a dataset's runs. The rules above run only where it has their methods."""
+    input:
+        flow.inputs("train", MANIFESTS, STORES, flow.trained_by("train_seq"), flow.trained_by("finetune_tsam")),
     output:
         RUNS,
     log:

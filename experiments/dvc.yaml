@@ -1,4 +1,6 @@
-# Written by `framewake init` from the graph that Snakemake also runs. Settings belong in params.yaml.
+# The papers' other tables and figures, such as `dvc repro experiments/dvc.yaml:ablation`. A bare `dvc repro` skips them.
+# The stages name no files, and framewake finds what is stale. DVC does not version these results, and would otherwise
+# fill `dvc status` and `dvc dag` with the files of every experiment that was never run.
 stages:
   ablation:
     cmd: framewake run ablation

@@ -19,6 +19,8 @@ default-resources:
 set-threads:
   extract_part: &threads 8
   extract_dataset: *threads
+  train_seq: *threads
+  finetune_tsam: *threads
   train_dataset: *threads
   ablation: *threads
   parts: *threads

@@ -18,7 +18,7 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The workspace to make.")],
     preset: Annotated[Literal["demo", "paper", "empty"], typer.Option(help="What params.yaml starts with.")] = "empty",
 ) -> None:
-    """Make a workspace for Snakemake and DVC. Files that exist are kept.
+    """Make a workspace for Snakemake and DVC. Files that you wrote or edited are kept.
 
     \b
     Example:
@@ -105,9 +105,13 @@ def run(targets: Annotated[list[str] | None, typer.Argument(metavar="[TARGET]...
 
 @app.command(hidden=True)
 def step(
-    name: str, dataset: Annotated[str, typer.Argument()] = "", part: int | None = None, in_workflow: bool = False
+    name: str,
+    dataset: Annotated[str, typer.Argument()] = "",
+    part: int | None = None,
+    rule: str = "",
+    in_workflow: bool = False,
 ) -> None:
     """Run one step of the graph. Snakemake and DVC call this."""
     from framewake.steps.dispatch import run_step
 
-    run_step(Workspace.find(), name, dataset, part=part, in_workflow=in_workflow)
+    run_step(Workspace.find(), name, dataset, part=part, rule=rule, in_workflow=in_workflow)

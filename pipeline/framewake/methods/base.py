@@ -107,6 +107,7 @@ class Method:
     control: str = ""  # the row that its gain is measured from; by default the task's
     version: int = 1  # raise it when the same settings would give another result
     default: bool = False  # whether it is a row where a dataset has no `methods`, and it can run
+    trained_by: str = ""  # the Snakefile's rule that trains it; by default `train_dataset`, which runs last
     reads_text: bool = False  # whether it can use class descriptions
     decision_settings: tuple[str, ...] = ()  # those that a trained model can take anew; they are not in a run's key
     joins_ensemble: bool = False  # whether its model is a `TensorClassifier` that the row `ensemble` may take
@@ -154,6 +155,7 @@ class Experiment:
     figure: str  # "module:function"
     has_table: bool = True
     reads_runs: bool = True
+    across_datasets: bool = False  # whether each variant is trained on one dataset and tested on the others
 
     def draw(self, *arguments: Any) -> "Figure | None":
         figure: Figure | None = resolve_name(self.figure)(*arguments)

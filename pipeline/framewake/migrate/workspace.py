@@ -10,6 +10,7 @@ from framewake.backbones.sources import cached_revision
 from framewake.console import say
 from framewake.datasets import Manifest
 from framewake.files import HASH_LENGTH, read_derived, write_json
+from framewake.migrate.engines import upgrade_engine_files
 from framewake.migrate.entries import former_defaults
 from framewake.migrate.stores import OUTDATED, take_over
 from framewake.store.ledger import read_attributes
@@ -23,7 +24,8 @@ _UNCHECKED = "unchecked.json"  # beside a manifest whose files were absent: the 
 
 
 def upgrade(workspace: "Workspace") -> None:
-    """Where all is current, this reads one small file for each dataset and each store."""
+    """Where all is current, this reads the engines' files, and one small file for each dataset and each store."""
+    upgrade_engine_files(workspace.root)
     folders = [*workspace.features("").glob("*/"), *workspace.manifests("").glob("*/")]
     for name in sorted({folder.name for folder in folders}):
         if _is_due(workspace, name):

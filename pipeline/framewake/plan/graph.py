@@ -1,4 +1,4 @@
-"""The steps, as the plan and DVC's stages need them. The Snakefile has the same graph, and a test compares the two."""
+"""The steps, as the plan needs them. The Snakefile and dvc.yaml spell out the same graph, and tests compare them."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ class Step:
     name: str
     needs: tuple[str, ...]
     index: str  # the small file that Snakemake tracks, and deletes before the job; never a store
-    outputs: tuple[str, ...]  # the stage's outputs in DVC
+    outputs: tuple[str, ...]  # what it writes, as DVC and the receipts track it
 
     @property
     def per_dataset(self) -> bool:
@@ -34,21 +34,30 @@ def _experiment(experiment: Experiment) -> Step:
     if not experiment.has_table:
         return Step(name, needs, _receipt(name), outputs)
     files = tuple(f"results/{name}.{suffix}" for suffix in ("csv", "md", "tex"))
-    return Step(name, needs, files[0], (*files, *outputs, f"runs/{name}"))
+    return Step(name, needs, files[0], (*files, *outputs))
 
 
-METRICS, CURVES, PREDICTIONS = "results/metrics.json", "results/curves.csv", "results/predictions"
+PREDICTIONS = "results/predictions"
 # DVC cannot depend on the experiments' figures, which may be absent. So the report depends on the scan's list of them.
 FIGURE_LIST = ".framewake/figures.json"
 _TABLES = tuple(
-    f"results/{name}" for name in ("table1.csv", "table1.md", "table1.tex", "differences.csv", "details.csv")
+    f"results/{name}"
+    for name in (
+        "table1.csv",
+        "table1.md",
+        "table1.tex",
+        "differences.csv",
+        "details.csv",
+        "metrics.json",
+        "curves.csv",
+    )
 )
 
 MAIN_STEPS = (
     Step("scan", (), "data/manifests/index.json", ("data/manifests",)),
     Step("extract", ("scan",), "features/{dataset}/index.json", ("features/{dataset}",)),
     Step("train", ("extract",), "runs/main/{dataset}/index.json", ("runs/main/{dataset}",)),
-    Step("table", ("train",), _TABLES[0], (*_TABLES, METRICS, CURVES, PREDICTIONS, _receipt("table"))),
+    Step("table", ("train",), _TABLES[0], (*_TABLES, PREDICTIONS, _receipt("table"))),
     Step("report", ("table",), "results/report.html", ("results/report.html", _receipt("report"))),
 )
 AUDIT = Step("audit", ("extract",), "results/audit/{dataset}/labels.csv", ("results/audit/{dataset}",))

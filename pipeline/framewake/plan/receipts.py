@@ -13,7 +13,7 @@ from framewake.files import file_stamp, hash_file, hash_value, read_derived, wri
 from framewake.plan.audits import audit_folder, audit_key
 from framewake.plan.graph import EXPERIMENT_STEPS, Step
 from framewake.plan.resolve import ResolvedDataset
-from framewake.plan.runs import TRANSFER, DatasetBackbone, transfers
+from framewake.plan.runs import DatasetBackbone, runs_of
 from framewake.plan.stores import WantedStore
 from framewake.plan.workspace import MAIN, PARAMS, Workspace
 from framewake.store.runs import RECORD, is_run
@@ -65,7 +65,8 @@ def result_receipt(workspace: Workspace, step: Step, pairs: list[DatasetBackbone
     """Of the table, the report or an experiment."""
 
     def inputs() -> object:
-        runs = [is_run(run) and hash_file(run / RECORD) for run in run_folders(workspace, step.name, pairs)]
+        shown_runs = runs_of(step.name if step in EXPERIMENT_STEPS else MAIN, pairs)
+        runs = [is_run(run.folder) and hash_file(run.folder / RECORD) for _, run in shown_runs]
         data = [
             [
                 (pair.resolved.name, pair.info.name),
@@ -78,17 +79,10 @@ def result_receipt(workspace: Workspace, step: Step, pairs: list[DatasetBackbone
         return [runs, data, [hash_file(file) for file in shown]]
 
     def outputs() -> object:
-        paths = [workspace.root / path for path in step.outputs if path != step.receipt and path.startswith("results")]
+        paths = [workspace.root / path for path in step.outputs if path != step.receipt]
         return _hashes(workspace, (file for path in paths for file in (path, *path.glob("[!.]*"))))
 
     return Receipt(workspace.root / step.receipt, inputs, outputs)
-
-
-def run_folders(workspace: Workspace, name: str, pairs: list[DatasetBackbone]) -> list[Path]:
-    """The runs that a step's results are made from."""
-    if name == TRANSFER:
-        return [tested.folder for _, _, tested in transfers(workspace, pairs)]
-    return [run.folder for pair in pairs for run in pair.runs(MAIN if name in ("table", "report") else name)]
 
 
 def built_figures(workspace: Workspace, pairs: list[DatasetBackbone]) -> list[Path]:

@@ -22,13 +22,17 @@ from framewake.store.ledger import read_attributes
 from framewake.store.runs import Run, is_run
 from framewake.store.schema import FORMAT_VERSION
 
-TRANSFER = "transfer"  # the experiment whose runs are trained on one dataset and tested on another
-
 
 @dataclass(frozen=True)
 class WantedRun:
     variant: Variant
     folder: Path
+    trained_in: Path | None = None  # another dataset's run, whose model this one only tests
+
+    @property
+    def rule(self) -> str:
+        """The Snakefile's rule that trains it, or "" for the last one, by when any run that it builds on exists."""
+        return "" if self.variant.members or self.variant.left_out else self.variant.method.trained_by
 
     def needs_retest(self) -> bool:
         """Whether it is trained, and was tested under other `decision_settings`."""
@@ -106,7 +110,7 @@ class DatasetBackbone:
         main = [self.run(variant) for variant in self.resolved.variants[self.spec]]
         if group == MAIN or not main:
             return main
-        variants = experiments()[group].variants(self.setup) if group in experiments() else []
+        variants = experiments()[group].variants(self.setup)
         if not all(self.holds(need) for variant in variants for need in variant.needs.values()):
             return []  # an experiment encodes nothing
         shared = {run.folder for run in main}
@@ -117,20 +121,33 @@ def with_backbones(workspace: Workspace, resolved: ResolvedDataset) -> list[Data
     return [DatasetBackbone(workspace, resolved, spec) for spec in resolved.backbones]
 
 
-def transfers(workspace: Workspace, pairs: list[DatasetBackbone]) -> list[tuple[WantedRun, DatasetBackbone, WantedRun]]:
-    """Each trained run, another dataset of its task with the same stores, and the run that tests the one there."""
+def runs_of(group: str, pairs: list[DatasetBackbone]) -> list[tuple[DatasetBackbone, WantedRun]]:
+    """The runs of the main table or of an experiment, each with the dataset that it is tested on."""
+    if group == MAIN or not experiments()[group].across_datasets:
+        return [(pair, run) for pair in pairs for run in pair.runs(group)]
     found = []
-    for source in (pair for pair in pairs if workspace.params.transfer.train_on in (None, pair.resolved.name)):
+    for source in (pair for pair in pairs if pair.workspace.params.transfer.train_on in (None, pair.resolved.name)):
         others = (pair for pair in pairs if pair.resolved is not source.resolved)
         for target in (pair for pair in others if pair.setup.task == source.setup.task):
-            for trained in source.runs(TRANSFER):
+            for trained in source.runs(group):
                 if all(target.holds(replace(need, views=0)) for need in trained.variant.needs.values()):
                     variant = replace(trained.variant, tags={"trained_on": source.resolved.name})
-                    found.append((trained, target, target.run(variant, TRANSFER, variant.tags, trained.folder.name)))
+                    tested = target.run(variant, group, variant.tags, trained.folder.name)
+                    found.append((target, replace(tested, trained_in=trained.folder)))
     return found
 
 
-def run_index(pairs: list[DatasetBackbone]) -> dict[str, object]:
-    """runs/main/<dataset>/index.json: the runs behind the last table, and the entry and files that they came from."""
-    runs = {pair.info.name: {run.variant.name: run.folder.name for run in pair.runs()} for pair in pairs}
-    return {"runs": runs, "made_from": pairs[0].resolved.made_from if pairs else None}
+def run_indexes(pairs: list[DatasetBackbone]) -> dict[str, dict[str, object]]:
+    """The files in runs/main/<dataset>/ that list runs, by name.
+
+    index.json has all that are behind the last table, with the entry and files that they came from. Each of the
+    Snakefile's earlier training rules has a file for its own.
+    """
+
+    def listed(rule: str) -> dict[str, object]:
+        runs = {pair.info.name: [run for run in pair.runs() if rule in ("", run.rule)] for pair in pairs}
+        return {"runs": {name: {run.variant.name: run.folder.name for run in some} for name, some in runs.items()}}
+
+    rules = {run.rule for pair in pairs for run in pair.runs() if run.rule}
+    whole = listed("") | {"made_from": pairs[0].resolved.made_from if pairs else None}
+    return {f"{rule}.json": listed(rule) for rule in rules} | {"index.json": whole}

@@ -19,6 +19,7 @@ from snakemake.io import ancient
 from framewake.console import say
 from framewake.errors import FramewakeError, explain
 from framewake.files import is_protected, replacing, write_text
+from framewake.methods.registry import all_methods
 from framewake.params.file import DATASET_NAME
 from framewake.plan.graph import AUDIT, EXPERIMENT_STEPS, STEPS, upstream
 from framewake.plan.status import Plan
@@ -44,6 +45,7 @@ class Flow:
         self._workspace, self._held = Workspace.find(), ExitStack()
         self.datasets, self.experiments = self._workspace.active, [step.name for step in EXPERIMENT_STEPS]
         self.threads = _threads_per_encoder(workflow.resource_settings)
+        _share_training_settings(workflow.resource_settings)
         # A cluster's job reads the Snakefile too, but is told what to run.
         self._plan = Plan(self._workspace) if workflow.is_main_process else None
         self.trained_datasets = self._plan.trained_datasets if self._plan else []
@@ -78,6 +80,11 @@ class Flow:
         return [f".framewake/parts/{dataset}/{part}" for part in range(jobs) if is_split]
 
     @staticmethod
+    def trained_by(rule: str) -> Files:
+        """The output of an earlier training rule, where the dataset has methods for it."""
+        return lambda plan, dataset: [f"runs/main/{dataset}/{rule}.json"] * (rule in plan.training_rules(dataset))
+
+    @staticmethod
     def outdated_audits(plan: Plan, dataset: str) -> list[str]:
         return [AUDIT.index.format(dataset=dataset)] if dataset in plan.outdated_audits else []
 
@@ -106,7 +113,9 @@ class Flow:
         """
         if not (plan := self._plan):
             return False
-        if step not in STEPS or not STEPS[step].index.startswith("results/"):
+        if step not in STEPS:
+            return step in plan.training_rules(dataset) and plan.is_stale(step, dataset)
+        if not STEPS[step].index.startswith("results/"):
             return plan.is_stale(step, dataset)
         earlier = (
             job for name in upstream(STEPS[step]) for job in plan.jobs(name) if dataset in ("", job[1] or dataset)
@@ -129,6 +138,14 @@ class Flow:
     def _is_ours(self, file: Path) -> bool:
         outputs = (path.partition("{")[0] for step in STEPS.values() for path in step.outputs)
         return self._workspace.relative(file).startswith(tuple(outputs))
+
+
+def _share_training_settings(settings: Any) -> None:
+    """A profile's threads and resources for `train_dataset` hold for any training rule with none of its own."""
+    rules = {method.trained_by for method in all_methods() if method.trained_by}
+    for field in ("overwrite_threads", "overwrite_resources"):
+        if "train_dataset" in (given := dict(getattr(settings, field))):
+            setattr(settings, field, dict.fromkeys(rules, given["train_dataset"]) | given)
 
 
 def _threads_per_encoder(settings: Any) -> int:

@@ -15,7 +15,7 @@ from framewake.plan.graph import EXPERIMENT_STEPS, STEPS
 from framewake.plan.reasons import manifest_reasons, run_reason, store_reasons
 from framewake.plan.receipts import audit_receipt, result_receipt, store_receipt
 from framewake.plan.resolve import ResolvedDataset, resolve_dataset, saved_manifest
-from framewake.plan.runs import DatasetBackbone, run_index, with_backbones
+from framewake.plan.runs import DatasetBackbone, run_indexes, with_backbones
 from framewake.plan.stores import (
     MissingRows,
     WantedStore,
@@ -25,7 +25,7 @@ from framewake.plan.stores import (
     missing_rows,
     store_index,
 )
-from framewake.plan.workspace import Workspace
+from framewake.plan.workspace import MAIN, Workspace
 from framewake.store.jobs import job_for, job_rows
 from framewake.store.runs import is_run
 
@@ -72,6 +72,10 @@ class Plan:
         """The datasets whose audit was written once, and no longer holds."""
         audited = (name for name in self.datasets if any(audit_folder(self.workspace, name).glob("*.csv")))
         return [name for name in audited if self.is_stale("audit", name)]
+
+    def training_rules(self, dataset: str) -> set[str]:
+        """The Snakefile's rules that train some of a dataset's runs before the last one does the rest."""
+        return {run.rule for pair in self._pairs.get(dataset, ()) for run in pair.runs() if run.rule}
 
     def jobs(self, step: str) -> list[tuple[str, str]]:
         """A step with each dataset that it runs for, or with "" if it serves them all at once."""
@@ -147,8 +151,8 @@ class Plan:
             return self._scan_reasons()
         if step == "extract":
             return self._extract_reasons(self.datasets[dataset])
-        if step == "train":
-            return self._train_reasons(dataset)
+        if step == "train" or step in self.training_rules(dataset):
+            return self._train_reasons(dataset, "" if step == "train" else step)
         if step == "audit":
             is_current = not self.will_encode(dataset) and audit_receipt(self._pairs[dataset][0]).is_current()
             return [] if is_current else ["its features or labels changed"]
@@ -178,14 +182,15 @@ class Plan:
             reasons.append("the settings ask for stores that are complete already")
         return reasons
 
-    def _train_reasons(self, dataset: str) -> list[str]:
+    def _train_reasons(self, dataset: str, rule: str = "") -> list[str]:
         pairs = self._pairs[dataset]
-        runs = [(pair, run) for pair in pairs for run in pair.runs()]
+        runs = [(pair, run) for pair in pairs for run in pair.runs() if rule in ("", run.rule)]
         reasons = [run_reason(pair, run) for pair, run in runs if not is_run(run.folder)]
         retested = [run.variant.name for _, run in runs if run.needs_retest()]
         if reasons or retested:
             return reasons + [f"{name}: only its alarms change, and nothing is trained" for name in retested]
-        if read_derived(self.workspace.root / STEPS["train"].index.format(dataset=dataset)) != run_index(pairs):
+        folder = self.workspace.runs(MAIN, dataset)
+        if not rule and any(read_derived(folder / file) != index for file, index in run_indexes(pairs).items()):
             return ["the settings ask for runs that are trained already"]
         return ["extraction may skip files"] if self.will_encode(dataset) else []
 

@@ -14,7 +14,9 @@ from framewake.steps.scan import scan
 from framewake.steps.train import train
 
 
-def run_step(workspace: Workspace, name: str, dataset: str, *, part: int | None, in_workflow: bool) -> None:
+def run_step(
+    workspace: Workspace, name: str, dataset: str, *, part: int | None = None, rule: str = "", in_workflow: bool = False
+) -> None:
     """Snakemake holds the workspace for its jobs. The step's own lock guards against one that outlived a kill."""
     if name not in STEPS:
         raise FramewakeError(f"There is no step '{name}'. {suggest(name, STEPS)}")
@@ -24,8 +26,10 @@ def run_step(workspace: Workspace, name: str, dataset: str, *, part: int | None,
     with nullcontext() if in_workflow else workspace.lock(), workspace.lock(f"{name}.{dataset}.{part}"):
         if part is not None:
             extract_part(workspace, dataset, part)
+        elif name == "train":
+            train(workspace, dataset, rule)
         elif STEPS[name].per_dataset:
-            {"extract": extract, "train": train, "audit": audit_step}[name](workspace, dataset)
+            {"extract": extract, "audit": audit_step}[name](workspace, dataset)
         elif name in (whole := {"scan": scan, "table": table, "report": report}):
             whole[name](workspace)
         else:

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -9,20 +10,17 @@ from framewake.console import say
 from framewake.files import write_json
 from framewake.methods.base import Experiment
 from framewake.methods.registry import experiments
-from framewake.methods.training import evaluate_run
 from framewake.plan.graph import STEPS
 from framewake.plan.receipts import result_receipt
-from framewake.plan.runs import TRANSFER, DatasetBackbone, transfers
+from framewake.plan.runs import DatasetBackbone, WantedRun, runs_of
 from framewake.plan.workspace import Workspace
 from framewake.recipe import Augmented
 from framewake.steps.results import entry, saved_pairs
-from framewake.steps.train import save, train_missing
-from framewake.store.runs import Run, is_run
+from framewake.steps.train import train_missing
+from framewake.store.runs import Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from framewake.report.table_runs import TableRun
 
 Figures = Iterator[tuple[str, "Figure | None"]]
 _SHEET_IMAGES, _SHEET_SIDE = 2, 128
@@ -36,16 +34,11 @@ def experiment(workspace: Workspace, name: str) -> None:
     from framewake.report.figures import save_figure
     from framewake.report.tables import write_experiment_tables
 
-    if not declared.reads_runs:
-        entries, figures = [], _sheets(declared, workspace, pairs)
-    elif name == TRANSFER:
-        entries = _transfer(workspace, pairs)
-        figures = iter([(name, declared.draw([(shown.run, shown.tags) for shown in entries]))] if entries else [])
-    else:
-        for pair in pairs:
-            train_missing(pair, pair.runs(name))
-        entries = [entry(pair, run) for pair in pairs for run in pair.runs(name)]
-        figures = _figures(declared, pairs)
+    runs = runs_of(name, pairs)
+    for pair in pairs:
+        train_missing(pair, [run for owner, run in runs if owner is pair])
+    entries = [entry(pair, run) for pair, run in runs]
+    figures = _figures(declared, runs) if declared.reads_runs else _sheets(declared, workspace, pairs)
 
     folder = workspace.results / "figures" / name
     shutil.rmtree(folder, ignore_errors=True)
@@ -63,11 +56,14 @@ def experiment(workspace: Workspace, name: str) -> None:
     say(f"Wrote {', '.join(written)}" if written else f"No dataset here suits the experiment '{name}'.")
 
 
-def _figures(declared: Experiment, pairs: list[DatasetBackbone]) -> Figures:
-    for pair in pairs:
-        if runs := [(Run(run.folder), run.variant.tags) for run in pair.runs(declared.name)]:
-            backbone = "." + re.sub(r"\W+", "-", pair.info.name) if len(pair.resolved.backbones) > 1 else ""
-            yield pair.resolved.name + backbone, declared.draw(runs)
+def _figures(declared: Experiment, runs: list[tuple[DatasetBackbone, WantedRun]]) -> Figures:
+    """One for each dataset and backbone, or one for all where the experiment goes across datasets."""
+    by_file = defaultdict(list)
+    for pair, run in runs:
+        backbone = "." + re.sub(r"\W+", "-", pair.info.name) if len(pair.resolved.backbones) > 1 else ""
+        stem = declared.name if declared.across_datasets else pair.resolved.name + backbone
+        by_file[stem].append((Run(run.folder), run.variant.tags))
+    return ((stem, declared.draw(tagged)) for stem, tagged in by_file.items())
 
 
 def _sheets(declared: Experiment, workspace: Workspace, pairs: list[DatasetBackbone]) -> Figures:
@@ -75,17 +71,9 @@ def _sheets(declared: Experiment, workspace: Workspace, pairs: list[DatasetBackb
         resolved, root = pair.resolved, workspace.root / pair.manifest.root
         one_a_class = {item.label: root / item.id for item in pair.manifest.split("train")}
         shown = [(label, path) for label, path in one_a_class.items() if path.is_file()][:_SHEET_IMAGES]
-        if isinstance(pair.setup.pooled.recipe.sampling, Augmented) and resolved.dataset.augment.schedules and shown:
+        if shown and any(isinstance(recipe.sampling, Augmented) for recipe in pair.stores):
             from framewake.extract.preview import augmented_sheet
 
             paths, timeout = [path for _, path in shown], workspace.params.extract.decode_timeout
             pixels = augmented_sheet(paths, resolved.dataset.augment, _SHEET_SIDE, timeout)
             yield resolved.name, declared.draw(pixels, [label for label, _ in shown])
-
-
-def _transfer(workspace: Workspace, pairs: list[DatasetBackbone]) -> "list[TableRun]":
-    planned = transfers(workspace, pairs)
-    for trained, target, tested in planned:
-        if not is_run(tested.folder):
-            save(target, tested, evaluate_run(Run(trained.folder), target.data))
-    return [entry(target, tested) for _, target, tested in planned]

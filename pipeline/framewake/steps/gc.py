@@ -6,11 +6,10 @@ from pathlib import Path
 
 from framewake.plan.graph import EXPERIMENT_STEPS
 from framewake.plan.probes import FRAME_COUNTS
-from framewake.plan.receipts import run_folders
 from framewake.plan.resolve import MANIFEST, resolve_dataset, saved_manifest
-from framewake.plan.runs import with_backbones
+from framewake.plan.runs import runs_of, with_backbones
 from framewake.plan.stores import missing_rows, wanted_stores
-from framewake.plan.workspace import Workspace
+from framewake.plan.workspace import MAIN, Workspace
 from framewake.store.ledger import read_header
 
 
@@ -25,11 +24,11 @@ def unreferenced(workspace: Workspace) -> list[Path]:
     stores = {missing.store.path for missing in all_missing} | {
         reused.store for missing in all_missing for reused in missing.reused
     }
-    groups = ("table", *(step.name for step in EXPERIMENT_STEPS))
+    groups = (MAIN, *(step.name for step in EXPERIMENT_STEPS))
     used = {
         *stores,
         *map(workspace.backup, stores),
-        *(run for name in groups for run in run_folders(workspace, name, pairs)),
+        *(run.folder for group in groups for _, run in runs_of(group, pairs)),
     }
     paused = workspace.params.datasets.keys() - set(workspace.active)
     stored = sorted(workspace.features("").glob("*/*.zarr"))

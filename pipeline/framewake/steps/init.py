@@ -9,8 +9,9 @@ import framewake
 from framewake.console import say
 from framewake.errors import FramewakeError
 from framewake.files import write_text
-from framewake.plan.dvc_files import dvc_files
+from framewake.migrate.engines import upgrade_engine_files
 from framewake.plan.workspace import PARAMS
+from framewake.workflow import engine_files
 
 _PACKAGE = Path(framewake.__file__).parent
 _IGNORED = ("/.framewake/", "/.snakemake/", "/data/", "/features/*", "/runs/", "/results/", "/logs/")
@@ -19,9 +20,8 @@ _DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
 def init_workspace(folder: Path, preset: str) -> None:
-    shipped = [_PACKAGE / "workflow" / "Snakefile", *sorted((_PACKAGE / "workflow" / "profiles").glob("*/*.yaml"))]
-    files = {str(file.relative_to(_PACKAGE / "workflow")): file.read_text("utf-8") for file in shipped} | dvc_files()
-    files[PARAMS] = (_PACKAGE / "presets" / f"{preset}.yaml").read_text("utf-8")
+    upgrade_engine_files(folder)
+    files = engine_files() | {PARAMS: (_PACKAGE / "presets" / f"{preset}.yaml").read_text("utf-8")}
     had_repository = (folder / ".git").exists()
     files |= _start_versioning(folder)
     for name, text in files.items():

@@ -8,9 +8,9 @@ from framewake.console import say
 from framewake.datasets.listing import counted
 from framewake.files import write_json
 from framewake.methods.base import Variant
-from framewake.methods.training import describe_run, retested, train_runs
+from framewake.methods.training import describe_run, evaluate_run, retested, train_runs
 from framewake.plan.resolve import saved_dataset
-from framewake.plan.runs import DatasetBackbone, WantedRun, run_index, with_backbones
+from framewake.plan.runs import DatasetBackbone, WantedRun, run_indexes, with_backbones
 from framewake.plan.workspace import MAIN, Workspace
 from framewake.steps.gpus import claim_gpu
 from framewake.store.runs import Run, RunResult, is_run, save_run
@@ -18,16 +18,22 @@ from framewake.store.runs import Run, RunResult, is_run, save_run
 _RECORDED_VERSIONS = ("framewake", "torch", "transformers", "timm", "open_clip_torch", "numpy", "zarr")
 
 
-def train(workspace: Workspace, name: str) -> None:
+def train(workspace: Workspace, name: str, rule: str = "") -> None:
+    """Train a dataset's runs of the main table: all of them, or those of one of the Snakefile's rules."""
     pairs = with_backbones(workspace, saved_dataset(workspace, name)) if name in workspace.active else []
     for pair in pairs:
-        train_missing(pair, pair.runs())
-    write_json(workspace.runs(MAIN, name) / "index.json", run_index(pairs))
+        train_missing(pair, [run for run in pair.runs() if rule in ("", run.rule)])
+    folder, indexes = workspace.runs(MAIN, name), run_indexes(pairs)
+    for file in [f"{rule}.json"] if rule else indexes:
+        write_json(folder / file, indexes.get(file, {"runs": {}}))
 
 
 def train_missing(pair: DatasetBackbone, runs: list[WantedRun]) -> None:
-    for run in filter(WantedRun.needs_retest, runs):
-        save(pair, run, retested(Run(run.folder), run.variant, pair.data))
+    for run in runs:
+        if run.trained_in and not is_run(run.folder):
+            save(pair, run, evaluate_run(Run(run.trained_in), pair.data))
+        elif run.needs_retest():
+            save(pair, run, retested(Run(run.folder), run.variant, pair.data))
     missing = {run.folder: run for run in runs if not is_run(run.folder)}
     if not missing:
         return

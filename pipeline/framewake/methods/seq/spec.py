@@ -28,6 +28,7 @@ class SeqRow(Method):
     inputs: Literal["clean", "unordered", "ordered"] = "ordered"
     align: bool = False
     default: bool = True
+    trained_by: str = "train_seq"
 
     def settings(self, setup: PlanningContext) -> Training:
         seq = setup.dataset.section(SeqSettings)

@@ -21,6 +21,7 @@ _SIDE_STEPS = 5  # for each step of the adapters in the blocks: the side adapter
 class TsamRow(Method):
     tasks: tuple[str, ...] = ("actions",)
     model: str = "framewake.methods.tsam.model:TsamModel"
+    trained_by: str = "finetune_tsam"
     reads_text: bool = True
 
     def is_listed(self, dataset: DatasetParams) -> bool:
@@ -52,6 +53,7 @@ class OnMotion(Method):
 
     tasks: tuple[str, ...] = ("actions",)
     model: str = "framewake.methods.tsam.on_motion:AdaptedMotion"
+    trained_by: str = "finetune_tsam"
     reads_text: bool = True
     version: int = 2
     adapter: Literal["tsam", "side_only"] = "tsam"
@@ -193,9 +195,9 @@ def _main_rows(*names: str) -> Callable[[PlanningContext], list[Variant]]:
 
 
 def _experiment(
-    name: str, caption: str, rows: Callable[[PlanningContext], list[Variant]], has_table: bool = True
+    name: str, caption: str, rows: Callable[[PlanningContext], list[Variant]], **options: Any
 ) -> Experiment:
-    return Experiment(name, caption, rows, f"{_FIGURES}:{name}_figure", has_table)
+    return Experiment(name, caption, rows, f"{_FIGURES}:{name}_figure", **options)
 
 
 _MATCHED = _main_rows("frozen", "otam", "tsam", "tsam_side", "side_only", "ordered_only")
@@ -204,9 +206,14 @@ EXPERIMENTS = [
     _experiment("components", "What each component adds (TSAM, Table 2).", components),
     _experiment("reversal", "Accuracy when clips are played backwards (TSAM, Table 3).", _MATCHED),
     _experiment("adapters", "Accuracy by the number of adapters (TSAM, Fig. 5).", adapters),
-    _experiment("transfer", "Trained on one dataset and tested on another (TSAM, Fig. 4).", _MAIN),
-    _experiment("tsne", "Test clips under t-SNE (TSAM, Fig. 6).", _MAIN, False),
     _experiment(
-        "transport", "A transport plan between the frames of two clips.", _main_rows("tsam", "tsam_side"), False
+        "transfer", "Trained on one dataset and tested on another (TSAM, Fig. 4).", _MAIN, across_datasets=True
+    ),
+    _experiment("tsne", "Test clips under t-SNE (TSAM, Fig. 6).", _MAIN, has_table=False),
+    _experiment(
+        "transport",
+        "A transport plan between the frames of two clips.",
+        _main_rows("tsam", "tsam_side"),
+        has_table=False,
     ),
 ]

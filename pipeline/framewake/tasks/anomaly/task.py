@@ -68,7 +68,8 @@ class Anomaly(Task):
         from framewake.tasks.anomaly.pixels import pixel_auc
 
         if not test:
-            return Evaluation(self.empty_scores(dataset, "there is no test data"))
+            note = f"there is no test data; a score of {model.threshold:.4g} or more raises an alarm"
+            return Evaluation(self.empty_scores(dataset, note))
         videos, found = Videos(test), Evaluation()
         evaluator, (scores, heat) = AnomalyEvaluator(videos), videos.located_by(model)
         found.scores = evaluator.scores(found.saw(scores), model.top_k, model.threshold, list(model.notes))
