@@ -56,6 +56,7 @@ def test_a_cluster_gives_what_one_local_job_gives_and_retries_a_failed_job_alone
         (PART_1, "COMPLETED"),
         (PART_1, "FAILED"),
         ("rule_train_dataset_wildcards_pics", "COMPLETED"),
+        ("rule_train_seq_wildcards_pics", "COMPLETED"),
     ]
     assert {job[2:] for job in jobs.values()} == {("8", "gpu", "12:00:00")}
 
@@ -69,8 +70,9 @@ def test_a_cluster_gives_what_one_local_job_gives_and_retries_a_failed_job_alone
     assert (sum(parts), logged_frames(spread, "extract.pics")) == (single.frames, 0)
 
     assert [store.name for store in spread.stores()] == [store.name for store in local.stores()]
-    ours, theirs = (FeatureStore(*study.stores()).to_xarray() for study in (spread, local))
-    for array in ("clean", "trajectories"):  # the parts batch the frames differently, which moves the last bits
+    for kind, array in (("pooled", "features"), ("trajectories", "trajectories")):
+        ours, theirs = (FeatureStore(study.store(kind)).to_xarray() for study in (spread, local))
+        # The parts batch the frames differently, which moves the last bits.
         assert ours[array].values == pytest.approx(theirs[array].values, abs=1e-5, nan_ok=True)
     assert spread.table() == local.table()
 

@@ -1,6 +1,5 @@
 """What an engine would do to a study, done by calls: many times quicker than by commands."""
 
-from framewake.plan.graph import MAIN_STEPS
 from framewake.plan.status import Plan
 from framewake.plan.workspace import Workspace
 from framewake.steps.dispatch import run_step
@@ -13,10 +12,10 @@ def stale(study):
 
 def build(study, until="table"):
     """Run the stale steps up to `until`."""
-    names = [step.name for step in MAIN_STEPS]
+    names = ["scan", "extract", "train", "table", "audit", "report"]
     for name, dataset in stale(study):
         if names.index(name) <= names.index(until):
-            run_step(Workspace(study.root), name, dataset, part=None, in_workflow=False)
+            run_step(Workspace(study.root), name, dataset)
 
 
 def frames_to_encode(study):

@@ -1,17 +1,24 @@
-"""A small workspace, driven through the real programs."""
+"""A small workspace, driven through the real programs or, many times quicker, by calls in this process."""
 
 import csv
+import io
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 from ruamel.yaml import YAML
 
+from framewake import FramewakeError
+from framewake.cli import application
+from framewake.steps.init import init_workspace
+from support import stale_steps
 from support.media import write_image
 
 BIN = Path(sys.executable).parent
@@ -25,6 +32,7 @@ ENVIRONMENT = os.environ | {
 }
 ENGINES = {"snakemake": ("snakemake", "--cores", "1", TABLE), "dvc": ("dvc", "repro")}
 CLASSES, PER_CLASS, TRAINING_IMAGES = ("cat", "dog", "=SUM(A1) <b>"), 10, 18
+METHODS = ["baseline", "seq", "trajectories", "views"]
 QUICK = {"augment": {"schedules": 1, "steps": 3}, "seq": {"seeds": 2, "epochs": 2, "learning_rates": [0.003]}}
 
 
@@ -56,7 +64,7 @@ class Study:
     @classmethod
     def create(cls, root, model):
         """An empty workspace that holds a copy of the model. Git ignores that and `media/`."""
-        subprocess.run([BIN / "framewake", "init", root], check=True, capture_output=True)
+        init_workspace(root, "empty")
         shutil.copytree(model, root / "model")
         with (root / ".gitignore").open("a") as file:
             file.write("/media/\n/model/\n")
@@ -71,9 +79,10 @@ class Study:
                 write_image(self.root / "media/pics" / name / f"{n}.png", seed=100 * label + n)
 
     def add_pictures(self):
-        """The entry is not `add`'s, so that what `add` recommends can change."""
+        """The entry lists its methods, so that the default ones can change."""
         self.write_pictures()
-        self.set(datasets={"pics": {"task": "images", "path": "media/pics", "backbone": "hf:model"}}, **QUICK)
+        entry = {"task": "images", "path": "media/pics", "backbone": "hf:model", "methods": METHODS}
+        self.set(datasets={"pics": entry}, **QUICK)
 
     def start(self, *command, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.PIPE}
@@ -90,8 +99,37 @@ class Study:
     def build(self, engine="snakemake", **options):
         return self.run(*ENGINES[engine], **options)
 
+    def call(self, *arguments, status=0, typed=""):
+        """A `framewake` command, in this process."""
+        with patch("sys.stdin", io.StringIO(typed)):
+            outcome = self._captured(lambda: application()(list(map(str, arguments)), prog_name="framewake"))
+        assert outcome.status == status, outcome.text
+        return outcome
+
+    def run_steps(self, until="table", status=0):
+        """The steps that an engine would run, in this process."""
+        outcome = self._captured(lambda: stale_steps.build(self, until))
+        assert outcome.status == status, outcome.text
+        return outcome
+
+    def _captured(self, work):
+        stdout, stderr, status = io.StringIO(), io.StringIO(), 0
+        with chdir(self.root), redirect_stdout(stdout), redirect_stderr(stderr):
+            try:
+                work()
+            except SystemExit as stop:
+                status = stop.code
+            except FramewakeError as error:
+                status = 1
+                stderr.write(f"Error: {error}\n")
+        return Outcome(status, stdout.getvalue(), stderr.getvalue())
+
     def plan(self):
-        return json.loads(self.run("framewake", "plan", "--json").stdout)
+        return json.loads(self.call("plan", "--json").stdout)
+
+    def add_rules(self, text):
+        with (self.root / "Snakefile").open("a") as file:
+            file.write(text)
 
     def reasons(self):
         return "\n".join(reason for step in self.plan()["steps"] for reason in step["reasons"])
@@ -123,3 +161,8 @@ class Study:
 
     def stores(self, dataset="pics"):
         return sorted((self.root / "features" / dataset).glob("*.zarr"))
+
+    def store(self, kind, dataset="pics"):
+        """The one store of a kind."""
+        (store,) = (self.root / "features" / dataset).glob(f"{kind}-*.zarr")
+        return store

@@ -6,9 +6,8 @@ import pytest
 
 from framewake import open_store
 from support.media import write_image
-from support.study import CLASSES, TRAINING_IMAGES, Outcome
+from support.study import CLASSES, METHODS, TRAINING_IMAGES, Outcome
 
-METHODS = ["baseline", "seq", "trajectories", "views"]
 FRAMES = 30 + TRAINING_IMAGES * 3
 
 
@@ -27,7 +26,7 @@ def test_the_first_run_does_what_the_plan_said(finished_original):
 def test_a_training_setting_trains_only_the_runs_that_use_it(finished):
     finished.set(seq={"gamma": 0.5})
     assert "gamma changed from 0.1 to 0.5" in finished.reasons()
-    outcome = finished.build()
+    outcome = finished.run_steps()
     assert (outcome.frames, outcome.trained) == (0, ["seq"])
 
 
@@ -36,27 +35,27 @@ def test_a_new_label_encodes_nothing_and_moves_no_file(finished):
     moved = next(item for item in finished.items() if (item["label"], item["split"]) == ("cat", "train"))
     (finished.root / "media/pics" / moved["id"]).rename(finished.root / "media/pics/dog/moved.png")
     assert "dog/moved.png" in finished.reasons()
-    outcome = finished.build()
+    outcome = finished.run_steps()
     assert (outcome.frames, outcome.trained) == (0, METHODS)
     assert {item["hash"]: item["split"] for item in finished.items()} == before
 
 
 def test_a_recipe_is_encoded_once_and_its_table_comes_back(finished):
-    table_a, (store_a,) = finished.table(), finished.stores()
+    table_a, stores_a = finished.table(), finished.stores()
     finished.set(augment={"steps": 2})
     assert "augment.steps changed from 3 to 2" in finished.reasons()
-    assert finished.build().frames == 30 + TRAINING_IMAGES * 2
-    (store_b,) = set(finished.stores()) - {store_a}
+    assert finished.run_steps().frames == TRAINING_IMAGES * 2
+    (store_b,) = set(finished.stores()) - set(stores_a)
 
     finished.set(augment={"steps": 3})
-    outcome = finished.build("dvc")
+    outcome = finished.run_steps()
     assert (outcome.frames, outcome.trained, finished.table()) == (0, [], table_a)
 
-    assert store_b.name in finished.run("framewake", "gc", typed="n\n").stdout
+    assert store_b.name in finished.call("gc", typed="n\n").stdout
     assert store_b.exists()
-    finished.run("framewake", "gc", typed="y\n")
-    assert finished.stores() == [store_a]
-    assert not list(finished.root.glob(f".framewake/shelf/*/{store_b.name}"))
+    finished.call("gc", typed="y\n")
+    assert finished.stores() == stores_a
+    assert not list(finished.root.glob(f".framewake/backup/*/{store_b.name}"))
     assert len(list(finished.root.glob("runs/main/pics/*-*"))) == len(METHODS)
     assert finished.plan()["steps"] == []
 
@@ -72,18 +71,18 @@ def test_only_new_content_and_new_schedules_are_encoded(finished):
     (media / CLASSES[1] / "page.jpg").write_text("<html>Not found</html>")
     finished.set(augment={"schedules": 2})
 
-    outcome = finished.build()
+    outcome = finished.run_steps()
     after = [item for item in finished.items() if not item["id"].endswith("page.jpg")]
     splits = {item["hash"]: item["split"] for item in before}
     assert all(splits.get(item["hash"], item["split"]) == item["split"] for item in after)
     fresh = [item for item in after if item["hash"] not in splits]
     new_schedules = sum(2 if item in fresh else 1 for item in after if item["split"] == "train")
     assert (len(fresh), outcome.frames) == (2, 2 + 3 * new_schedules)
-    assert open_store(*finished.stores()).ids == [item["id"] for item in after]
+    assert open_store(finished.store("pooled")).ids == [item["id"] for item in after]
     assert {(row["n_test"], row["skipped"]) for row in finished.rows()} == {
         (str(sum(item["split"] == "test" for item in after)), "1")
     }
-    about = json.loads(finished.run("framewake", "inspect", "pics", "--json").stdout)
+    about = json.loads(finished.call("inspect", finished.store("pooled"), "--json").stdout)
     assert (about["complete"], list(about["skipped"])) == (True, ["dog/page.jpg"])
     assert finished.plan()["items_to_encode"] == 0
 
@@ -91,11 +90,12 @@ def test_only_new_content_and_new_schedules_are_encoded(finished):
 def test_parallel_jobs_give_what_one_job_gives(finished, finished_original):
     finished.run("rm", "-r", "features", "runs", "results", ".framewake")
     finished.set(extract={"jobs": 2})
-    outcome = finished.build()
+    outcome = finished.run("snakemake", "--cores", "1", "extract")
     assert (outcome.text.count("frames in"), outcome.frames) == (2, FRAMES)
-    split, single = (open_store(*study.stores()).to_xarray() for study in (finished, finished_original))
-    assert split.clean.values == pytest.approx(single.clean.values, abs=1e-5)
-    assert split.trajectories.values == pytest.approx(single.trajectories.values, abs=1e-5, nan_ok=True)
+    for kind, array in (("pooled", "features"), ("trajectories", "trajectories")):
+        split, single = (open_store(study.store(kind)).to_xarray()[array] for study in (finished, finished_original))
+        assert split.values == pytest.approx(single.values, abs=1e-5, nan_ok=True)
+    assert finished.run_steps().frames == 0
     assert finished.table() == finished_original.table()
 
 

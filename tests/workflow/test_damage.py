@@ -27,10 +27,9 @@ def state_files(study):
 
 def look(study):
     """All that reads without repairing. It may refuse, but only in plain words."""
-    (store,) = study.stores()
     for read in (
-        lambda: describe_store(store),
-        lambda: checksum_faults(store),
+        lambda: list(map(describe_store, study.stores())),
+        lambda: list(map(checksum_faults, study.stores())),
         lambda: unreferenced(Workspace(study.root)),
         lambda: open_dataset("pics", workspace=study.root).features,
     ):

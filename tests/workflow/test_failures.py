@@ -5,18 +5,14 @@ import signal
 import time
 
 import psutil
+import pytest
 
 # Root may write anywhere. Without these rights it meets a file's mode as any owner does.
 AS_A_USER = ("setpriv", "--bounding-set", "-dac_override,-fowner") if os.geteuid() == 0 else ()
 
 
-def add_rule(study, text):
-    with (study.root / "Snakefile").open("a") as file:
-        file.write(text)
-
-
 def test_an_error_in_a_rule_of_the_user_s_is_shown(finished):
-    add_rule(finished, "\nrule mine:\n    input: no_such_name\n")
+    finished.add_rules("\nrule mine:\n    input: no_such_name\n")
     assert "no_such_name" in finished.run("framewake", "run", status=1).stderr
 
 
@@ -30,20 +26,22 @@ def test_a_read_only_workspace_can_be_looked_at_and_refuses_a_run(finished):
     assert line.startswith("Error: Permission denied") and str(finished.root) in line
 
 
-def test_snakemake_replaces_the_outputs_that_dvc_has_linked_read_only(finished):
-    finished.run("dvc", "config", "cache.type", "hardlink,symlink")
-    finished.build("dvc")
-    assert not (finished.root / "results/table1.csv").stat().st_mode & 0o200
-    finished.set(seq={"gamma": 0.5})
-    assert finished.run(*AS_A_USER, "framewake", "run").trained == ["seq"]
+def test_snakemake_replaces_the_outputs_that_dvc_has_linked_read_only(recorded):
+    with (recorded.root / ".dvc/config").open("a") as file:
+        file.write('[cache]\n    type = "hardlink,symlink"\n')
+    recorded.run("dvc", "checkout", "--relink")
+    assert not (recorded.root / "results/table1.csv").stat().st_mode & 0o200
+    recorded.set(seq={"gamma": 0.5})
+    assert recorded.run(*AS_A_USER, "framewake", "run").trained == ["seq"]
 
 
-def started_step(process, name):
+def started(process, *arguments):
+    """The child that runs `python -m` with these arguments."""
     while True:
         assert process.poll() is None, process.communicate()
         for child in psutil.Process(process.pid).children(recursive=True):
             try:
-                if child.cmdline()[1:5] == ["-m", "framewake", "step", name]:
+                if child.cmdline()[2 : 2 + len(arguments)] == list(arguments):
                     return child
             except psutil.NoSuchProcess:
                 pass
@@ -52,7 +50,7 @@ def started_step(process, name):
 
 def test_a_step_that_the_system_kills_is_named(finished):
     process = finished.start("framewake", "run")
-    started_step(process, "report").kill()
+    started(process, "framewake", "step", "report").kill()
     line = process.communicate()[1].splitlines()[-1]
     assert process.returncode == 1 and "'report' was stopped" in line and "memory" in line
 
@@ -60,8 +58,24 @@ def test_a_step_that_the_system_kills_is_named(finished):
 def test_a_signal_to_the_command_alone_stops_its_steps(finished):
     finished.set(augment={"schedules": 2})
     process = finished.start("framewake", "run")
-    step = started_step(process, "extract")
+    step = started(process, "framewake", "step", "extract")
     process.terminate()
     assert process.wait() == 128 + signal.SIGTERM
     assert not step.is_running()
     assert "Traceback" not in process.communicate()[1]
+
+
+@pytest.mark.parametrize("moment", ["snakemake starts", "a step loads torch"])
+def test_ctrl_c_gives_one_line(finished, moment):
+    finished.set(augment={"schedules": 2})
+    process = finished.start("framewake", "run", start_new_session=True)
+    if moment == "snakemake starts":
+        started(process, "framewake.steps.quiet_snakemake")
+    else:
+        step = started(process, "framewake", "step", "extract")
+        while not any("libtorch" in region.path for region in step.memory_maps()):
+            time.sleep(0.01)
+    os.killpg(process.pid, signal.SIGINT)  # as a terminal sends it
+    errors = process.communicate()[1]
+    assert process.returncode == 128 + signal.SIGINT
+    assert "Traceback" not in errors and errors.splitlines()[-1].startswith("Stopped. Finished work is kept")

@@ -9,10 +9,12 @@ import time
 import pytest
 
 from framewake import FramewakeError, open_store
+from framewake.store.schema import FORMAT_VERSION
 from support.study import ENGINES, TRAINING_IMAGES, Outcome, Study
 
 LONG = {"schedules": 24, "steps": 12}  # 432 trajectories, in four shards
-LONG_FRAMES, SHARD_FRAMES = 30 + TRAINING_IMAGES * 24 * 12, 128 * 12
+LONG_FRAMES, SHARD_FRAMES = TRAINING_IMAGES * 24 * 12, 128 * 12
+EXTRACT = {"snakemake": ("snakemake", "--cores", "1", "extract"), "dvc": ("dvc", "repro", "extract")}
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +42,9 @@ def test_of_two_runs_at_once_one_waits(long_table):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_killed_run_resumes(finished, long_table, engine):
-    (old,) = finished.stores()
+    old = finished.store("trajectories")
     finished.set(augment=LONG)
-    process = finished.start(*ENGINES[engine], start_new_session=True)
+    process = finished.start(*EXTRACT[engine], start_new_session=True)
     while not (
         written := [e for e in finished.root.glob("features/pics/*/ledger/traj*/zarr.json") if old not in e.parents]
     ):
@@ -50,7 +52,8 @@ def test_a_killed_run_resumes(finished, long_table, engine):
         time.sleep(0.01)
     os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
-    assert 0 < finished.build(engine).frames <= LONG_FRAMES - len(written) * SHARD_FRAMES
+    assert 0 < finished.run(*EXTRACT[engine]).frames <= LONG_FRAMES - len(written) * SHARD_FRAMES
+    assert finished.run_steps().frames == 0
     assert finished.table() == long_table.table()
 
 
@@ -58,10 +61,11 @@ def test_a_run_that_cannot_write_says_so_and_resumes(finished, long_table):
     def limit_files():  # stands in for a full disk: a shard of trajectories does not fit
         resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
 
+    finished.run("rm", "-r", "features", ".framewake")
     finished.set(augment=LONG)
     assert "Free some space" in finished.build(status=1, preexec_fn=limit_files).text
-    finished.run("framewake", "verify")
-    assert 0 < finished.build().frames < LONG_FRAMES
+    finished.call("verify")
+    assert 0 < finished.run_steps().frames < 30 + LONG_FRAMES
     assert finished.table() == long_table.table()
 
 
@@ -74,25 +78,28 @@ def flip_bit(file):
 
 @pytest.mark.parametrize(
     ("damage", "engine"),
-    [(flip_bit, "snakemake"), (lambda file: file.unlink(), "snakemake"), (lambda file: os.truncate(file, 99), "dvc")],
+    [(flip_bit, "snakemake"), (lambda file: file.unlink(), None), (lambda file: os.truncate(file, 99), "dvc")],
     ids=["flipped", "missing", "truncated"],
 )
 def test_a_damaged_shard_is_named_and_encoded_again(finished, damage, engine):
-    table, (store,) = finished.table(), finished.stores()
-    damage(store / "clean/c.0.0")
-    with pytest.raises(FramewakeError, match=r"clean/c\.0\.0"):
+    table, store = finished.table(), finished.store("pooled")
+    damage(store / "features/c.0.0")
+    with pytest.raises(FramewakeError, match=r"features/c\.0\.0"):
         open_store(store)["cat/0.png"]
-    assert "clean/c.0.0" in finished.run("framewake", "verify", status=1).stdout
-    assert finished.build(engine).frames == 30
-    finished.run("framewake", "verify")
+    assert "features/c.0.0" in finished.call("verify", status=1).stdout
+    assert (finished.run(*EXTRACT[engine]) if engine else finished.run_steps("extract")).frames == 30
+    assert finished.run_steps().frames == 0
+    finished.call("verify")
     assert finished.table() == table
 
 
 def test_a_newer_store_is_refused_and_untouched(finished):
-    (store,) = finished.stores()
+    store = finished.store("pooled")
     header = store / "zarr.json"
-    header.write_text(header.read_text().replace('"format_version": 1', '"format_version": 99'))
+    header.write_text(header.read_text().replace(f'"format_version": {FORMAT_VERSION}', '"format_version": 99'))
     before = {file: file.read_bytes() for file in store.rglob("*") if file.is_file()}
-    for command in (*ENGINES.values(), ("framewake", "inspect"), ("framewake", "gc", "--yes")):
-        assert "Upgrade framewake" in finished.run(*command, status=255 if command[0] == "dvc" else 1).text
+    for engine in ENGINES:
+        assert "Upgrade framewake" in finished.build(engine, status=255 if engine == "dvc" else 1).text
+    for command in (["inspect"], ["gc", "--yes"]):
+        assert "Upgrade framewake" in finished.call(*command, status=1).text
     assert {file: file.read_bytes() for file in store.rglob("*") if file.is_file()} == before

@@ -23,7 +23,7 @@ from framewake.plan.workspace import Workspace
 )
 def test_a_refused_dataset_leaves_params_alone(finished, arguments, message):
     before = (finished.root / "params.yaml").read_bytes()
-    assert message in finished.run("framewake", "add", *arguments, "--task", "images", status=1).stderr
+    assert message in finished.call("add", *arguments, "--task", "images", status=1).stderr
     assert (finished.root / "params.yaml").read_bytes() == before
 
 
@@ -33,7 +33,7 @@ def test_snakemake_prints_a_wrong_key_once(finished):
 
 
 def test_a_wrong_target_gets_the_nearest(finished):
-    assert "Did you mean 'ablation'?" in finished.run("framewake", "run", "ablations", status=1).stderr
+    assert "Did you mean 'ablation'?" in finished.call("run", "ablations", status=1).stderr
 
 
 def test_a_run_that_would_fill_the_disk_is_refused(finished, monkeypatch):
@@ -46,8 +46,8 @@ def test_a_run_that_would_fill_the_disk_is_refused(finished, monkeypatch):
 def test_too_many_unreadable_files_stop_the_run(finished):
     for n in range(5):
         (finished.root / f"media/pics/cat/page{n}.jpg").write_text(f"<html>{n}</html>")
-    assert "extract.max_skipped" in finished.build(status=1).text
-    finished.run("framewake", "gc", "--skipped")
+    assert "extract.max_skipped" in finished.run_steps(status=1).text
+    finished.call("gc", "--skipped")
     assert finished.plan()["items_to_encode"] == 5
 
 
@@ -60,7 +60,7 @@ def test_planning_and_inspecting_load_no_torch(finished):
 
 def test_init_keeps_what_is_there(finished):
     before = {name: (finished.root / name).read_bytes() for name in ("params.yaml", ".gitignore")}
-    finished.run("framewake", "init", ".", "--preset", "demo")
+    finished.call("init", ".", "--preset", "demo")
     assert {name: (finished.root / name).read_bytes() for name in before} == before
 
 

@@ -30,16 +30,17 @@ def encoded(capsys):
 
 
 def test_a_renamed_dataset_encodes_nothing_and_gc_waits_for_it(finished, capsys):
-    (old,) = finished.stores()
-    before = open_store(old).to_xarray().load()
+    old = finished.stores()
+    before = [open_store(store).to_xarray().load() for store in old]
     rename(finished, "pics", "photos")
     assert frames_to_encode(finished) == 0
-    assert old not in unreferenced(Workspace(finished.root))
+    assert not set(old) & set(unreferenced(Workspace(finished.root)))
     build(finished, "extract")
     assert encoded(capsys) == 0
-    assert old in unreferenced(Workspace(finished.root))
-    delete(Workspace(finished.root), [old])
-    assert open_store(*finished.stores("photos")).to_xarray().equals(before)
+    assert set(old) <= set(unreferenced(Workspace(finished.root)))
+    delete(Workspace(finished.root), old)
+    for store, rows in zip(finished.stores("photos"), before, strict=True):
+        assert open_store(store).to_xarray().equals(rows)
 
 
 def test_a_second_dataset_takes_the_rows_of_its_own_files_alone(finished, capsys):
@@ -53,17 +54,18 @@ def test_a_second_dataset_takes_the_rows_of_its_own_files_alone(finished, capsys
     planned = frames_to_encode(finished)
     build(finished, "extract")
     assert encoded(capsys) == planned == 5 + 3 * 3  # the birds, of which three train
-    first, second = open_store(*finished.stores()), open_store(*finished.stores("two"))
-    for item in set(first.ids) & set(second.ids):
-        np.testing.assert_equal(second[item], first[item])
-    assert (second.path / "clean/zarr.json").read_text().count('"shape": [25, ') == 1
+    for kind in ("trajectories", "pooled"):
+        first, second = open_store(finished.store(kind)), open_store(finished.store(kind, "two"))
+        for item in set(first.ids) & set(second.ids):
+            np.testing.assert_equal(second[item], first[item])
+    assert (second.path / "features/zarr.json").read_text().count('"shape": [25, ') == 1
 
 
 def test_a_damaged_shard_or_another_precision_is_not_taken(finished):
-    (store,) = finished.stores()
+    store = finished.store("pooled")
     (precision,) = {shard.precision for shard in open_store(store)._ledger.shards.values()}
     rename(finished, "pics", "photos")
-    (store / "clean/c.0.0").write_bytes(bytes((store / "clean/c.0.0").stat().st_size))
+    (store / "features/c.0.0").write_bytes(bytes((store / "features/c.0.0").stat().st_size))
     assert frames_to_encode(finished) == 30
     finished.set(extract={"precision": "fp32" if precision != "fp32" else "bf16"})
     assert frames_to_encode(finished) == 30 + 18 * 3
@@ -73,7 +75,7 @@ def test_gc_keeps_what_came_back_into_use_while_it_asked(finished):
     finished.set(augment={"steps": 2})
     workspace = Workspace(finished.root)
     listed = unreferenced(workspace)
-    assert finished.stores()[0] in listed
+    assert finished.store("trajectories") in listed
     finished.set(augment={"steps": 3})
     assert delete(workspace, listed) == listed
     assert stale(finished) == [("report", "")]

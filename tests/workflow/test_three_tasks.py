@@ -17,6 +17,8 @@ from support.media import write_video
 from support.study import CLASSES, Study
 
 TSAM = {"n_way": 2, "shots": [1, 2], "episodes": 50, "validation_episodes": 20, "steps": 2, "validate_every": 2}
+ACTION_ROWS = ["frozen", "otam", "zero_shot", "tsam", "tsam_no_text", "tsam_side"]
+ANOMALY_ROWS = ["baseline", "trajectories", "seq"]
 SWEEPS = {"ce_weight": [2], "smooth_weight": [], "gamma": [], "supports": [], "steps": [2]}
 
 
@@ -32,13 +34,12 @@ def study(once, model):
         (folder / "media/cctv/manifest.csv").write_text("\n".join(lines))
         for n in range(24):
             write_video(folder / f"media/acts/{('train', 'val', 'test')[n // 8]}/act_{n // 4}/{n}.mp4", 6, seed=n)
-        shared = {"task": "actions", "path": "media/acts", "backbone": "hf:model"}
-        cctv = {"task": "anomaly", "path": "media/cctv/manifest.csv", "backbone": "hf:model"}
-        datasets = {"cctv": cctv, "acts": shared, "other": shared | {"tsam": {"methods": ["frozen"]}}}
-        clips = {"frames": 3, "cached_blocks": 2}
+        acts = {"task": "actions", "path": "media/acts", "backbone": "hf:model", "methods": ACTION_ROWS}
+        cctv = {"task": "anomaly", "path": "media/cctv/manifest.csv", "backbone": "hf:model", "methods": ANOMALY_ROWS}
+        datasets = {"cctv": cctv, "acts": acts, "other": acts | {"methods": ["frozen", "motion"]}}
+        clips = {"frames": 3, "cached_blocks": 2, "views": 1}
         study.set(datasets=datasets, tsam=TSAM, clips=clips, seq={"sweeps": SWEEPS}, transfer={"train_on": "acts"})
-        study.run("framewake", "run")
-        return study
+        study.run_steps("report")
 
     return Study(once("three-tasks", build))
 
@@ -50,15 +51,20 @@ def printed(outcome):
 def test_the_table_has_each_task_s_rows(study):
     found = {(row["dataset"], row["method"], row["metric"]) for row in study.rows()}
     assert len(found) == len(study.rows())
-    assert {("cctv", m, k) for m in ("baseline", "trajectories", "seq") for k in ("auc", "ap", "auc_abnormal")} <= found
-    methods = ("frozen", "otam", "zero_shot", "tsam", "tsam_no_text", "tsam_side")
-    assert {("acts", method, metric) for method in methods for metric in ("1shot", "2shot")} <= found
+    assert {("cctv", m, k) for m in ANOMALY_ROWS for k in ("auc", "ap", "auc_abnormal")} <= found
+    assert {("acts", method, metric) for method in ACTION_ROWS for metric in ("1shot", "2shot")} <= found
     assert study.plan()["steps"] == []
 
 
 def test_every_experiment_builds_with_no_encoding(study, tmp_path):
     study = study.copy(tmp_path / "study")
+    # A process for each would take a minute. Snakemake would still run any whose declared outputs are not all there.
+    for step in (step for step in EXPERIMENT_STEPS if step.name not in ("reversal", "augmentations")):
+        assert study.call("step", step.name).frames == 0
+    for name in ("pics", "cctv", "acts"):
+        study.call("audit", name)
     assert study.run("framewake", "run", "all").frames == 0
+    assert {log.stem for log in study.root.glob("logs/*")} == {"reversal", "augmentations", "audit.other", "all"}
     for step in EXPERIMENT_STEPS:
         assert step.index == step.receipt or study.rows(step.index)
     drawn = {file.parent.name for file in study.root.glob("results/figures/*/*.png")}
@@ -66,8 +72,10 @@ def test_every_experiment_builds_with_no_encoding(study, tmp_path):
     figures = len(list(study.root.glob("results/figures/*/*.png")))
     assert (study.root / "results/report.html").read_text().count("data:image/png") == figures
     assert study.plan()["experiments_not_current"] == []
-    second = study.run("dvc", "repro", "experiments/dvc.yaml")
+    second = study.run("dvc", "repro", "experiments/dvc.yaml:ablation")
     assert (second.frames, second.trained) == (0, [])
+    study.set(seq={"sweeps": {"ce_weight": [3]}})
+    assert "`framewake run sweeps`" in study.call("plan").stdout
 
 
 def test_editing_a_description_encodes_that_text_alone(study, tmp_path):
@@ -77,13 +85,14 @@ def test_editing_a_description_encodes_that_text_alone(study, tmp_path):
     outcome = study.build()
     assert (outcome.frames, "encoded 1 texts" in outcome.text) == (0, True)
     assert "zero_shot" in outcome.trained
+    assert "zero_shot" in (study.root / "logs/finetune_tsam.acts.log").read_text()
     assert "frozen" not in outcome.trained
 
 
 def test_image_predictions_equal_the_evaluation_s(study):
     run = chosen_run(Workspace(study.root), "pics").run
     files = [f"media/pics/{item_id}" for item_id in run.prediction("id")]
-    outcome = study.run("framewake", "predict", "pics", files[0], "params.yaml", "absent.jpg", *files[1:], status=1)
+    outcome = study.call("predict", "pics", files[0], "params.yaml", "absent.jpg", *files[1:], status=1)
     assert "Cannot read params.yaml" in outcome.stderr
     assert "Cannot read absent.jpg" in outcome.stderr
     labels = [label.replace("=", "'=") for label in run.prediction("classes")[run.prediction("predicted")[0]]]
@@ -121,7 +130,7 @@ def test_an_exported_run_predicts_without_the_workspace(study, tmp_path):
     study = study.copy(tmp_path / "study")
     picture = shutil.copy(study.root / "media/pics/cat/0.png", tmp_path)
     (expected,) = Predictor(chosen_run(Workspace(study.root), "pics")).predict([picture], top_k=3)
-    study.run("framewake", "export", "pics", tmp_path / "exported", "--run")
+    study.call("export", "pics", tmp_path / "exported", "--run")
     shutil.rmtree(study.root)
     assert {file.suffix for file in (tmp_path / "exported").rglob("*.*")} == {".json", ".safetensors"}
     assert list(load_predictor(tmp_path / "exported").predict([picture], top_k=3)) == [expected]
@@ -132,15 +141,16 @@ def test_an_exported_run_predicts_without_the_workspace(study, tmp_path):
 
 def test_features_survive_export_and_import(study, tmp_path):
     study = study.copy(tmp_path / "study")
-    study.run("framewake", "export", "cctv", "cctv.h5")
-    study.run("framewake", "import", "cctv_h5", "cctv.h5", "--task", "anomaly")
-    study.run("framewake", "export", "cctv", "cctv-npy")
-    study.run("framewake", "import", "cctv_npy", "cctv-npy", "--task", "anomaly")
-    study.run("framewake", "export", "pics", "pics.h5")
-    study.run("framewake", "import", "pics_h5", "pics.h5", "--task", "images")
+    study.call("export", "cctv", "cctv.h5")
+    study.call("import", "cctv_h5", "cctv.h5", "--task", "anomaly")
+    study.call("export", "cctv", "cctv-npy")
+    study.call("import", "cctv_npy", "cctv-npy", "--task", "anomaly")
+    study.call("export", "pics", "pics.h5")
+    study.call("import", "pics_h5", "pics.h5", "--task", "images")
     for name in ("cctv_h5", "cctv_npy", "pics_h5"):
-        original, imported = (open_store(*study.stores(each)).to_xarray() for each in (name.partition("_")[0], name))
-        assert imported.equals(original)
+        for stores in zip(study.stores(name.partition("_")[0]), study.stores(name), strict=True):
+            original, imported = (open_store(store).to_xarray() for store in stores)
+            assert imported.equals(original)
 
     # I3D's form: a file for each video, with 10 crops of each segment. The abnormal segments stand out.
     (tmp_path / "i3d").mkdir()
@@ -149,12 +159,12 @@ def test_features_survive_export_and_import(study, tmp_path):
         features[1:3, :, 0] += 9 * (n % 2)
         np.save(tmp_path / f"i3d/{n}_i3d.npy", features)
     labels = ("--labels", "media/cctv/manifest.csv")
-    refused = study.run("framewake", "import", "i3d", tmp_path / "i3d", "--task", "anomaly", *labels, status=1)
+    refused = study.call("import", "i3d", tmp_path / "i3d", "--task", "anomaly", *labels, status=1)
     assert "--stride" in refused.stderr
-    study.run("framewake", "import", "i3d", tmp_path / "i3d", "--task", "anomaly", *labels, "--stride", "4")
+    study.call("import", "i3d", tmp_path / "i3d", "--task", "anomaly", *labels, "--stride", "4")
     own = {"video": {"stride": 4}, "augment": {"seed": 0}}  # a shared setting leaves imported stores alone
     study.set(video={"stride": 2}, augment={"seed": 1}, datasets={"cctv": own, "pics": own})
-    assert study.build().frames == 0
+    assert study.run_steps().frames == 0
     values = {(row["dataset"], row["method"], row["metric"]): row["value"] for row in study.rows()}
     assert float(values["i3d", "seq", "auc"]) == 100
     assert ("pics_h5", "seq", "accuracy") in values
@@ -162,8 +172,12 @@ def test_features_survive_export_and_import(study, tmp_path):
 
 def test_verify_live_tells_agreement_from_disagreement(study, tmp_path):
     study = study.copy(tmp_path / "study")
-    cosines = study.run("framewake", "verify", "--live").stdout.count("lowest cosine")
-    assert cosines == len(json.loads(study.run("framewake", "inspect", "--json").stdout)) == 5
+    cosines = study.call("verify", "--live").stdout.count("lowest cosine")
+    assert (
+        cosines
+        == len(json.loads(study.call("inspect", "--json").stdout))
+        == len(list(study.root.glob("features/*/*.zarr")))
+    )
     for n in range(4):
         write_video(study.root / f"media/cctv/{n}.mp4", 20, seed=50 + n)
-    assert "other features now" in study.run("framewake", "verify", "cctv", "--live", status=1).stdout
+    assert "other features now" in study.call("verify", "cctv", "--live", status=1).stdout
