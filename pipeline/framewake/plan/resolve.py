@@ -8,6 +8,7 @@ from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from framewake import __version__
 from framewake.backbones.describe import describe, local_weights
 from framewake.backbones.spec import LATEST
 from framewake.console import say
@@ -91,6 +92,7 @@ class ResolvedDataset:
     def _inputs(self) -> dict[str, object]:
         return {
             "format_version": FORMAT_VERSION,
+            "framewake": __version__,  # so that DVC runs every stage after an upgrade, which may change a method
             "path": self.dataset.path,
             "learned": self.learned,
             "learned_for": _shape_keys(self.entry),
