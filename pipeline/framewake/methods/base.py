@@ -156,6 +156,7 @@ class Experiment:
     has_table: bool = True
     reads_runs: bool = True
     across_datasets: bool = False  # whether each variant is trained on one dataset and tested on the others
+    against_itself: bool = False  # whether a run's scores on changed input are set against its own, not another run's
 
     def draw(self, *arguments: Any) -> "Figure | None":
         figure: Figure | None = resolve_name(self.figure)(*arguments)

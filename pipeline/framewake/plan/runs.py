@@ -128,7 +128,12 @@ def runs_of(group: str, pairs: list[DatasetBackbone]) -> list[tuple[DatasetBackb
     found = []
     for source in (pair for pair in pairs if pair.workspace.params.transfer.train_on in (None, pair.resolved.name)):
         others = (pair for pair in pairs if pair.resolved is not source.resolved)
+        seen = {item.hash for item in source.setup.items}
         for target in (pair for pair in others if pair.setup.task == source.setup.task):
+            # SSv2-Full trains on test clips of SSv2-Small. What a dataset shares with its own test split is no news.
+            own = {item.hash for item in source.manifest.split("test")}
+            if any(item.hash in seen and item.hash not in own for item in target.manifest.split("test")):
+                continue
             for trained in source.runs(group):
                 if all(target.holds(replace(need, views=0)) for need in trained.variant.needs.values()):
                     variant = replace(trained.variant, tags={"trained_on": source.resolved.name})

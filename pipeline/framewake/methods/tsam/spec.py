@@ -204,10 +204,13 @@ _MATCHED = _main_rows("frozen", "otam", "tsam", "tsam_side", "side_only", "order
 _MAIN = _main_rows("frozen", "tsam", "tsam_side")
 EXPERIMENTS = [
     _experiment("components", "What each component adds (TSAM, Table 2).", components),
-    _experiment("reversal", "Accuracy when clips are played backwards (TSAM, Table 3).", _MATCHED),
+    _experiment("reversal", "Accuracy when clips are played backwards (TSAM, Table 3).", _MATCHED, against_itself=True),
     _experiment("adapters", "Accuracy by the number of adapters (TSAM, Fig. 5).", adapters),
     _experiment(
-        "transfer", "Trained on one dataset and tested on another (TSAM, Fig. 4).", _MAIN, across_datasets=True
+        "transfer",
+        "Trained on one dataset and tested on another, unless it saw that one's test clips (TSAM, Fig. 4).",
+        _MAIN,
+        across_datasets=True,
     ),
     _experiment("tsne", "Test clips under t-SNE (TSAM, Fig. 6).", _MAIN, has_table=False),
     _experiment(
