@@ -32,6 +32,14 @@ def test_names_and_descriptions_stay_text(texts, capsys, header):
     assert not capsys.readouterr().err
 
 
+@pytest.mark.parametrize(("descriptions", "ending"), [(None, "."), ("builtin:flowers102", ", a type of flower.")])
+def test_numbered_flowers_are_described_by_their_names(tmp_path, capsys, descriptions, ending):
+    manifest = Manifest("images", ".", tuple(Item(n, n, n, "train") for n in ("1", "102")), benchmark="flowers102")
+    found = class_texts("d", DatasetParams(task="images", descriptions=descriptions), manifest, tmp_path)
+    assert found == {"1": [f"a photo of a pink primrose{ending}"], "102": [f"a photo of a blackberry lily{ending}"]}
+    assert not capsys.readouterr().err
+
+
 def test_single_texts_are_lists_of_one_and_joining_is_an_option(texts):
     file = "\ufeffwave: >\r\n  A hand\r\n  waves.\r\nclap:\r\n- One.\r\n- Two.\r\n"
     assert texts(["wave", "clap"], file) == {"wave": ["A hand waves."], "clap": ["One.", "Two."]}

@@ -55,7 +55,10 @@ def class_texts(name: str, dataset: DatasetParams, manifest: Manifest, workspace
             f"Correct `descriptions` in params.yaml, or write the file with `framewake corpus {name}`."
         )
     classes = read_corpus(path).classes if path.is_file() else {}
-    entry_of = match_entries(labels, classes)
+    names = flower_names() if manifest.benchmark == "flowers102" else {}  # its download only numbers the classes
+    by_name = match_entries(names.values(), classes)
+    entry_of = {label: by_name[names[label]] for label in labels if names.get(label) in by_name}
+    entry_of |= match_entries(labels, classes)
     if path.parent == BUILTIN_FOLDER:  # a dataset often has only some of a benchmark's classes
         if missing := [f"'{label}'" for label in labels if label not in entry_of]:
             warn(
@@ -65,10 +68,16 @@ def class_texts(name: str, dataset: DatasetParams, manifest: Manifest, workspace
         named = [_with_nearest(entry, labels) for entry in unknown[:_NAMED_IN_A_WARNING]]
         warn(f"{path} describes classes that '{name}' does not have: {_some(named + unknown[len(named) :])}.")
     described = {label: classes[entry] for label, entry in entry_of.items()}
-    texts = {label: described.get(label) or [name_prompt(label, stills=dataset.has_stills)] for label in labels}
+    prompts = {label: name_prompt(names.get(label, label), stills=dataset.has_stills) for label in labels}
+    texts = {label: described.get(label) or [prompts[label]] for label in labels}
     if dataset.tsam.concatenate_descriptions:
         return {label: [" ".join(descriptions)] for label, descriptions in texts.items()}
     return texts
+
+
+def flower_names() -> dict[str, str]:
+    """The names of Flowers-102's classes by their numbers, which is the order of the shipped descriptions."""
+    return {str(n): name for n, name in enumerate(read_corpus(BUILTIN_FOLDER / "flowers102.yaml").classes, 1)}
 
 
 def name_prompt(label: str, *, stills: bool = False) -> str:

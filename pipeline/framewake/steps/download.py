@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from framewake.console import progress, say
-from framewake.datasets.descriptions import BUILTIN_FOLDER, read_corpus
+from framewake.datasets.descriptions import flower_names
 from framewake.datasets.downloads import DOWNLOADS, fetch
 from framewake.datasets.published import BENCHMARKS
 from framewake.errors import FramewakeError, suggest
@@ -61,9 +61,7 @@ def _download_to(target: Path, name: str) -> None:
 
 
 def _name_flowers(folder: Path) -> Path:
-    """The download only numbers its classes. The shipped descriptions name them, in the same order."""
-    names = read_corpus(BUILTIN_FOLDER / "flowers102.yaml").classes
-    write_json(folder / "cat_to_name.json", {str(number): name for number, name in enumerate(names, 1)})
+    write_json(folder / "cat_to_name.json", flower_names())
     return folder
 
 
