@@ -12,7 +12,7 @@ from framewake.datasets import Manifest
 from framewake.files import HASH_LENGTH, read_derived, write_json
 from framewake.migrate.engines import upgrade_engine_files
 from framewake.migrate.entries import former_defaults
-from framewake.migrate.stores import OUTDATED, take_over
+from framewake.migrate.stores import OUTDATED, parts_of, take_over
 from framewake.store.ledger import read_attributes
 from framewake.store.schema import FORMAT_VERSION
 
@@ -122,6 +122,10 @@ def _move_stores(workspace: "Workspace", stores: list[Path], rekey: Callable[[st
         if "recipe" not in read_attributes(old):
             shutil.rmtree(old)
             continue
+        index = read_derived(old.with_name("index.json"), {"stores": []})
+        if old.stem in index["stores"]:  # its parts are now the stores of the last run
+            parts = {part.recipe.store_name for part in parts_of(read_attributes(old)["recipe"])}
+            write_json(old.with_name("index.json"), index | {"stores": sorted({*index["stores"]} - {old.stem} | parts)})
         backup = workspace.state / "shelf" / old.parent.name / old.stem
         take_over(old, backup, workspace.editor, rekey)
 
