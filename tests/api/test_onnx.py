@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -54,6 +55,21 @@ def test_preprocessing_is_stage_one_s_at_any_size(crop, interpolation):
         expected = framed(decode_picture(pixels, ImageRequest("a", short_side, interpolation, squeeze)).pixels, recipe)
         found = torch.tensor(session.run(None, {"pixels": pixels})[0]) + torch.tensor(info.mean)[:, None, None]
         assert (255 * found - expected).abs().mean() < 0.3, (height, width)
+
+
+@pytest.mark.parametrize("bands", [1, 3])
+def test_deep_values_are_scaled_by_the_models_range(bands):
+    recipe = Recipe(INFO, Stills(crop="whole", value_range=(7000, 9040, "integers")))
+    last = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["" : 18]> g (float[?, ?, ?, ?] normalised) => (float[?, ?, ?, ?] same)'
+        "{ same = Identity (normalised) }"
+    )
+    session = onnxruntime.InferenceSession(onnx_file._joined(preprocessing(recipe, 18), last).SerializeToString())
+    pixels = np.random.default_rng(0).integers(0, 256, (20, 30, bands), np.uint8)
+    values = 7000 + 8 * pixels.astype(np.float32)
+    pixels[0, :3], values[0, :3] = [[0], [255], [0]], [[5], [60_000], [np.nan]]
+    [deep], [plain] = session.run(None, {"values": values}), session.run(None, {"pixels": pixels.repeat(3 // bands, 2)})
+    np.testing.assert_array_equal(deep, plain)
 
 
 @pytest.mark.parametrize(

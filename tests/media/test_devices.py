@@ -8,10 +8,10 @@ import tifffile
 
 from framewake import read_clip, read_image
 from framewake.errors import UnreadableFileError
-from framewake.media import former
 from framewake.media.readers import folder_frames
 from framewake.media.requests import ClipRequest, ImageRequest
 from framewake.media.sampling import answer
+from framewake.migrate import readings
 from support.devices import jpeg_bytes, write_dav, write_heic, write_raw
 from support.media import frame_numbers, numbered_frames, picture, write_frame_folder, write_image, write_video
 
@@ -23,10 +23,9 @@ def error(a, b):
     return np.abs(a.astype(int) - b)
 
 
-def differs(path, question=former.still_differs):
-    if question is former.still_differs and former.is_plain_still(path):
-        return False
-    return next(question(path, folder_frames(path), None, lambda: None))
+def differs(path, *, stills=True, release="0.1"):
+    """Whether that release read it differently."""
+    return next(readings.differs(path, folder_frames(path), None, lambda: None, release=release, stills=stills))
 
 
 def write_deep(path, values):
@@ -80,7 +79,7 @@ def test_a_thermal_clip_has_one_range(tmp_path, kind):
     assert read_clip(path, 3)[:, 0, 0, 0].tolist() == [0, 64, 255]
     (fixed,) = answer(ClipRequest(path, 3, value_range=(7050, 7560)), folder_frames(path))
     assert fixed.pixels[:, 0, 0, 0].tolist() == [0, 25, 175]
-    assert differs(path, former.video_differs)
+    assert differs(path, stills=False)
 
 
 def test_a_cut_out_hides_its_removed_background(tmp_path):
@@ -151,17 +150,17 @@ def test_a_recorders_export_gives_every_frame(tmp_path, kind):
         write_dav(path, 16)
     else:
         whole = write_video(tmp_path / ("b.ts" if kind == "ts" else "b.h264"), 16)
-        assert not differs(whole, former.video_differs)
+        assert not differs(whole, stills=False)
         path.write_bytes(whole.read_bytes() + b"recorded by camera 7" * (kind == "ts"))
     assert frame_numbers(read_clip(path, 16)) == list(range(16))
-    assert differs(path, former.video_differs) == (kind != "264")
+    assert differs(path, stills=False) == (kind != "264")
 
 
 def test_ycgco_video_has_its_colours(tmp_path):
     red, green, blue = np.moveaxis(RGB.astype(float), 2, 0)
     planes = [(red + 2 * green + blue) / 4, (2 * green - red - blue) / 4 + 128, (red - blue) / 2 + 128]
     path = write_planes(tmp_path / "a.mkv", [np.rint(planes).astype(np.uint8)], "yuv444p", colorspace=8, color_range=2)
-    assert error(read_clip(path, 1)[0], RGB).max() <= 2 and differs(path, former.video_differs)
+    assert error(read_clip(path, 1)[0], RGB).max() <= 2 and differs(path, stills=False)
 
 
 def test_flow_beside_the_frames_is_not_sampled(tmp_path):
@@ -173,3 +172,19 @@ def test_flow_beside_the_frames_is_not_sampled(tmp_path):
         file.rename(file.with_name(file.name.replace("flow_x", "left")))
     with pytest.raises(UnreadableFileError, match=r"several series.*img_\*\.png, left_\*\.png"):
         read_clip(tmp_path)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+@pytest.mark.parametrize("record", [b"", b"\0\0\x30\x0a\x10\0\0\0MotionPhoto_Data"])
+def test_a_motion_photo_is_its_still_with_or_without_an_end_marker(tmp_path, options, record):
+    whole, path = jpeg_bytes(picture(size=(160, 128)), **options), tmp_path / "a.jpg"
+    path.write_bytes(whole)
+    expected, video = read_image(path), record + write_video(tmp_path / "a.mp4", seed=0).read_bytes()
+    for still in (whole, whole[:-2]):
+        path.write_bytes(still + video)
+        np.testing.assert_array_equal(read_image(path), expected)
+        np.testing.assert_array_equal(read_clip(path, 1)[0], expected)
+        assert differs(path, release="0.2") == (still != whole)
+    path.write_bytes(whole[:-40] + video)
+    with pytest.raises(UnreadableFileError, match="truncated"):
+        read_image(path)

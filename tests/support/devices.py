@@ -19,7 +19,7 @@ def _box(kind, *parts, version=None):
 def write_heic(path, pixels, quarter_turns=0):
     """One HEVC picture, to be shown after this many turns to the left."""
     movie = write_video(
-        path.with_suffix(".mp4"), [pixels], codec="libx265", options={"x265-params": "qp=4:log-level=0"}
+        path.with_suffix(".mp4"), [pixels], codec="libx265", options={"x265-params": "qp=4:bframes=0:log-level=0"}
     )
     with av.open(movie) as container:
         settings, coded = container.streams.video[0].codec_context.extradata, bytes(next(container.demux()))

@@ -69,6 +69,8 @@ def export_onnx(trained: Trained, target: Path, subset: str | None = None) -> No
 
     model = _joined(preprocessing(recipe, _OPSET), _traced(whole, example, head.output))
     about = {**head.metadata, "method": method, "backbone": recipe.backbone.name, "framewake": __version__}
+    if value_range := getattr(recipe.sampling, "value_range", None):
+        about["value_range"] = value_range[:2]
     onnx.helper.set_model_props(model, {k: v if isinstance(v, str) else json.dumps(v) for k, v in about.items()})
     content = model.SerializeToString()
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
@@ -83,6 +85,8 @@ def export_onnx(trained: Trained, target: Path, subset: str | None = None) -> No
     with replacing(target) as partial:
         partial.write_bytes(content)
     say(f"Exported {method} to {target}. On {len(pictures)} pictures it differs from the predictor by {gap:.2%}.")
+    if value_range:
+        say("Give it a file of more than 8 bits as the input `values`: its own numbers, as float32 (H, W, 1 or 3).")
 
 
 def _traced(whole: _Whole, example: Tensor, output: str) -> onnx.ModelProto:

@@ -11,7 +11,7 @@ _WHOLE = """
 """
 # The long side is rounded down, as in media.pictures, and the crop's corner to the even number, as in extract.crops.
 _CENTRE = """
-    sides = Shape <end = 2> (pixels)
+    sides = Shape <end = 2> (picture)
     shortest = ReduceMin (sides)
     resize = Constant <value_int = {resize}> ()
     enlarged = Mul (sides, resize)
@@ -36,17 +36,46 @@ _ALONG = """
     rounded{axis} = Round (resized{axis})
     along{axis} = Clip (rounded{axis}, black, white)
 """
+_PLAIN = ("uint8[height, width, 3] pixels", "picture = Cast <to = 1> (pixels)")
+# As in media.levels: the range is stretched to 8 bits, and what is no number counts as 0.
+_DEEP = (
+    "optional(uint8[height, width, 3]) pixels, optional(float[height, width, bands]) values",
+    """
+    is_deep = OptionalHasElement (values)
+    picture = If (is_deep) <
+        then_branch = deep () => (float[?, ?, 3] coloured) {{
+            raw = OptionalGetElement (values)
+            least = Constant <value_float = {black:.9e}> ()
+            gain = Constant <value_float = {gain:.9e}> ()
+            three_bands = Constant <value_ints = [1, 1, 3]> ()
+            magnitude = Abs (raw)
+            largest = Constant <value_float = 3e38> ()
+            is_finite = Less (magnitude, largest)
+            finite = Where (is_finite, raw, black)
+            shifted = Sub (finite, least)
+            stretched = Mul (shifted, gain)
+            levels = Round (stretched)
+            clipped = Clip (levels, black, white)
+            coloured = Expand (clipped, three_bands)
+        }},
+        else_branch = plain () => (float[?, ?, 3] widened) {{
+            given = OptionalGetElement (pixels)
+            widened = Cast <to = 1> (given)
+        }}
+    >
+    """,
+)
 _GRAPH = """
 <ir_version: 8, opset_import: ["" : {opset}]>
-preprocessing (uint8[height, width, 3] pixels) => (float[1, 3, {height}, {width}] normalised) {{
+preprocessing ({inputs}) => (float[1, 3, {height}, {width}] normalised) {{
     shape = Constant <value_ints = [{height}, {width}]> ()
     black = Constant <value_float = 0.0> ()
     white = Constant <value_float = 255.0> ()
+    {reading}
     {framing}
-    planes = Transpose <perm = [2, 0, 1]> (pixels)
-    values = Cast <to = 1> (planes)
+    planes = Transpose <perm = [2, 0, 1]> (picture)
     first = Constant <value_ints = [0]> ()
-    batch = Unsqueeze (values, first)
+    batch = Unsqueeze (planes, first)
     {resizing}
     end = Add (corner, shape)
     axes = Constant <value_ints = [2, 3]> ()
@@ -60,7 +89,14 @@ preprocessing (uint8[height, width, 3] pixels) => (float[1, 3, {height}, {width}
 
 
 def preprocessing(recipe: Recipe, opset: int) -> onnx.ModelProto:
-    """`pixels` (H, W, 3) uint8 → `normalised` (1, 3, height, width)."""
+    """`pixels` (H, W, 3) uint8 → `normalised` (1, 3, height, width).
+
+    A recipe with a `value_range` takes either that or `values`, a deeper file's own numbers, (H, W, 1 or 3) float32.
+    """
+    inputs, reading = _PLAIN
+    if value_range := getattr(recipe.sampling, "value_range", None):
+        black, white = value_range[:2]
+        inputs, reading = _DEEP[0], _DEEP[1].format(black=black, gain=255 / (white - black))
     info, mode = recipe.backbone, {"bicubic": "cubic", "bilinear": "linear"}[recipe.backbone.interpolation]
     sizes = {"height": info.shape[0], "width": info.shape[1], "resize": info.resize}
     framing = (_WHOLE if getattr(recipe.sampling, "crop", None) == "whole" else _CENTRE).format(**sizes)
@@ -69,5 +105,6 @@ def preprocessing(recipe: Recipe, opset: int) -> onnx.ModelProto:
         _ALONG.format(axis=axis, side=axis - 2, next=axis + 1, mode=mode, source=source) for axis, source in passes
     )
     mean, deviation = (", ".join(f"{255 * value:.6f}" for value in values) for values in (info.mean, info.std))
-    text = _GRAPH.format(opset=opset, framing=framing, resizing=resizing, mean=mean, deviation=deviation, **sizes)
+    parts = {"inputs": inputs, "reading": reading, "framing": framing, "resizing": resizing}
+    text = _GRAPH.format(opset=opset, mean=mean, deviation=deviation, **parts, **sizes)
     return parser.parse_model(text)

@@ -1,6 +1,7 @@
 """Videos that are made of images: folders of frames, and animations.
 
-Frames of more than 8 bits share one range, or a clip would flicker. Finding it decodes every frame once more.
+Frames of more than 8 bits share one range, or a clip would flicker. Where the dataset's range does not cover them,
+finding their own decodes every frame once more.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +14,7 @@ from framewake.errors import UnreadableFileError
 from framewake.media import limits
 from framewake.media.faults import decoding
 from framewake.media.images import Raster, load_raster, open_image
-from framewake.media.levels import DeepValues, inferred_range
+from framewake.media.levels import DeepValues, Spread, own_range
 from framewake.media.pictures import ASSUMED_RATE, Picture
 from framewake.media.requests import ValueRange
 
@@ -33,14 +34,25 @@ class _ImageVideo:
     def _rasters(self) -> Iterable[Raster]:
         raise NotImplementedError
 
+    def _is_deep(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def spread(self) -> Spread | None:
+        return self._spread if self._is_deep() else None
+
     @cached_property
+    def _spread(self) -> Spread | None:
+        spreads = [each.pixels.spread() for each in self._rasters() if isinstance(each.pixels, DeepValues)]
+        return Spread.of_all(spreads) if spreads else None
+
     def _own_range(self) -> ValueRange:
-        return inferred_range([each.pixels.spread() for each in self._rasters() if isinstance(each.pixels, DeepValues)])
+        assert self._spread is not None
+        return own_range(self._spread)
 
     def _picture(self, raster: Raster) -> Picture:
         with decoding(self.path):
-            deep = isinstance(raster.pixels, DeepValues)
-            return raster.picture(self.value_range or self._own_range if deep else None)
+            return raster.picture(self.value_range, self._own_range)
 
 
 @dataclass(frozen=True)
@@ -67,6 +79,13 @@ class FrameFolder(_ImageVideo):
         except UnreadableFileError as error:
             raise UnreadableFileError(self.path, f"frame {file.name}: {error.reason}") from error
 
+    def _is_deep(self) -> bool:
+        """By its first frame that can be read."""
+        for file in self.files:
+            with suppress(UnreadableFileError), open_image(file) as image:
+                return image.is_deep
+        return False
+
     def _rasters(self) -> Iterator[Raster]:
         for file in self.files:
             self.alive()
@@ -89,6 +108,10 @@ class Animation(_ImageVideo):
         for raster in self._rasters():
             yield time, partial(self._picture, raster)
             time += raster.seconds or 1 / ASSUMED_RATE
+
+    def _is_deep(self) -> bool:
+        with open_image(self.path) as image:
+            return image.is_deep
 
     def _rasters(self) -> Iterator[Raster]:
         with open_image(self.path) as image:

@@ -16,8 +16,9 @@ from framewake.errors import UnreadableFileError
 from framewake.media import jpeg, limits
 from framewake.media.faults import head_of, opened
 from framewake.media.formats import required_format
-from framewake.media.levels import DeepValues, inferred_range
+from framewake.media.levels import DeepValues
 from framewake.media.pictures import Picture, Size, Turn
+from framewake.media.profiles import Profile, declared_profile, in_srgb
 from framewake.media.requests import ValueRange
 from framewake.media.transparency import flattened
 
@@ -38,19 +39,21 @@ _PNG_DEPTH_BYTE = 24
 
 @dataclass(frozen=True)
 class Raster:
-    """A Picture before its values are scaled and its background is filled."""
+    """A Picture before its values are scaled, its colours are converted and its background is filled."""
 
     pixels: Image.Image | DeepValues
     size: Size
     turn: Turn | None = None
     extent: tuple[float, float] | None = None
     seconds: float = 0  # for which an animation shows it
+    profile: Profile = None
 
-    def picture(self, value_range: ValueRange | None) -> Picture:
+    def picture(self, value_range: ValueRange | None, own: Callable[[], ValueRange] | None = None) -> Picture:
+        """`own` gives the range of a whole video, for deep values that `value_range` does not cover."""
         image = self.pixels
         if isinstance(image, DeepValues):
-            image = Image.fromarray(image.to_8_bits(value_range or inferred_range([image.spread()])))
-        return Picture(flattened(image), self.size, self.turn, self.extent)
+            image = Image.fromarray(image.to_8_bits(image.range_under(value_range, own)))
+        return Picture(flattened(in_srgb(image, self.profile)), self.size, self.turn, self.extent)
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,8 @@ class OpenImage:
 
     length: Callable[[], int]  # its number of pictures
     raster: Callable[[int], Raster]  # valid until the next is taken
-    plain: bool  # the header shows opaque 8-bit pictures
+    is_deep: bool  # its values may have more than 8 bits
+    plain: bool  # it holds opaque 8-bit pictures
 
 
 def load_raster(path: Path, short_side: int | None, data: bytes | None = None) -> Raster:
@@ -78,21 +82,25 @@ def open_image(path: Path, short_side: int | None = None, data: bytes | None = N
 
             with special_pages(path, file) as pages:
                 if pages is not None:
-                    yield OpenImage(pages.__len__, lambda n: _of_page(page_values(path, pages[n]), pages[n]), False)
+                    yield OpenImage(
+                        pages.__len__, lambda n: _of_page(page_values(path, pages[n]), pages[n]), True, False
+                    )
                     return
         image = pillow_open(path, file, name)
-        deep = _deep_reader(image, file, head)
+        deep, profile = _deep_reader(image, file, head), declared_profile(image, file)
 
         def raster(number: int) -> Raster:
             if number:
                 image.seek(number)
             if deep:
-                return Raster(deep(), image.size, exif_turn(image))
-            return _of_jpeg(path, image, file, short_side) if name == "JPEG" else raster_of(path, image)
+                return Raster(deep(), image.size, exif_turn(image), profile=profile)
+            found = _of_jpeg(path, image, file, short_side) if name == "JPEG" else raster_of(path, image)
+            return found if name == "TIFF" else replace(found, profile=profile)  # each page of a TIFF has its own
 
         # The further pictures of a camera's JPEG or HEIC are previews and depth maps.
         length = (lambda: 1) if name in ("JPEG", "HEIF") else lambda: getattr(image, "n_frames", 1)
-        yield OpenImage(length, raster, not (deep or _is_deep(image) or image.has_transparency_data))
+        is_deep = bool(deep) or _is_deep(image)
+        yield OpenImage(length, raster, is_deep, not (is_deep or image.has_transparency_data))
 
 
 def pillow_open(path: Path, file: BinaryIO, name: str) -> ImageFile.ImageFile:
@@ -118,7 +126,8 @@ def raster_of(path: Path, image: Image.Image) -> Raster:
     with warnings.catch_warnings(action="ignore"):
         image.load()  # before the orientation is read: loading a TIFF turns it, and removes the tag
     pixels = DeepValues(np.atleast_3d(np.asarray(image))) if _is_deep(image) else image
-    return Raster(pixels, image.size, exif_turn(image), seconds=image.info.get("duration", 0) / 1000)
+    seconds = image.info.get("duration", 0) / 1000
+    return Raster(pixels, image.size, exif_turn(image), seconds=seconds, profile=declared_profile(image))
 
 
 def exif_turn(image: Image.Image) -> Turn | None:
@@ -135,7 +144,8 @@ def _is_deep(image: Image.Image) -> bool:
 
 def _of_page(deep: DeepValues, page: Any) -> Raster:
     pixels = Image.fromarray(deep.to_8_bits((0, 255))) if deep.white == 255 else deep
-    return Raster(pixels, (page.imagewidth, page.imagelength), _EXIF_TURNS.get(page.tags.valueof("Orientation")))
+    turn = _EXIF_TURNS.get(page.tags.valueof("Orientation"))
+    return Raster(pixels, (page.imagewidth, page.imagelength), turn, profile=page.iccprofile)
 
 
 def _of_jpeg(path: Path, image: Image.Image, file: BinaryIO | None, short_side: int | None) -> Raster:

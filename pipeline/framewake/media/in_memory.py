@@ -10,6 +10,7 @@ from framewake.errors import FramewakeError, UnreadableFileError
 from framewake.media.faults import decoding
 from framewake.media.formats import IMAGE_FORMATS
 from framewake.media.images import Raster, load_raster, raster_of
+from framewake.media.levels import DeepValues
 from framewake.media.pictures import Resizer
 from framewake.media.requests import Frames, ImageRequest
 
@@ -34,8 +35,8 @@ def _raster(item: PictureLike, request: ImageRequest) -> Raster:
     if isinstance(item, str | os.PathLike):
         return load_raster(Path(item), request.short_side)
     if isinstance(item, np.ndarray):
-        item = _from_array(name, item)
-    elif isinstance(item, ImageFile.ImageFile) and item.format in _FILE_FORMATS and item.tile and not item.tell():
+        return _of_array(name, item, has_range=request.value_range is not None)
+    if isinstance(item, ImageFile.ImageFile) and item.format in _FILE_FORMATS and item.tile and not item.tell():
         item = _file_behind(name, item)
     if isinstance(item, bytes | bytearray | memoryview):
         return load_raster(name, request.short_side, bytes(item))
@@ -56,12 +57,15 @@ def _file_behind(name: Path, image: ImageFile.ImageFile) -> bytes:
     return image.fp.read()
 
 
-def _from_array(name: Path, array: np.ndarray) -> Image.Image:
-    if array.dtype != np.uint8:
+def _of_array(name: Path, array: np.ndarray, *, has_range: bool) -> Raster:
+    """Deeper values need a model that was trained on such, since nothing else tells their scale."""
+    if array.dtype != np.uint8 and not (has_range and array.dtype.kind in "uif"):
         raise FramewakeError(f"{name} is an array of {array.dtype}. Give uint8 values from 0 to 255.")
     if array.ndim < 2 or array.shape[2:] not in ((), (1,), (3,), (4,)) or not array.size:
         hint = " Move its channels last." if array.ndim == 3 and len(array) in (1, 3, 4) else ""
         raise FramewakeError(
             f"{name} has the shape {array.shape}, and a picture is (H, W), (H, W, 3) as RGB or (H, W, 4) as RGBA.{hint}"
         )
-    return Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
+    if array.dtype != np.uint8:
+        return Raster(DeepValues(np.atleast_3d(array)), (array.shape[1], array.shape[0]))
+    return raster_of(name, Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array))

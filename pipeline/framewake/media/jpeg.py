@@ -9,7 +9,9 @@ from PIL import JpegImagePlugin
 
 _START, END = b"\xff\xd8\xff", b"\xff\xd9"
 # The first marker that is no part of the coded picture. Between progressive scans come tables and scan headers.
-_FOREIGN_MARKER = {False: rb"\xff[^\x00\xff\xd0-\xd7]", True: rb"\xff[^\x00\xff\xd0-\xd7\xc4\xda\xdd]"}
+_FOREIGN_MARKER = {False: rb"\xff+[^\x00\xff\xd0-\xd7]", True: rb"\xff+[^\x00\xff\xd0-\xd7\xc4\xda\xdd]"}
+# A motion photo's MP4 starts with its `ftyp` box, before which Samsung puts a record with a name.
+VIDEO = re.compile(rb"(?s)\0\0.{6}MotionPhoto_Data|\0\0\0.ftyp")
 _ZEROS_KEPT = 16  # coded data may end in a few; a download that stopped leaves many
 # What a decoder that still wants data turns into pixels, whichever restart marker it expects next.
 _NOISE = b"".join(bytes(range(37, 250, 3)) + bytes([0xFF, 0xD0 + restart]) for restart in range(8)) * 2
@@ -26,8 +28,9 @@ def with_end_marker(file: BinaryIO) -> bytes | None:
     scan = file.tell()
     file.seek(0)
     data = file.read()
-    marker = re.compile(_FOREIGN_MARKER[progressive]).search(data, scan)
-    data = data[: marker.start()] if marker else data
+    for trailer in (re.compile(_FOREIGN_MARKER[progressive]), VIDEO):
+        data = data[: found.start()] if (found := trailer.search(data, scan)) else data
+    data = data.rstrip(b"\xff")  # half a marker
     data = data[: len(data.rstrip(b"\0")) + _ZEROS_KEPT]
     with suppress(OSError):
         plain, noisy = (

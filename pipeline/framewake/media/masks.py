@@ -1,21 +1,25 @@
 """Reading the mask of an anomaly."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from framewake.media.faults import decoding
+from framewake.media.images import load_raster
 from framewake.media.pictures import Resizer
-from framewake.media.readers import folder_frames, read_image
+from framewake.media.readers import folder_frames
 from framewake.media.sampling import open_video
 
 
 def read_mask(path: Path, side: int, *, still: bool) -> tuple[np.ndarray, float]:
     """Whether each pixel is anomalous, squeezed to `(frames, side, side)`, and the pictures' aspect ratio."""
+    upright = Resizer(None, "bilinear")
     if still:
-        pictures = iter([read_image(path)])
+        with decoding(path):  # a colour profile would move the small numbers that mark kinds of fault
+            pictures = iter([upright(replace(load_raster(path, None), profile=None).picture(None))])
     else:
-        upright = Resizer(None, "bilinear")
         pictures = (upright(picture()) for _, picture in open_video(path, folder_frames(path), lambda: None).frames())
     masks, aspect = [], 1.0
     for pixels in pictures:

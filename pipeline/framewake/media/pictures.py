@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 from PIL import Image
 
+from framewake.media.levels import Spread
 from framewake.media.limits import MAX_ASPECT
 from framewake.media.requests import Interpolation
 
@@ -29,6 +30,10 @@ class Picture:
 
 class Video(Protocol):
     """Frames in order. Each comes as its time and a function that makes its picture, so unused ones cost little."""
+
+    @property
+    def spread(self) -> Spread | None:
+        """The values of all its frames, where they have more than 8 bits."""
 
     def expected_length(self) -> int:
         """The number of frames, as far as it can be told without decoding. Refuses what cannot be read."""

@@ -4,7 +4,8 @@ With `short_side`, frames are resized as Pillow resizes them, so that the short 
 rounded down, and cut about its centre where it is more than `limits.MAX_ASPECT` times the short one. With `squeeze`,
 the whole frame is resized to that (height, width) instead.
 
-`value_range` is the black and white of files with more than 8 bits; without it, each file's own values decide. With
+`value_range` is the black and white of files with more than 8 bits. One that a scan found also names the type of number
+that it is for, and leaves out files that tell their own scale. Where no range applies, a file's own values decide. With
 `content`, the item's hash, a file that does not hold that content raises FileChangedError.
 """
 
@@ -15,7 +16,9 @@ from typing import Literal
 import numpy as np
 
 Interpolation = Literal["bicubic", "bilinear"]
-ValueRange = tuple[float, float]
+Numbers = Literal["integers", "floats"]
+FoundRange = tuple[float, float, Numbers]
+ValueRange = tuple[float, float] | FoundRange
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,17 @@
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Interpolation, VideoReformatter
 
 from framewake.media.levels import DeepValues
-from framewake.media.requests import ValueRange
+from framewake.media.profiles import ColourCodes
 
 # Matrix coefficients, as ITU-T H.273 numbers them.
 _UNSPECIFIED, _RESERVED, _YCGCO, _BT2020 = 2, 3, 8, 9
 # FFmpeg's scaler refuses these. Numbers 10, 12 and 13 are near plain BT.2020.
 _STAND_INS = {_RESERVED: _UNSPECIFIED, _YCGCO: _UNSPECIFIED, 10: _BT2020, 12: _BT2020, 13: _BT2020}
 _FULL_RANGE = 2
+_EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 _FROM_YCGCO = np.array([[1, 1, 1], [-1, 1, -1], [1, 0, -1]], np.float32)  # rows: Y, Cg, Co; columns: R, G, B
 
 
@@ -28,14 +29,18 @@ def deep_values(frame: av.VideoFrame) -> DeepValues:
     return DeepValues(frame.to_ndarray()[..., None])
 
 
-def to_rgb(frame: av.VideoFrame, reformatter: VideoReformatter, value_range: ValueRange | None) -> np.ndarray:
-    """`(H, W, 3)` uint8. `value_range` is for deep grey video."""
-    if value_range:
-        return np.dstack([deep_values(frame).to_8_bits(value_range)] * 3)
+def colour_codes(frame: av.VideoFrame) -> ColourCodes:
+    return ColourCodes(frame.color_primaries, frame.color_trc)
+
+
+def to_rgb(frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
+    """`(H, W, 3)` uint8, still in the frame's own primaries and transfer function."""
     matrix = frame.colorspace
     frame.colorspace = _STAND_INS.get(matrix, matrix)
     if matrix != _YCGCO or frame.format.is_rgb:
-        return reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+        # The conversion of HDR would magnify the bias of FFmpeg's fast rounding.
+        flags = _EXACT if colour_codes(frame).need_conversion else None
+        return reformatter.reformat(frame, format="rgb24", interpolation=flags, threads=1).to_ndarray()
     full = frame.color_range == _FULL_RANGE
     planes = reformatter.reformat(frame, format="yuvj444p" if full else "yuv444p", threads=1).to_ndarray()
     black, gain = ([0, 128, 128], [1, 1, 1]) if full else ([16, 128, 128], [255 / 219, 255 / 224, 255 / 224])

@@ -20,11 +20,12 @@ from framewake.errors import UnreadableFileError
 from framewake.media import limits
 from framewake.media.faults import head_of, opened
 from framewake.media.formats import image_format
-from framewake.media.levels import inferred_range
+from framewake.media.levels import Spread, own_range
 from framewake.media.pictures import ASSUMED_RATE, Picture, Turn
+from framewake.media.profiles import in_srgb
 from framewake.media.requests import ValueRange
-from framewake.media.truncation import has_trailer, is_truncated, stops_early
-from framewake.media.video_colours import deep_values, has_rare_matrix, is_deep_grey, to_rgb
+from framewake.media.truncation import is_truncated, stops_early
+from framewake.media.video_colours import colour_codes, deep_values, is_deep_grey, to_rgb
 
 # Only containers that hold their own frames. Playlists and scripts would open other files, or the network.
 _CONTAINERS = (
@@ -56,7 +57,7 @@ class VideoFile:
     def expected_length(self) -> int:
         """The number of packets, which is the number of frames in nearly every file."""
         length, last = 0, None
-        with self._open() as (file, container, stream):
+        with self.opened() as (file, container, stream):
             for packet in container.demux(stream):
                 self.alive()
                 if packet.size:
@@ -70,7 +71,7 @@ class VideoFile:
     def certain_length(self) -> int | None:
         """The packets, if the codec has one for each frame and the video's start bears that out."""
         length = self.expected_length()
-        with self._open() as (_, container, stream):
+        with self.opened() as (_, container, stream):
             codec, packets = stream.codec_context, (packet for packet in container.demux(stream) if packet.size)
             if container.format.name.partition(",")[0] not in _WHOLE_FRAME_CONTAINERS or length <= 2 * _TRIED_PACKETS:
                 return None
@@ -82,7 +83,7 @@ class VideoFile:
             return length if len(frames) == _TRIED_PACKETS and not frames[0].interlaced_frame else None
 
     def frames(self) -> Iterator[tuple[float, Callable[[], Picture]]]:
-        with self._open() as (_, container, stream):
+        with self.opened() as (_, container, stream):
             start = (container.start_time or 0) / av.time_base
             step = 1 / float(stream.guessed_rate or ASSUMED_RATE)
             convert, time = None, -step
@@ -92,20 +93,13 @@ class VideoFile:
                 time = time + step if stamp is None else float(stamp * (stream.time_base or 0)) - start
                 yield time, partial(convert, frame)
 
-    def is_newly_read(self) -> bool:
-        """Whether release 0.1.0 refused it, or showed other values."""
-        with self._open() as (file, container, stream):
-            name = container.format.name
-            if name in ("dhav", "ifv", "mpjpeg") or (name == "mpegts" and has_trailer(file)):
-                return True
-            return has_rare_matrix(stream.codec_context) or is_deep_grey(stream.format)
-
     @cached_property
-    def _own_range(self) -> ValueRange:
-        """One for all frames, or the video would flicker. Finding it decodes the video once more."""
-        with self._open() as (_, container, stream):
-            frames = self._decode(container, stream)
-            return inferred_range([deep_values(frame).spread() for frame in frames if is_deep_grey(frame.format)])
+    def spread(self) -> Spread | None:
+        """Of all frames, since a range for each would flicker. Only grey video of more than 8 bits has one."""
+        with self.opened() as (_, container, stream):
+            frames = self._decode(container, stream) if is_deep_grey(stream.format) else ()
+            spreads = [deep_values(frame).spread() for frame in frames if is_deep_grey(frame.format)]
+        return Spread.of_all(spreads) if spreads else None
 
     def _decode(self, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
         decoded = damaged = 0
@@ -131,15 +125,18 @@ class VideoFile:
         self, reformatter: VideoReformatter, turn: Turn | None, aspect: float, frame: av.VideoFrame
     ) -> Picture:
         try:
-            pixels = to_rgb(
-                frame, reformatter, self.value_range or self._own_range if is_deep_grey(frame.format) else None
-            )
+            if is_deep_grey(frame.format):
+                deep = deep_values(frame)
+                value_range = deep.range_under(self.value_range, lambda: own_range(self.spread or deep.spread()))
+                image = Image.fromarray(deep.to_8_bits(value_range)).convert("RGB")
+            else:
+                image = in_srgb(Image.fromarray(to_rgb(frame, reformatter)), colour_codes(frame))
         except av.FFmpegError as error:
             raise UnreadableFileError(self.path, f"its {frame.format.name} colours do not convert to RGB") from error
-        return Picture(Image.fromarray(pixels), (max(round(frame.width * aspect), 1), frame.height), turn)
+        return Picture(image, (max(round(frame.width * aspect), 1), frame.height), turn)
 
     @contextmanager
-    def _open(self) -> Iterator[tuple[BinaryIO, InputContainer, VideoStream]]:
+    def opened(self) -> Iterator[tuple[BinaryIO, InputContainer, VideoStream]]:
         # Opening a file decodes a little of it, so the limit is set here too.
         bounded = {"max_pixels": str(limits.MAX_FRAME_PIXELS), "threads": "1"}
         with opened(self.path) as file:

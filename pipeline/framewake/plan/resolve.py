@@ -34,6 +34,7 @@ from framewake.methods.registry import main_variants
 from framewake.params import DatasetParams
 from framewake.params.dataset import FIXED_MEDIA
 from framewake.plan.probes import count_frames, usual_shape
+from framewake.plan.value_ranges import found_range
 from framewake.plan.workspace import PARAMS, Workspace
 from framewake.recipe import BackboneInfo, FeatureRequest
 from framewake.store.schema import FORMAT_VERSION
@@ -58,7 +59,7 @@ class ResolvedDataset:
 
     @cached_property
     def dataset(self) -> DatasetParams:
-        return self.entry.model_copy(update=self.learned)
+        return _with(self.entry, self.learned)
 
     @property
     def made_from(self) -> list[str]:
@@ -169,7 +170,8 @@ def _open_keys(entry: DatasetParams, values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with(entry: DatasetParams, learned: dict[str, Any]) -> DatasetParams:
-    return entry.model_copy(update=_open_keys(entry, learned))
+    keys = _open_keys(entry, learned).items()
+    return entry.model_copy(update={key: tuple(value) if isinstance(value, list) else value for key, value in keys})
 
 
 def resolve_dataset(workspace: Workspace, name: str, manifest: Manifest | None = None) -> ResolvedDataset:
@@ -197,6 +199,10 @@ def resolve_dataset(workspace: Workspace, name: str, manifest: Manifest | None =
         learned |= _open_keys(
             entry, task_of(dataset).input_shape(dataset, infos, lambda: usual_shape(workspace, manifest))
         )
+    learned.pop("value_range", None)
+    if entry.value_range is None and entry.path != IMPORTED:
+        previous = saved.get("learned", {}).get("value_range") if saved.get("path") == entry.path else None
+        learned |= {"value_range": levels} if (levels := found_range(workspace, name, manifest, previous)) else {}
     found = described(dataset := _with(entry, learned))
     backbones, stamps = {spec: info for spec, (info, _) in found.items()}, {spec: s for spec, (_, s) in found.items()}
     if len({info.name for info in backbones.values()}) < len(dataset.backbone):

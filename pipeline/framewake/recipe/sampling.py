@@ -1,6 +1,7 @@
 """Which pictures of a file the backbone sees."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from framewake.params import AugmentSettings, Crop
 
@@ -10,7 +11,10 @@ class Pictures:
     """What every sampling of media has."""
 
     crop: Crop = field(default="centre", kw_only=True)
-    value_range: tuple[float, float] | None = field(default=None, kw_only=True)
+    # Black and white. A range that the scan found also names the type of number that it is for.
+    value_range: tuple[float, float] | tuple[float, float, Literal["integers", "floats"]] | None = field(
+        default=None, kw_only=True
+    )
 
 
 @dataclass(frozen=True)

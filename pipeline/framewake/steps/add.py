@@ -54,7 +54,8 @@ def add_dataset(
 
     workspace.params, _ = workspace.with_dataset(name, entry)
     resolved = resolve_dataset(workspace, name)
-    entry |= resolved.learned
+    # The range of values is not written, as it has to widen for brighter files.
+    entry |= {key: value for key, value in resolved.learned.items() if key != "value_range"}
     all_missing = [missing_rows(workspace, resolved, store) for store in wanted_stores(workspace, resolved)]
     workspace.save_dataset(name, entry)
 
