@@ -22,6 +22,8 @@ GROUPS = {
     "images": ("images.measure", "work"),
     "anomalies": ("anomalies.measure", "work"),
     "actions": ("actions.measure", "work"),
+    "recordings": ("recordings.measure", "work"),
+    "readings": ("readings.measure", "data"),
     "audit": ("audit.measure", "work"),
     "serving": ("serving.measure", "work"),
     "experiments": ("cache.measure_experiments", "work", "repeats"),

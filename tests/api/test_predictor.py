@@ -100,7 +100,9 @@ def test_a_heat_map_is_hottest_on_the_fault_and_a_threshold_overrides(trained, t
     model, faulty = predictor(root, "patches"), root / "media/9.png"
     [row] = rows(model.predict([faulty], maps=tmp_path))
     assert row["alarm"] == 1 and rows(model.predict([faulty], threshold=row["score"] + 1))[0]["alarm"] == 0
-    change = np.abs(read_image(tmp_path / "9.heat.png").astype(int) - read_image(faulty)).sum(axis=-1)
+    drawn = read_image(row["map"])[: 5 * 32 : 5, ::5]  # enlarged, above its caption
+    change = np.abs(drawn.astype(int) - read_image(faulty)).sum(axis=-1)
+    assert row["map"] == str(tmp_path / "9.heat.png")
     assert change[8:20, 19:31].mean() > 10 + 2 * change[24:, 8:16].mean()  # on the fault, and far from it
 
 
@@ -110,6 +112,7 @@ def test_an_alarm_gets_its_worst_frame_and_a_clip(trained, tmp_path):
     assert any(alarm["start_frame"] <= 17 <= alarm["end_frame"] for alarm in alarms)
     names = [f"9.{alarm['start_frame']}-{alarm['end_frame']}" for alarm in alarms]
     assert {file.name for file in tmp_path.iterdir()} == {name + end for name in names for end in (".heat.png", ".mp4")}
+    assert [alarm["map"] for alarm in alarms] == [str(tmp_path / f"{name}.heat.png") for name in names]
     assert read_clip(tmp_path / f"{names[0]}.mp4", 2).shape == (2, 32, 48, 3)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -15,6 +16,7 @@ from framewake.errors import FramewakeError, UnreadableFileError
 from framewake.files import hash_value
 from framewake.media import pool, sampling
 from framewake.media.in_memory import PictureLike
+from framewake.media.movement import movement_times
 from framewake.media.worker import IdleWorkers
 from framewake.params import ExtractSettings
 from framewake.plan.workspace import available_cores
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 
 Answer = TypeVar("Answer")
 _FEW_PICTURES = 32
+_MOVEMENT_SECONDS = 0.1  # between the frames of a recording that are compared for movement
 
 
 class LiveEncoder:
@@ -85,7 +88,14 @@ class LiveEncoder:
                 yield rate
                 continue
             needs = {name: _strided(need, max(round(period * rate), 1)) for name, need in self._needs.items()}
-            yield from LiveEncoder(self._backbone, needs, self._settings, self._decoders).answers([item], answer, "")
+            value_range = getattr(self._recipes[0].sampling, "value_range", None)
+            every = 0.9 * min(period, _MOVEMENT_SECONDS)  # a little less, since timestamps are rounded
+            [moves] = self._ask(partial(movement_times, every=every, value_range=value_range), [item])
+            if isinstance(moves, UnreadableFileError):
+                yield moves
+                continue
+            encoder = LiveEncoder(self._backbone, needs, self._settings, self._decoders)
+            yield from encoder.answers([item], partial(_with_moves, answer, np.array(moves), rate), "")
 
     def _lengths(self, items: Sequence[PictureLike]) -> list[int | UnreadableFileError]:
         """The frames of each video that has a row for each; else 0."""
@@ -133,6 +143,10 @@ class LiveEncoder:
                 timestamps = {array: stored[recipe][array] for array in ("frame", "time") if not self._takes_stills}
                 yield {key: stored[need.recipe][need.array] for key, need in self._needs.items()} | timestamps
                 stored = {}
+
+
+def _with_moves(answer: Callable[[NewFile], Answer], moves: np.ndarray, rate: float, file: NewFile) -> Answer:
+    return answer(replace(file, moves=moves, rate=rate))
 
 
 def _content(rows: Rows | Skipped) -> str:

@@ -55,19 +55,17 @@ class Predictor:
         return self.answers(files, Options(top_k, support, text, intervals, subset, threshold, maps, unknown))
 
     def columns(self, options: Options) -> tuple[str, ...]:
-        return ("path", *self._task.columns(options))
+        return ("path", *self._task.columns(options), *(["map"] if options.maps else []))
 
     def answers(self, files: PictureLike | Iterable[PictureLike], options: Options) -> Iterator[Prediction]:
         items = list(with_folders_opened(as_list(files), self._task.medium))
         names = [name_of(item, place) for place, item in enumerate(items)]
         answerer = self._task.answerer(self._model, options, ExampleEncoder(self._trained, self._encoder))
-        writer = options.maps and MapWriter(options.maps, next(iter(self._trained.run.needs.values())).recipe)
+        writer = options.maps and MapWriter(options.maps, next(iter(self._trained.run.needs.values())).recipe, items)
 
         def answer(file: NewFile) -> list[Row]:
             rows = answerer.answer(file)
-            if writer:
-                writer.write(items[file.place], file.place, file.sightings)
-            return rows
+            return writer.write(file.place, file.sightings, rows) if writer else rows
 
         if answerer.period is None:
             answers = self._encoder.answers(items, answer, "Predicting")

@@ -50,10 +50,16 @@ class HeatMap:
     """What `--maps` draws of a still, or of one alarm in a video."""
 
     heat: np.ndarray | None  # (rows, columns), over the backbone's input
-    strength: float  # from 0 to 1
+    score: float
+    threshold: float
     frame: int = 0  # the worst, numbered from 0
     frames: range = range(1)
     rate: float = 1.0  # frames a second
+
+    @property
+    def strength(self) -> float:
+        """The score in units of the threshold, so that an alarm has 1 or more."""
+        return 1 + (self.score - self.threshold) / (abs(self.threshold) or 1)
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,8 @@ class NewFile:
     place: int  # among the files that were given
     pieces: Iterator[Batch]  # one batch of one item; for a video with a row for each frame, its frames in order
     length: int = 0  # of such a video
+    moves: np.ndarray = field(default_factory=lambda: np.empty(0))  # in a recording: the seconds at which it changes
+    rate: float = 30.0  # of a recording, in frames a second
     sightings: list[HeatMap] = field(default_factory=list)  # for the task to add to
 
 

@@ -1,13 +1,15 @@
 """Finding actions in a long recording, with a model that labels clips.
 
-A window of the clips' usual length slides over the recording and never crosses a cut. Each frame takes the answer of
-the windows that cover it. Only one window's frames are held at a time.
+The recording is divided at its pauses and cuts. A window of the clips' usual length slides over each part, and each
+frame takes the answer of the windows that cover it. Only one window's frames are held at a time.
 """
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import groupby
+from operator import add
 
 import numpy as np
 
@@ -20,6 +22,10 @@ MOST_CLIPS = 1024  # that a profile remembers
 _HOPS = 4  # windows that cover a frame
 _ABOVE_CHANCE = 0.05  # of the way to 1: the default for the least probability of an action
 _NONE = -1
+_PAUSE_SECONDS = (0.5, 0.9)  # the bounds of the shortest pause, which is a third of a window
+_FEWEST_MOVES = 3  # a cut or a twitch has fewer
+_LEAST_REST, _MOST_REST = 0.15, 0.15  # around a stretch: in seconds, and as a share of a window
+_SHORTEST_RUN = 0.75  # of a window
 
 Classify = Callable[[Batch], np.ndarray]  # one clip → its probabilities, `(classes,)`
 
@@ -61,56 +67,101 @@ class ClipProfile:
 
 @dataclass
 class _Frame:
+    """An encoded frame. It stands for the original frames that are nearest to it."""
+
     arrays: Batch
+    frames: range
+    times: tuple[float, float]  # of the first and the last of those
     votes: np.ndarray | float = 0.0  # for each class, and last for none of them
     weight: float = 0.0
+
+
+@dataclass
+class _Run:
+    """Consecutive frames that get one answer."""
+
+    frames: range
+    times: tuple[float, float]
+    shares: np.ndarray  # the sum of the frames' shares of the votes
+    count: int = 1
+
+    def __add__(self, later: "_Run") -> "_Run":
+        frames, times = range(self.frames.start, later.frames.stop), (self.times[0], later.times[1])
+        return _Run(frames, times, self.shares + later.shares, self.count + later.count)
+
+    def label(self, least: float) -> int:
+        shares = self.shares / self.count
+        best = int(shares[:-1].argmax())
+        return best if shares[-1] < 0.5 and shares[best] > least * (1 - shares[-1]) else _NONE
 
 
 def interval_answerer(
     classify: Classify, classes: Sequence[str], profile: ClipProfile, threshold: float | None
 ) -> Answerer:
-    """A stretch with none of the classes, or whose probability is under `threshold`, gets no row."""
+    """A pause gets no row, nor does a stretch with none of the classes, or whose probability is under `threshold`."""
     least = 1 / len(classes) + _ABOVE_CHANCE * (1 - 1 / len(classes)) if threshold is None else threshold
+    shortest = _SHORTEST_RUN * int(profile.frames)
 
     def answer(file: NewFile) -> list[Row]:
-        frames = (
-            _Frame({name: values[n] for name, values in piece.items()})
-            for piece in file.pieces
-            for n in range(len(piece["frame"]))
-        )
-        judged = (
-            each
-            for _, shot in groupby(_by_shot(frames, profile), lambda pair: pair[0])
-            for each in _voted((frame for _, frame in shot), classify, len(classes), profile)
-        )
         rows: list[Row] = []
-        for label, spans in groupby(_spans(judged, file.length), lambda span: _label(span[0], least)):
-            run = iter(spans)
-            first = last = next(run)
-            total, count = float(first[0][label]), 1
-            for last in run:
-                total, count = total + float(last[0][label]), count + 1
-            if label != _NONE:
-                (_, start, _, start_time, _), (_, _, stop, _, end_time) = first, last
-                values = start + 1, stop, start_time, end_time, total / count, classes[label]
-                rows.append(dict(zip(COLUMNS, values, strict=True)))
+        stretches = active_stretches(file.moves, float(profile.frames * profile.period), file.rate)
+        for (stretch, _), shot in groupby(_placed(_frames(file), stretches, profile), lambda pair: pair[0]):
+            if stretch is None:
+                continue
+            for run in _runs(_voted((frame for _, frame in shot), classify, len(classes), profile), least, shortest):
+                moves = np.diff(np.searchsorted(file.moves, run.times, side="right"))[0]
+                if (label := run.label(least)) != _NONE and moves >= _FEWEST_MOVES and 3 * run.count >= profile.frames:
+                    score = float(run.shares[label]) / run.count
+                    values = run.frames.start + 1, run.frames.stop, *run.times, score, classes[label]
+                    rows.append(dict(zip(COLUMNS, values, strict=True)))
         return rows
 
     return Answerer(answer, float(profile.period))
 
 
-def _label(shares: np.ndarray, least: float) -> int:
-    best = int(shares[:-1].argmax())
-    return best if shares[-1] < 0.5 and shares[best] >= least * (1 - shares[-1]) else _NONE
+def active_stretches(moves: np.ndarray, window: float, rate: float) -> np.ndarray:
+    """`(n, 2)`: the seconds at which each stretch between pauses starts and ends. `moves` holds the times of movement.
+
+    Clips begin and end at rest, so a stretch that is shorter than their `window` takes in a little of its pauses.
+    """
+    pause = max(np.clip(window / 3, *_PAUSE_SECONDS), 2.5 / rate)  # a time lapse has seconds between its frames
+    steps = np.diff(moves, prepend=-np.inf, append=np.inf)
+    moves = moves[np.minimum(steps[:-1], steps[1:]) <= pause / 2]  # a lone jump, as at a cut, does not end a pause
+    groups = [
+        each for each in np.split(moves, np.flatnonzero(np.diff(moves) > pause) + 1) if len(each) >= _FEWEST_MOVES
+    ]
+    stretches = np.array([(each[0], each[-1]) for each in groups]).reshape(-1, 2)
+    wanted = ((window - np.diff(stretches)) / 2).clip(_LEAST_REST, max(window * _MOST_REST, _LEAST_REST))
+    gaps = np.concatenate([[np.inf], stretches[1:, 0] - stretches[:-1, 1], [np.inf]])
+    room = np.stack([gaps[:-1], gaps[1:]], axis=1)[: len(stretches)] / 3
+    return np.asarray(stretches + np.minimum(np.maximum(wanted, 1.1 / rate), room) * (-1, 1))
 
 
-def _by_shot(frames: Iterable[_Frame], profile: ClipProfile) -> Iterator[tuple[int, _Frame]]:
-    shot, before = 0, None
+def _placed(
+    frames: Iterable[_Frame], stretches: np.ndarray, profile: ClipProfile
+) -> Iterator[tuple[tuple[int | None, int], _Frame]]:
+    """Each frame with the numbers of its stretch, which is None in a pause, and of its shot."""
+    shot, before, edges = 0, None, stretches.ravel()
     for frame in frames:
         feature = unit_length(frame.arrays["features"])
         shot += before is not None and bool(1 - before @ feature > profile.cut)
         before = feature
-        yield shot, frame
+        stretch, is_inside = divmod(int(np.searchsorted(edges, frame.arrays["time"])), 2)
+        yield (stretch if is_inside else None, shot), frame
+
+
+def _runs(shot: Iterable[_Frame], least: float, shortest: float) -> Iterator[_Run]:
+    """Runs of one label. One that has fewer frames than `shortest` is no action, and joins its neighbour."""
+    single = (_Run(frame.frames, frame.times, np.asarray(frame.votes) / frame.weight) for frame in shot)
+    runs = (reduce(add, same) for _, same in groupby(single, lambda run: run.label(least)))
+    held = next(runs)
+    for run in runs:
+        if min(held.count, run.count) < shortest or held.label(least) == run.label(least):
+            held += run
+        else:
+            yield held
+            held = run
+    yield held
 
 
 def _voted(shot: Iterable[_Frame], classify: Classify, classes: int, profile: ClipProfile) -> Iterator[_Frame]:
@@ -138,20 +189,23 @@ def _voted(shot: Iterable[_Frame], classify: Classify, classes: int, profile: Cl
     yield from window
 
 
-def _spans(frames: Iterator[_Frame], length: int) -> Iterator[tuple[np.ndarray, int, int, float, float]]:
-    """Each frame's shares of the votes, and the original frames that are nearest to it: as a slice, and as times."""
-    frame, start, seconds = next(frames), 0, 0.0
+def _frames(file: NewFile) -> Iterator[_Frame]:
+    encoded = (
+        {name: values[n] for name, values in piece.items()} for piece in file.pieces for n in range(len(piece["frame"]))
+    )
+    arrays, start, seconds = next(encoded), 0, 0.0
     while True:
-        following, number, time = next(frames, None), int(frame.arrays["frame"]), float(frame.arrays["time"])
-        stop = max(length, number + 1)
+        following, number, time = next(encoded, None), int(arrays["frame"]), float(arrays["time"])
+        stop = max(file.length, number + 1)
         if following:
-            gap = int(following.arrays["frame"]) - number
-            stop, seconds = number + gap // 2 + 1, (float(following.arrays["time"]) - time) / gap
-        times = time + seconds * (start - number), time + seconds * (stop - 1 - number)
-        yield np.asarray(frame.votes) / frame.weight, start, stop, *times
+            gap = int(following["frame"]) - number
+            stop, seconds = number + gap // 2 + 1, (float(following["time"]) - time) / gap
+        yield _Frame(
+            arrays, range(start, stop), (time + seconds * (start - number), time + seconds * (stop - 1 - number))
+        )
         if not following:
             return
-        frame, start = following, stop
+        arrays, start = following, stop
 
 
 def _steps(features: np.ndarray) -> np.ndarray:

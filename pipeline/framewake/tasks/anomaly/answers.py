@@ -18,15 +18,10 @@ def _scored(model: Scorer, pieces: Iterable[Batch], locates: bool) -> tuple[np.n
     return scores.mean(axis=0).astype(np.float32), heat
 
 
-def strength(score: float, threshold: float) -> float:
-    """How strongly to draw a heat map: fully from the threshold on."""
-    return 1.0 if score >= threshold else max(score / threshold, 0) if threshold > 0 else 0.0
-
-
 def still_answer(model: Scorer, file: NewFile, threshold: float, locates: bool) -> list[Row]:
     [score], heat = _scored(model, file.pieces, locates)
     if locates:
-        file.sightings.append(HeatMap(None if heat is None else heat[0], strength(score, threshold)))
+        file.sightings.append(HeatMap(None if heat is None else heat[0], float(score), threshold))
     return [{"score": float(score), "alarm": int(float(score) >= threshold)}]
 
 
@@ -47,7 +42,8 @@ def video_answer(model: Scorer, file: NewFile, threshold: float, intervals: bool
     rate = float(np.clip((len(times) - 1) / np.ptp(times), 1, 60)) if np.ptp(times) else 25
     for alarm in alarms if locates else ():
         worst = nearest[alarm.start + scores[alarm.start : alarm.stop].argmax()]
-        file.sightings.append(HeatMap(None if heat is None else heat[worst], 1.0, int(frame[worst]), alarm, rate))
+        own = None if heat is None else heat[worst]
+        file.sightings.append(HeatMap(own, float(stored[worst]), threshold, int(frame[worst]), alarm, rate))
     if intervals:
         return [interval_row(alarm, times, scores[alarm.start : alarm.stop].max()) for alarm in alarms]
     return [{"frame": n + 1, "time": float(times[n]), "score": score} for n, score in enumerate(scores.tolist())]

@@ -7,7 +7,6 @@ import numpy as np
 
 from framewake.datasets import NORMAL
 from framewake.store.runs import Score
-from framewake.tasks.anomaly.answers import strength
 from framewake.tasks.answers import HeatMap
 from framewake.tasks.mistakes import saved_arrays
 from framewake.tasks.results import Results, Row
@@ -40,8 +39,8 @@ class AnomalyResults(Results):
             path, label, score = str(rows[n]["path"]), str(rows[n]["label"]), float(str(rows[n]["score"]))
             text = f"score {score:.3g}, {'alarm' if rows[n]['alarm'] else 'no alarm'}"
             text += f", at frame {frames[n] + 1}" if self.manifest.medium == "video" else ""
-            shown = strength(score, self.run.record["chosen"]["threshold"])
-            found.append((path, label, text, HeatMap(heat[n], shown, int(frames[n]))))
+            threshold = self.run.record["chosen"]["threshold"]
+            found.append((path, label, text, HeatMap(heat[n], score, threshold, int(frames[n]))))
         return found
 
     def tradeoff(self) -> np.ndarray | None:
