@@ -82,6 +82,34 @@ def test_a_list_for_each_split(tmp_path, files, name, header, row, names):
     assert (table(manifest), manifest.warnings) == (expected(files), ())
 
 
+def test_one_list_of_both_splits(tmp_path):
+    put(write(tmp_path, *spelled(files := "{label}/{n}.jpg")), "split.txt", *spelled(files + " {split}"))
+    assert table(scanned(tmp_path, **NO_VAL)) == expected(files)
+
+
+def test_list_labels_the_flat_folder_beside_class_folders(tmp_path):
+    right = dict(
+        zip([f"train/{c}/{n}.jpg" if s == "train" else f"test/{n}.jpg" for c, n, s in FILES], FILES, strict=True)
+    )
+    put(write(tmp_path, *right), "test/test_annotations.txt", *spelled("{n}.jpg\t{label}\t0\t3\t44\t62", "test"))
+    assert table(scanned(tmp_path, **NO_VAL)) == {path: (label, split) for path, (label, _, split) in right.items()}
+
+
+def test_isic_with_its_lesion_groupings(tmp_path):
+    put(write(tmp_path, *spelled("Input/I_{n}.jpg")), "Truth.csv", "image,cat,sea_lion", *spelled("I_{n},{cat},{lion}"))
+    put(tmp_path, "Groupings.csv", "image,lesion_id,confirmed_by", *spelled("I_{n},{id}{half},way{half}"))
+    manifest = scanned(tmp_path)
+    assert manifest.classes() == list(NUMBERS) and len({item.group for item in manifest.items}) == 4
+
+
+def test_clips_that_are_listed_as_frames_and_as_videos_count_once(tmp_path):
+    write(write_classes(tmp_path, spelled(files := "rawframes/{label}/v{n}"), 3), *spelled("videos/{label}/v{n}.avi"))
+    put_both(tmp_path, "{}_split_1_rawframes.txt", "{label}/v{n} 3 {id}")
+    put_both(tmp_path, "{}_split_1_videos.txt", "{label}/v{n}.avi {id}")
+    manifest = scanned(tmp_path, "videos", **NO_VAL)
+    assert (table(manifest), manifest.warnings) == (expected(files), ())
+
+
 def test_oxford_pets(tmp_path):
     files = "images/{label}_{n}.jpg"
     write(tmp_path, *spelled(files), *spelled("annotations/trimaps/{label}_{n}.png"), "images/cat_99.jpg")
@@ -152,6 +180,7 @@ def test_metadata_gives_the_labels_above_folders_that_are_no_classes(tmp_path, c
         ("metadata.csv", "file_name,text", "{label}/{n}.jpg,photo {half}"),
         ("metadata.csv", "file_name,label", "{label}/{n}.jpg,{id}"),
         ("predictions.csv", "path,label", "{label}/{n}.jpg,cat"),
+        ("about.csv", "file,light", "{n}.jpg,lamp{half}"),
         ("notes.csv", "name,city", "Ann,Oslo"),
     ],
 )
@@ -161,7 +190,7 @@ def test_tables_that_leave_the_folders_as_the_classes(tmp_path, name, header, ro
 
 
 def test_folders_and_a_table_that_disagree_need_a_choice(tmp_path):
-    put(write(tmp_path, *spelled("{label}/{n}.jpg")), "about.csv", "file,light", *spelled("{n}.jpg,lamp{half}"))
+    put(write(tmp_path, *spelled("{label}/{n}.jpg")), "about.csv", "file,category", *spelled("{n}.jpg,lamp{half}"))
     with pytest.raises(FramewakeError, match=r"--layout.*lists .* or class-folders"):
         scanned(tmp_path)
     assert scanned(tmp_path, layout="lists").classes() == ["lamp0", "lamp1"]
@@ -249,6 +278,7 @@ def test_groups_from_a_table_beside_class_folders(tmp_path):
     [
         ("images/{label}/{n}.jpg", "masks/{label}/{n}.jpg"),
         ("{label}/images/{n}.png", "{label}/masks/{n}.png"),
+        ("set/images/{label}/{n}.jpg", "set/drawn/{label}/{n}.png"),
         ("{label}/{n}.jpg", "SegmentationClass/{n}.png"),
         ("{label}/{n}.png", "mask/{label}/{n}.png"),
         ("{label}/{n}.png", "{label}/{n}_mask.png"),

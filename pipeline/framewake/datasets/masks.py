@@ -19,7 +19,10 @@ from framewake.datasets.names import (
 )
 
 _ENDING = re.compile(r"[ _.-](?:mask(?:_[0-9])?|gt|label|seg|segmentation|trimap)$")
-_MASK_WORD = "(?:mask|gt|label|anno|annotation|seg|segmentation|trimap|outline|matte|silhouette|ground ?truth)s?"
+_MAY_BE_MASK = re.compile(r"(?:[ _.-](?:mask|gt|label|seg|trimap)[^/]*|\.(?:bmp|gif|pgm|png|tiff?))$", re.IGNORECASE)
+_MASK_WORD = (
+    "(?:mask|gt|label|anno|annotation|seg|segmentation|trimap|outline|matte|silhouette|edges|contours|ground ?truth)s?"
+)
 _QUALIFIER = "(?:(?:defect|anomaly|binary|pixel|class|object|ng|train|val|test|image|img|png|map|[0-9]+)s?)"
 # Each of these could also name a class. `with_mask` and `missing_label` always do.
 _MASK_FOLDER = re.compile(rf"(?:(?:{_QUALIFIER}|{_MASK_WORD}) )*{_MASK_WORD}(?: {_QUALIFIER})*|.* ground ?truth")
@@ -43,6 +46,8 @@ def is_ground_truth(folder: str) -> bool:
 
 def masks_beside(paths: list[str], *, same_name: bool) -> set[str]:
     """Files such as `1_mask.png` beside `1.jpg` or `1.png`, and with `same_name` also `1.png` beside `1.jpg`."""
+    if not any(map(_MAY_BE_MASK.search, paths)):  # which spares a large set of JPEGs the rest
+        return set()
     stems = {path: _stem(path) for path in paths}
     names, photos = set(stems.values()), {stem for path, stem in stems.items() if same_name and suffix(path) in _PHOTOS}
     return {
@@ -84,8 +89,11 @@ def find_masks_among_classes(paths: list[str]) -> set[str]:
     """The masks and outlines that come with photos. A class may be called `mask`, and number its files as others do."""
     masks, folders = masks_beside(paths, same_name=False), by_mask_folder(paths)
     photos = folders.pop("", [])
-    homes = {name for folder in {path.rpartition("/")[0] for path in photos} for name in folder.split("/")}
-    contained = [path for path in photos if is_container(base_name(path.rpartition("/")[0]))]
+    places = {place: set(place.split("/")) for place in {path.rpartition("/")[0] for path in photos}}
+    homes = set().union(*places.values())
+    wrappers = homes.intersection(*places.values(), *(folders_of(members[0]) for members in folders.values()))
+    containers = {place for place, names in places.items() if any(map(is_container, names - wrappers))}
+    contained = [path for path in photos if path.rpartition("/")[0] in containers]
     for name, members in folders.items():
         around = {folder for path in members for folder in folders_of(path) if not split_named(folder)} - {name}
         is_class = name in ("mask", "label") and any(_MASKLESS.search(name_words(home)) for home in homes)

@@ -200,7 +200,8 @@ def _read(
         pair_masks(listing, tree.masks)
     elif masks := tree.masks.difference(entry.id for entry in listing.entries):
         listing.notes.append(
-            f"Left out {counted(len(masks), 'mask')} with the names of photos: {examples(map(printable, masks))}."
+            f"Left out {counted(len(masks), 'mask')} with the names of photos: {examples(map(printable, masks))}. "
+            "A CSV with the columns path and label can list them as photos."
         )
     return name, listing
 

@@ -49,19 +49,28 @@ def combine(
         if file.stem.lower() in ("metadata", "labels") or splits_in(file.stem):
             raise FramewakeError(f"{error} To go by the folders alone, give --layout {name}.")
 
-    if labels:
-        folder_labels = {path: by_folder[path].label for path in labels if path in by_folder}
-        same = _translation((label, labels[path]) for path, label in folder_labels.items() if label)
-        names = _class_names(labels, listed, folder_labels)
-        # Hugging Face's image folders take their labels from this file, whatever the folders are called.
+    folder_labels = {path: by_folder[path].label for path in labels if path in by_folder and has_classes}
+    same = _translation((label, labels[path]) for path, label in folder_labels.items() if label)
+    names = _class_names(labels, listed, folder_labels)
+    if any(folder_labels.values()) and not (layout or same or names):
+        conflict = (
+            f"{tree.root} has folders such as {examples(classes)}, but {examples(lists.files)} gives other labels, "
+            f"such as {examples(set(labels.values()))}."
+        )
+        # Hugging Face's image folders take their labels from `metadata`, whatever the folders are called.
         is_metadata = any(base_name(file).lower().startswith("metadata.") for file in lists.files)
-        is_clear = layout or same or names or (is_metadata and not told.label_is_guess)
-        if has_classes and any(folder_labels.values()) and not is_clear:
+        if told.label_is_guess and not is_metadata:
+            labels = {}
+            listing.warnings.append(f"{conflict} The folders are used; --layout {LISTED} takes those labels instead.")
+        elif told.label_is_guess or not is_metadata:
             raise FramewakeError(
-                f"{tree.root} has folders such as {examples(classes)}, but {examples(lists.files)} "
-                f"gives other labels, such as {examples(set(labels.values()))}. Choose with --layout (the key "
-                f"`layout`): {LISTED} (the labels in the lists) or {name} (the folders' names)."
+                f"{conflict} Choose with --layout (the key `layout`): {LISTED} (the labels in the lists) or {name} "
+                "(the folders' names)."
             )
+
+    if labels:
+        if not any(folder_labels.values()):  # the lists label what lies in no class folder, as a flat `test/`
+            same = {label: label for label in classes}
         entries = []
         for path in paths:
             own = by_folder.get(path, Entry(path, ""))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from framewake.datasets.filenames import natural_key, suffix
+from framewake.datasets.filenames import is_media, natural_key, suffix
 from framewake.datasets.layouts.manifest_csv import read_manifest_csv
 from framewake.datasets.layouts.manifest_files import FileFinder, check_frame_counts, lacks_files
 from framewake.datasets.listing import Entry, Listing, counted, examples
@@ -20,7 +20,7 @@ from framewake.errors import FramewakeError
 
 _TABLES = frozenset({".csv", ".tsv", ".jsonl", ".parquet"})
 _TEXTS = frozenset({".txt", ".list", ".lst"})
-_LIST_WORDS = re.compile(r"list|label|annotation|metadata|truth")
+_LIST_WORDS = re.compile(r"list|label|annotation|metadata|truth|split|partition")
 _OUTPUT_WORDS = re.compile(r"submi(?:ssion|t)|\bpred|result|output|score|mistake|\blog\b|suggest")
 _SPLIT_WORD = re.compile(
     r"\b(?:(train(?:ing)?(?: ?val(?:id(?:ation)?)?)?)|(val(?:id(?:ation)?)?|dev)|test(?:ing)?)"
@@ -40,10 +40,17 @@ class Lists:
         self.entries: dict[str, Entry] = {}
         self.files: list[str] = []
         self.faults: dict[Path, FramewakeError] = {}  # of lists that name the media, but cannot be read
-        shapes = set()
-        for name, files in sorted(_families(tree, chosen).items(), key=lambda family: natural_key(family[0])):
+        named = sorted(_families(tree, chosen).items(), key=lambda family: natural_key(family[0]))
+        families, shapes = {name: self._read_family(files) for name, files in named}, set()
+        every = [part for parts in families.values() for _, part in parts]
+        if any(entry.label for part in every if not part.label_is_guess for entry in part.entries):
+            for entry in (entry for part in every if part.label_is_guess for entry in part.entries):
+                entry.label = ""
+        for name, parts in families.items():
+            if self._are_copies([entry for _, part in parts for entry in part.entries]):
+                continue
             # Of `train1.txt` to `train10.txt`, which split the same files in ten ways, the first is used.
-            shape, parts = re.sub("[0-9]+", "", name), self._read_family(files)
+            shape = re.sub("[0-9]+", "", name)
             clash = next(filter(None, (self._clash(entry) for _, part in parts for entry in part.entries)), "")
             if clash and shape in shapes:
                 note = "The lists give several splits. The first is used; --splits takes another's training list."
@@ -100,6 +107,11 @@ class Lists:
             self._finder.complete(part, file)
         check_frame_counts(part)
         return part
+
+    def _are_copies(self, entries: list[Entry]) -> bool:
+        """Whether these are the videos of listed folders of frames, or the reverse. mmaction2 has lists of both."""
+        known = {(bare_name(entry.id), is_media(entry.id)) for entry in self.entries.values()}
+        return all((bare_name(entry.id), not is_media(entry.id)) in known for entry in entries)
 
     def _clash(self, entry: Entry) -> str:
         """How an entry contradicts the lists that were read before."""

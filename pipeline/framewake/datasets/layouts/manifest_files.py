@@ -85,6 +85,8 @@ def _narrowed(entry: Entry, paths: list[str], named: set[Split]) -> list[str]:
         return paths
     if entry.id in paths:
         return [entry.id]
+    if entry.frames:  # a line that counts frames means their folder, and not the video beside it
+        paths = [path for path in paths if not is_media(path)] or paths
     paths = [path for path in paths if loose(entry.label) in map(loose, folders_of(path))] or paths
     for splits in ({entry.split}, named):
         paths = [path for path in paths if splits & splits_in(path.rpartition("/")[0])] or paths
@@ -98,7 +100,10 @@ def check_frame_counts(listing: Listing) -> None:
     sample = [entry for entry in listing.entries[:_COUNTED_FOLDERS] if (listing.root / entry.id).is_dir()]
     lengths = [len(frame_files(listing.root / entry.id)) for entry in sample]
     by_first = sum(abs(entry.frames - length) for entry, length in zip(sample, lengths, strict=True))
-    by_second = sum(abs(int(entry.label or 0) - length) for entry, length in zip(sample, lengths, strict=True))
+    by_second = sum(
+        abs((int(entry.label) if entry.label.isdecimal() else -9) - length)
+        for entry, length in zip(sample, lengths, strict=True)
+    )
     for entry in listing.entries:
         if by_second <= len(sample) and by_second < by_first:
             entry.label = str(entry.frames)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from framewake.datasets.filenames import is_media
-from framewake.datasets.names import name_prefix
+from framewake.datasets.names import name_prefix, split_named
 from framewake.datasets.sheets import DELIMITERS, Row
 from framewake.errors import FramewakeError
 
@@ -37,10 +37,13 @@ def read_bare_rows(
     if not counts or not labelled:
         columns, meaning = ["path"], "a file"
     elif counts == {1}:
-        pass
+        if all(split_named(own[0]) for own in values if own):
+            columns, meaning = ["path", "split"], "a file and its split"
     elif len(counts) > 1 and not numbers and not delimiter:  # some classes' names hold spaces
         values = [[" ".join(own)] for own in values]
-    elif counts == {2} and numbers and not stills and first_file is None:  # as mmaction2 and TSN write them
+    elif (
+        counts == {2} and not stills and first_file is None and all(own[0].isdecimal() for own in values if own)
+    ):  # as mmaction2 and TSN write them
         columns, meaning = ["path", LENGTH, "label"], "a folder, its number of frames and its class"
     elif numbers and stills and _numbers_the_names(names, values):  # as in Oxford-IIIT Pet
         values, meaning = [[name_prefix(name)] for name in names], "a file whose name starts with its class"
