@@ -36,8 +36,11 @@ def widened(replicates: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
     """
     if not (count := _effective_count(groups)):
         return replicates
+    if count == 1:  # every draw is the one group, which says nothing of others
+        return np.full_like(replicates, np.nan)
     from scipy.special import stdtrit  # planning imports this module
 
+    count = max(count, 2)
     centre = np.ma.masked_invalid(replicates).mean(axis=-1, keepdims=True).filled(np.nan)
     factor = stdtrit(count - 1, 0.975) / _Z * np.sqrt(count / (count - 1))
     return np.asarray(centre + factor * (replicates - centre))
@@ -91,6 +94,6 @@ def _numbered(groups: np.ndarray) -> np.ndarray:
 
 
 def _effective_count(groups: np.ndarray | None) -> float:
-    """How many groups of equal size these are worth, and at least 2. It is 0 where every unit stands alone."""
+    """How many groups of equal size these are worth. It is 0 where every unit stands alone."""
     sizes = np.ones(1) if groups is None else np.unique(groups, return_counts=True)[1]
-    return max(float(sizes.sum() ** 2 / np.square(sizes).sum()), 2.0) if sizes.max() > 1 else 0.0
+    return float(sizes.sum() ** 2 / np.square(sizes).sum()) if sizes.max() > 1 else 0.0

@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from framewake.api.dataset import Dataset
+from framewake.audit.related import related_groups
 from framewake.datasets import Item, Manifest
 from framewake.datasets.draw import draw_splits
 from framewake.datasets.listing import Entry
 from framewake.errors import FramewakeError
 from framewake.files import hash_value
 from framewake.methods.base import PlanningContext, Variant
+from framewake.methods.cross_validation import refitted
 from framewake.methods.registry import BEST, dataset_params, find_method, main_variants
 from framewake.methods.training import Candidate, TrainingData, fit_variants
 from framewake.recipe import BackboneInfo
@@ -52,7 +54,8 @@ def fit(
     """Train a classifier of pooled features: by default, the method that does best on held-out items.
 
     A dataset brings its labels, settings and splits, and its test split is left alone. Features `(N, C)` need
-    `labels`, in which "" or None marks an unlabelled item. `labels` beside a dataset replace its own.
+    `labels`, in which "" or None marks an unlabelled item. `labels` beside a dataset replace its own. With `labels`,
+    related items are held out together, and the chosen method is then fitted on all labels.
     """
     source = dataset_or_features
     if isinstance(source, Dataset) and labels is None:
@@ -72,7 +75,11 @@ def fit(
         for each in fit_variants(data, variants, lambda variant: Path(scratch, variant.name), models.__getitem__):
             models[each.variant] = each.model
             candidates += [each] if method in (None, BEST, each.variant.name) else []
-    best = max(candidates, key=lambda each: each.preference)
+        best = max(candidates, key=lambda each: each.preference)
+        if labels is not None:
+            rows = [*best.variant.members, best.variant]
+            *_, final = refitted(data, rows, models, lambda variant: Path(scratch, "final", variant.name))
+            best = replace(best, model=final.model)
     assert isinstance(best.model, BySubset)
     classes = [names.get(label, label) for label in best.model.classes]
     shape = data.features({"features": setup.pooled}).shape("features")
@@ -129,8 +136,12 @@ def _of_arrays(features: np.ndarray, labels: np.ndarray) -> tuple[TrainingData, 
     entries = [Entry(str(row), names[label], "train") for row, label in known.items()]
     for entry in entries:
         entry.hash = hash_value(features[int(entry.id)].tobytes().hex())
+    entries.sort(key=lambda entry: (entry.hash, entry.label))
+    groups = related_groups(features[[int(entry.id) for entry in entries]], [entry.label for entry in entries])
+    for entry, group in zip(entries, groups, strict=True):
+        entry.group = entries[group].hash
     draw_splits([*entries, Entry("", "", "test")], dataset, None)  # as some test item is given, only `val` is drawn
-    items = tuple(Item(entry.id, entry.hash, entry.label, entry.split or "train") for entry in entries)
+    items = tuple(Item(entry.id, entry.hash, entry.label, entry.split or "train", entry.group) for entry in entries)
     store: Any = _ArrayStore(features, {item.hash: int(item.id) for item in items})
     data = TrainingData("features", dataset, Manifest("images", "", items), lambda recipe: store, _no_backbone)
     return data, BackboneInfo.unknown("features", features.shape[1]), {name: label for label, name in names.items()}

@@ -24,7 +24,7 @@ def check_manifest(name: str, manifest: Manifest, dataset: DatasetParams) -> Non
         "actions": _action_problems,
     }
     own = checks[manifest.task](manifest, dataset) if manifest.task in checks else ()
-    for problem in chain(_general_problems(manifest), own):
+    for problem in chain(_general_problems(manifest, dataset), own):
         raise FramewakeError(f"Dataset '{name}': {problem}".rstrip())
 
 
@@ -39,7 +39,7 @@ def labels_advice(name: str, manifest: Manifest) -> str:
     )
 
 
-def _general_problems(manifest: Manifest) -> Iterator[str]:
+def _general_problems(manifest: Manifest, dataset: DatasetParams) -> Iterator[str]:
     if manifest.empty_classes:
         yield (
             f"these classes have no usable file: {examples(manifest.empty_classes)}. "
@@ -54,20 +54,20 @@ def _general_problems(manifest: Manifest) -> Iterator[str]:
         )
     present = {item.split for item in manifest.items}
     has_classes = manifest.task not in ("anomaly", "none")
-    for split in ("train", "test") if has_classes else ("train",):
+    for split in ("train", "test") if has_classes and dataset.split.test else ("train",):
         if split not in present:
             remedy = "Add files, at least two a class." if has_classes else "Add files to it."
             yield f"the {split} split is empty. {remedy} {_REDRAW if manifest.drawn else ''}"
 
 
-def _class_problems(manifest: Manifest, _: DatasetParams) -> Iterator[str]:
+def _class_problems(manifest: Manifest, dataset: DatasetParams) -> Iterator[str]:
     for subset in sorted({item.subset for item in manifest.items}):
         where = f" of '{subset}'" if subset else ""
         members = [item for item in manifest.items if item.subset == subset]
         trained = {item.label for item in members if item.split == "train"}
         if len(trained) < MIN_CLASSES:
             yield f"the train split{where} has {counted(len(trained), 'class')}, and a head needs two. Add a class."
-        if all(item.split != "test" for item in members):
+        if dataset.split.test and all(item.split != "test" for item in members):
             yield f"the test split{where} is empty. Add test {manifest.medium}s."
         for split in ("test", "val"):
             if unseen := {item.label for item in members if item.split == split} - trained:
@@ -112,6 +112,8 @@ def _has_normal_frames(intervals: tuple[tuple[int, int], ...], frames: int) -> b
 def _action_problems(manifest: Manifest, dataset: DatasetParams) -> Iterator[str]:
     sizes = {split: Counter(item.label for item in manifest.items if item.split == split) for split in SPLITS}
     n_way, shots = dataset.episodes.n_way, max(dataset.episodes.shots)
+    if not sizes["test"] and not dataset.split.test:
+        yield "few-shot episodes need test classes, and split.test is 0. Raise it."
     if len(sizes["test"]) < n_way:
         yield (
             f"{n_way}-way episodes need {n_way} test classes, but the test split has {len(sizes['test'])}. "

@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from framewake.datasets.listing import Entry, counted
 from framewake.datasets.manifest import NORMAL, Item, Manifest, Split
 from framewake.errors import FramewakeError
-from framewake.files import HASH_LENGTH, hash_value
+from framewake.files import hash_value
 from framewake.params.dataset import DatasetParams, SplitSettings
 
 MIN_CLASSES = 2  # an episode of fewer classes has nothing to tell apart
 MIN_HELD_OUT = 100  # fewer normal items cannot show a false-alarm rate of 1%, and cross-validation serves better
 _BY_NEED: tuple[Split, ...] = ("train", "test", "val")  # who is served first when there is too little for all
+_HELD_OUT = _BY_NEED[1:]
+_NORMAL_ONLY = "normal "
 _Stratum = tuple[str, str]  # subset and label
 
 
@@ -55,20 +57,45 @@ def draw_splits(
     A split that no entry is given is drawn from the entries that are given none, or are given `train`.
     `proposed` is an earlier draw by content hash, which is followed wherever it keeps a group together.
     """
+    former = {item.id: item.hash for item in previous.items} if previous else {}
+    memory = _Memory(dict(previous.drawn) if previous else {}, _prefix(dataset.split), former, proposed)
+    given = [entry.hash for entry in entries if entry.split in _HELD_OUT]
+    notes = _draw(entries, dataset, memory)
+    for content in given if dataset.task != "actions" else ():  # so that `drawn_splits` can tell them from drawn ones
+        for prefix in (_prefix(dataset.split), _prefix(dataset.split) + _NORMAL_ONLY):
+            memory.drawn.pop(prefix + content, None)
+    return memory.drawn, notes
+
+
+def drawn_splits(manifest: Manifest, dataset: DatasetParams) -> list[Split]:
+    """Of `test` and `val`, those that the data does not give. There is none where it gives only a part of one."""
+    prefixes = _prefix(dataset.split), _prefix(dataset.split) + _NORMAL_ONLY
+    found = {
+        (item.split, any(manifest.drawn.get(prefix + item.hash) == item.split for prefix in prefixes))
+        for item in manifest.items
+        if item.split in _HELD_OUT
+    }
+    if any({(split, True), (split, False)} <= found for split in _HELD_OUT):
+        return []
+    return [split for split in _HELD_OUT if (split, False) not in found]
+
+
+def _prefix(settings: SplitSettings) -> str:
+    return f"{settings.seed},{settings.val},{settings.test} "
+
+
+def _draw(entries: list[Entry], dataset: DatasetParams, memory: _Memory) -> list[str]:
     settings = dataset.split
-    former = {item.id: item.hash[:HASH_LENGTH] for item in previous.items} if previous else {}
-    prefix = f"{settings.seed},{settings.val},{settings.test} "
-    memory = _Memory(dict(previous.drawn) if previous else {}, prefix, former, proposed)
     if dataset.task == "none":
         for entry in entries:
             entry.split = "train"
-        return memory.drawn, []
+        return []
     if dataset.task == "anomaly" and _trains_on_normal_alone(entries):
         return _draw_normal(entries, dataset, memory)
     given = {entry.split for entry in entries}
-    missing: list[Split] = [split for split in _BY_NEED[1:] if split not in given and getattr(settings, split)]
+    missing: list[Split] = [split for split in _HELD_OUT if split not in given and getattr(settings, split)]
     if not missing and None not in given:
-        return memory.drawn, []
+        return []
     open_ones = [entry for entry in entries if entry.split is None]
     training = [entry for entry in entries if entry.split == "train"]
     if dataset.task == "actions":
@@ -81,7 +108,7 @@ def draw_splits(
     notes = [f"Drew the split of {counted(len(open_ones), 'item')}, {how}."] if open_ones else []
     for split, count in sorted(Counter(entry.split for entry in training if entry.split != "train").items()):
         notes.append(f"The data has no {split} split: drew {counted(count, 'item')} for it from train, {how}.")
-    return memory.drawn, notes
+    return notes
 
 
 def _trains_on_normal_alone(entries: list[Entry]) -> bool:
@@ -92,20 +119,20 @@ def _trains_on_normal_alone(entries: list[Entry]) -> bool:
     return not waits and all(entry.label == NORMAL for entry in pool)
 
 
-def _draw_normal(entries: list[Entry], dataset: DatasetParams, memory: _Memory) -> tuple[dict[str, Split], list[str]]:
+def _draw_normal(entries: list[Entry], dataset: DatasetParams, memory: _Memory) -> list[str]:
     """No test split, since normal items alone measure nothing, and a validation split only where it is large."""
     # Kept apart from the other draws: once anomalies are added, the test split needs some of these items.
-    memory.prefix += "normal "
+    memory.prefix += _NORMAL_ONLY
     pool = [entry for entry in entries if entry.split in (None, "train")]
     for entry in pool:
         entry.split = "train"
     if not dataset.split.val or any(entry.split == "val" for entry in entries):
-        return memory.drawn, []
+        return []
     if len(pool) * dataset.split.val < MIN_HELD_OUT and not any(memory.get(entry.hash) == "val" for entry in pool):
-        return memory.drawn, ["No validation split is drawn from so few normal items: all of them train."]
+        return ["No validation split is drawn from so few normal items: all of them train."]
     _draw_items(entries, ["val"], dataset, memory)
     count = counted(sum(entry.split == "val" for entry in pool), "normal item")
-    return memory.drawn, [f"The data has no val split: drew {count} for it from train, with seed {dataset.split.seed}."]
+    return [f"The data has no val split: drew {count} for it from train, with seed {dataset.split.seed}."]
 
 
 def _draw_items(entries: list[Entry], missing: list[Split], dataset: DatasetParams, memory: _Memory) -> None:

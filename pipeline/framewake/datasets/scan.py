@@ -12,7 +12,7 @@ from pathlib import Path
 from framewake.console import progress, warn
 from framewake.datasets.anomalies import CountFrames, hash_masks, measure_videos, prepare_anomalies
 from framewake.datasets.collector import collector_paused
-from framewake.datasets.draw import draw_splits
+from framewake.datasets.draw import draw_splits, drawn_splits
 from framewake.datasets.filenames import frame_files
 from framewake.datasets.findings import describe, duplicates_of, is_official, moved_items, warnings_about
 from framewake.datasets.layouts.choose import MANIFEST, read_listing
@@ -68,7 +68,7 @@ def scan(
         if dataset.split.train_on_val and entry.split == "val":
             entry.split = "train"
     drawn, draw_notes = assign_splits(entries, dataset, previous)
-    kept = _capped(entries, dataset.class_limits)
+    kept = capped(entries, dataset.class_limits)
     if left_out := len(entries) - len(kept):
         draw_notes.append(f"max_per_class is {dataset.max_per_class}, which leaves out {counted(left_out, 'item')}.")
     undecodable = {}
@@ -130,7 +130,11 @@ def relabelled(manifest: Manifest, dataset: DatasetParams, labels: Path) -> Mani
     if not (labels.exists() or manifest.former_labels):
         return manifest
     entries = [Entry(**{name: getattr(item, name) for name in _SHARED_FIELDS}) for item in manifest.items]
+    ours = drawn_splits(manifest, dataset)
     for entry in entries:
+        entry.split = (
+            "train" if entry.split in ours else entry.split
+        )  # as the data gave it; the draw remembers the rest
         entry.label = manifest.former_labels.get(entry.id, entry.label)
         entry.split = None if entry.split == UNLABELLED or manifest.awaits_labels else entry.split
     listing = Listing(Path(), entries, notes=list(manifest.notes[:1]))
@@ -207,7 +211,7 @@ def _of_trained_classes(entries: list[Entry]) -> list[Entry]:
     return [entry for entry in entries if (entry.subset, entry.label) in trained]
 
 
-def _capped(entries: list[Entry], limits: Mapping[Split, int]) -> list[Entry]:
+def capped(entries: list[Entry], limits: Mapping[Split, int]) -> list[Entry]:
     """The entries with the lowest hashes in each class and split: a choice that names and history do not sway."""
     if not limits:
         return entries

@@ -45,6 +45,7 @@ class TrainingData:
     device: str = "cpu"
     descriptions: Mapping[str, list[str]] = field(default_factory=dict)
     masks: MaskFolder = MaskFolder(Path())  # noqa: RUF009 (it is frozen)
+    folds: Mapping[str, int] = field(default_factory=dict)  # id -> the fold that tests it, under cross-validation
 
     def features(self, needs: Mapping[str, FeatureRequest]) -> FeatureSet:
         stores = {name: self.open(need.recipe) for name, need in needs.items()}
@@ -70,6 +71,7 @@ def fit_variants(
     variants: Sequence[Variant],
     checkpoint: Callable[[Variant], Path],
     fitted: Callable[[Variant], Fitted],
+    earlier: Mapping[Variant, Fitted] = {},
 ) -> Iterator[Candidate]:
     """Each model as soon as it is ready. `fitted` must give the models of a variant's members, which come before it."""
     task = task_of(data.dataset)
@@ -81,6 +83,7 @@ def fit_variants(
         for variant in some:
             members, features = {each.name: fitted(each) for each in variant.members}, data.features(variant.needs)
             context = Context(variant.name, variant.needs, data.device, data.backbone, checkpoint(variant), members)
+            context = replace(context, cross_validated=bool(data.folds), earlier=earlier.get(variant))
             fits[Fit(variant.settings, features.split("train"), features.split("val"), context)] = variant
         for fit, model in task.fit(some[0].method.model_class(), list(fits), data.dataset):
             validation = task.validate(model, fit.val, data.dataset) if model.validation is None else model.validation

@@ -19,14 +19,15 @@ DEFAULT_BACKBONE = "hf:facebook/dinov2-small"
 
 
 class SplitSettings(Section):
-    """How a split that the data does not give is drawn. A file keeps its split until one of these keys changes."""
+    """How a split that the data does not give is drawn. Related files stay in one split."""
 
     seed: NonNegativeInt = 0
     """The seed of the draw."""
     val: float = Field(default=0.2, ge=0, lt=1)
     """The share drawn for validation."""
-    test: float = Field(default=0.2, gt=0, lt=1)
-    """The share drawn for testing."""
+    test: float = Field(default=0.2, ge=0, lt=1)
+    """The share drawn for testing. With fixed classes, the table comes from cross-validation where this is 0 or gives
+    fewer than 300 files, and the model is then fitted on all labels."""
     train_on_val: bool = False
     """Train on the validation files that the data gives, as some benchmarks do. `val` then says how many are drawn."""
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from framewake import __version__
+from framewake.datasets import SPLITS
 from framewake.files import file_stamp, hash_file, hash_value, read_derived, write_json
 from framewake.plan.audits import audit_folder, audit_key
 from framewake.plan.graph import EXPERIMENT_STEPS, Step
@@ -49,7 +50,9 @@ def store_receipt(workspace: Workspace, resolved: ResolvedDataset, store: Wanted
         return hash_value({file: os.path.exists(file) and file_stamp(file) for file in files})
 
     def wanted() -> object:
-        return store.ids if store.recipe.is_text else [resolved.manifest.items_hash, sorted(store.splits), store.views]
+        if store.recipe.is_text or not store.splits.issuperset(SPLITS):
+            return [store.ids, store.views]
+        return [resolved.manifest.items_hash, sorted(store.splits), store.views]
 
     return Receipt(workspace.state / "receipts" / resolved.name / f"{store.path.name}.json", wanted, stamps)
 

@@ -16,6 +16,7 @@ from framewake.plan.reasons import manifest_reasons, run_reason, store_reasons
 from framewake.plan.receipts import audit_receipt, result_receipt, store_receipt
 from framewake.plan.resolve import ResolvedDataset, resolve_dataset, saved_manifest
 from framewake.plan.runs import DatasetBackbone, run_indexes, with_backbones
+from framewake.plan.split import awaits_split
 from framewake.plan.stores import (
     MissingRows,
     WantedStore,
@@ -177,6 +178,8 @@ class Plan:
         reasons = [reason for missing in lacking for reason in store_reasons(workspace, resolved, missing)]
         if masked := missing_masks(workspace, resolved):
             reasons.append(f"masks not yet read: {examples(item.mask for item in masked)}")
+        if not lacking and awaits_split(workspace, resolved):
+            reasons.append("related files have yet to be found")
         index = read_derived(workspace.features(resolved.name) / "index.json")
         if not lacking and index != store_index(workspace, resolved):
             reasons.append("the settings ask for stores that are complete already")

@@ -8,6 +8,7 @@ from pathlib import Path
 from framewake.datasets import SPLITS, UNLABELLED, Item
 from framewake.errors import FramewakeError
 from framewake.plan.resolve import ResolvedDataset
+from framewake.plan.split import final_manifest
 from framewake.plan.workspace import Workspace
 from framewake.recipe import FeatureRequest, Recipe
 from framewake.store import Job, text_key
@@ -87,8 +88,10 @@ def stores_for(
             splits |= {UNLABELLED}
         if recipe.is_text:
             ids = {text: text_key(text) for texts in resolved.descriptions.values() for text in texts}
-        else:
+        elif splits.issuperset(SPLITS) or any(need.views for need in some):  # views go by the scan's split
             ids = resolved.hashes(splits)
+        else:
+            ids = {item.id: item.hash for item in final_manifest(workspace, resolved).items if item.split in splits}
         path = workspace.features(resolved.name) / recipe.store_name
         stores.append(WantedStore(spec, recipe, path, ids, max(need.views for need in some), splits))
     return stores
@@ -170,9 +173,8 @@ def _reusable(workspace: Workspace, missing: MissingRows, coverage: Coverage) ->
 def missing_masks(workspace: Workspace, resolved: ResolvedDataset) -> list[Item]:
     """The test items whose masks have no copy beside the stores."""
     masks = workspace.masks(resolved.name)
-    return [
-        item for item in resolved.manifest.items if item.mask and item.split == "test" and not masks.has(item.mask_hash)
-    ]
+    tested = (item for item in final_manifest(workspace, resolved).items if item.mask and item.split == "test")
+    return [item for item in tested if not masks.has(item.mask_hash)]
 
 
 def check_media(resolved: ResolvedDataset, missing: MissingRows) -> None:

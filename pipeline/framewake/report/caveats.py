@@ -24,8 +24,9 @@ def caveats(entry: TableRun) -> list[str]:
         rest = "undefined" if cleaned is None or cleaned.value is None else number(cleaned.value)
         have, them = ("has", "it") if len(entry.leaked) == 1 else ("have", "them")
         found.append(
-            f"{counted(len(entry.leaked), 'test file')} {have} a near-duplicate in the training or validation data. "
+            f"{counted(len(entry.leaked), 'test file')} {have} a near-duplicate in the training or validation data, "
+            "or a file of the same recording or burst. "
             f"{metric_title(first.metric)} of {entry.method} is {rest} without {them}, and {number(first.value)} with "
-            f"{them}. `framewake audit {entry.dataset}` lists the pairs."
+            f"{them}. `framewake audit {entry.dataset}` lists the closest pairs."
         )
     return found

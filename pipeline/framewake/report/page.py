@@ -21,7 +21,15 @@ from framewake.report.caveats import caveats
 from framewake.report.differences import method_differences
 from framewake.report.pictures import Gallery, Thumbnail, data_address
 from framewake.report.settings import dataset_settings, run_settings, without_folders
-from framewake.report.table_runs import TableRun, comparable_groups, featured, grouped, how_chosen, in_table_order
+from framewake.report.table_runs import (
+    TableRun,
+    best_row,
+    comparable_groups,
+    featured,
+    grouped,
+    how_chosen,
+    in_table_order,
+)
 from framewake.report.text import write_document
 from framewake.tasks import task_named
 
@@ -93,7 +101,9 @@ def _dataset(entries: list[TableRun], audit: Audit | None, figures: list[Path], 
         "task": task_named(manifests[0].task, manifests[0].medium),
         "chosen": chosen,
         "headline": wording.headline([each for each in entries if each.backbone == chosen.backbone]) if chosen else [],
-        "caveats": caveats(chosen) if chosen else [],
+        "caveats": caveats(best_row(entries)) if entries else [],
+        "folds": len(chosen.run.record.get("folds", ())) if chosen else 0,
+        "groups": gallery.groups(manifests[0]),
         "findings": audit and gallery.findings(audit),
         "files": {split: counts[split] for split in (*SPLITS, UNLABELLED)},
         # Which files decode does not depend on the backbone, but how far each one's extraction got may.

@@ -4,14 +4,15 @@ from base64 import b64encode
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 from framewake.audit.findings import Audit
-from framewake.datasets import UNLABELLED, Item
+from framewake.datasets import UNLABELLED, Item, Manifest
 from framewake.methods.colours import nth_colour
 from framewake.report import charts
 from framewake.report.error_analysis import confused_pairs
-from framewake.report.table_runs import TableRun
+from framewake.report.table_runs import TableRun, grouped
 from framewake.tasks.answers import HeatMap
 
 # A dataset, an item's id, the longest side in pixels and perhaps a heat map → a JPEG, or None where media are absent.
@@ -19,6 +20,7 @@ Thumbnail = Callable[[str, str, int, HeatMap | None], bytes | None]
 
 _CARD_SIDE, _HEAT_SIDE, _DOT_SIDE = 176, 288, 84
 _CARDS, _PAIRS, _LEGEND = 12, 8, 12
+_GROUPS, _OF_A_GROUP = 4, 5
 _FAR = 1.3  # times the usual distance from one's neighbours
 
 
@@ -59,6 +61,15 @@ class Gallery:
         return [
             (pair.directions, [Card(id, self._picture(id), label) for id, label in pair.examples])
             for pair in confused_pairs(entry)
+        ]
+
+    def groups(self, manifest: Manifest) -> list[tuple[int, list[Card]]]:
+        """The size and some files of a few groups, which are spread from the largest to the smallest."""
+        found = grouped((item for item in manifest.items if item.group), lambda item: item.group).values()
+        groups = sorted((items for items in found if len(items) > 1), key=len, reverse=True)
+        return [
+            (len(items), [self._card(item) for item in items[:: ceil(len(items) / _OF_A_GROUP)]])
+            for items in groups[:: ceil(len(groups) / _GROUPS) or 1]
         ]
 
     def findings(self, audit: Audit) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from framewake.report.published import BACKBONES, SEQ_PAPER, TSAM_PAPER, Quote, 
 from framewake.report.table_runs import WITHOUT_DUPLICATES, TableRun, comparable_groups, grouped, measures_of
 from framewake.report.text_table import Cells, Column, Table
 from framewake.report.wording import listed, number, signed, with_interval
-from framewake.tasks.classify.results import BALANCED_REMARK
+from framewake.tasks.classify.scores import BALANCED_REMARK
 from framewake.tasks.metrics import metric_title
 
 INTERVALS = "± is half the width of a 95% bootstrap interval."

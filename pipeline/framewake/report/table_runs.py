@@ -1,6 +1,6 @@
 """What tables and the report are made from: runs, and the scores that they hold."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -12,6 +12,7 @@ from framewake.datasets.listing import counted
 from framewake.methods.base import Method
 from framewake.methods.registry import BEST, find_method
 from framewake.methods.training import preference
+from framewake.report.folds import combined_run, seen_from_fold
 from framewake.rounding import one_decimal
 from framewake.store.runs import Run, score_record
 from framewake.tasks import Task, task_named
@@ -137,9 +138,25 @@ def in_table_order(entries: Iterable[TableRun]) -> list[TableRun]:
             outputs = entry.run.record["outputs"]
             twin = first_with.setdefault(outputs, entry.method) if outputs else entry.method
             rows.append(entry if twin == entry.method else replace(entry, remarks=(f"same as {twin}",)))
-        best = featured(group)
-        rows.append(replace(best, is_best=True, remarks=(f"same as {best.method}, chosen {how_chosen(best)}",)))
+        rows.append(replace(best_row(group), is_best=True))
     return rows
+
+
+def best_row(group: Sequence[TableRun]) -> TableRun:
+    """The featured run as it is tested. Under cross-validation, each fold chooses on its own validation files.
+
+    The mean of those figures chooses the featured run. It has seen every file, so it must not choose what is scored.
+    """
+    best = featured(group)
+    peers = [entry for entry in group if entry.backbone == best.backbone]
+    chosen = []
+    for place in range(len(best.run.record.get("folds", ()))):
+        views = {replace(entry, run=seen_from_fold(entry.run, place)): entry for entry in peers}
+        chosen.append(views[featured(views)])
+    if all(entry is best for entry in chosen):
+        return replace(best, remarks=(f"same as {best.method}, chosen {how_chosen(best)}",))
+    remark = f"predict uses {best.method}; the folds chose {', '.join(entry.method for entry in chosen)}"
+    return replace(best, run=combined_run(best.run, [entry.run for entry in chosen], best.manifest), remarks=(remark,))
 
 
 def featured(group: Iterable[TableRun]) -> TableRun:

@@ -14,6 +14,7 @@ from framewake.report.table_layouts import main_tables
 from framewake.report.table_runs import (
     Measure,
     TableRun,
+    best_row,
     by_dataset,
     comparable_groups,
     featured,
@@ -53,9 +54,9 @@ def write_main_tables(entries: Sequence[TableRun], folder: Path) -> None:
 
 
 def write_predictions(entries: Sequence[TableRun], folder: Path) -> None:
-    """Write <dataset>.csv: what the model that `predict` uses says of each test file."""
+    """Write <dataset>.csv: what the model that `predict` uses says of each test file, or each fold's choice."""
     folder.mkdir(parents=True, exist_ok=True)
-    chosen = {folder / f"{dataset}.csv": featured(group) for dataset, group in by_dataset(entries).items()}
+    chosen = {folder / f"{dataset}.csv": best_row(group) for dataset, group in by_dataset(entries).items()}
     for file in set(folder.glob("*.csv")) - set(chosen):
         file.unlink()
     for file, entry in chosen.items():

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from framewake.report.differences import HIGHER, LOWER, WITHIN_NOISE, Difference, difference
-from framewake.report.table_runs import Measure, TableRun, featured, grouped
+from framewake.report.table_runs import Measure, TableRun, best_row, featured, grouped
 from framewake.rounding import one_decimal
 from framewake.tasks.metrics import metric_title
 
@@ -35,13 +35,13 @@ def listed(names: Iterable[str]) -> str:
 
 def headline(group: Sequence[TableRun]) -> list[tuple[Measure, Difference | None, float | None]]:
     """Each main score of the model that `predict` uses, with its gain over the control, and chance."""
-    chosen = featured(group)
+    chosen = best_row(group)
     rivals = {each.method: each for each in group if not each.run.record["left_out"]}
     control = rivals.get(chosen.control) or next(iter(rivals.values()), chosen)
     return [
         (
             each,
-            None if control is chosen else difference(each, control.measure(each.metric)),
+            None if control.method == chosen.method else difference(each, control.measure(each.metric)),
             chosen.results.chance(each.metric),
         )
         for each in chosen.measures

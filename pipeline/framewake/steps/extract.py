@@ -10,6 +10,7 @@ from framewake.datasets.checks import check_manifest
 from framewake.errors import FramewakeError, UnreadableFileError
 from framewake.files import write_json
 from framewake.plan.resolve import ResolvedDataset, check_skipped, saved_dataset, without_skipped
+from framewake.plan.split import awaits_split
 from framewake.plan.stores import (
     MissingRows,
     WantedStore,
@@ -23,6 +24,7 @@ from framewake.plan.stores import (
 from framewake.plan.workspace import Workspace
 from framewake.steps.gpus import claim_gpu
 from framewake.steps.prepare import prepare_store
+from framewake.steps.split import settle_split
 from framewake.store import Skipped, StoreWriter
 from framewake.store.ledger import read_attributes
 from framewake.store.masks import STILL_SIDE, VIDEO_SIDE
@@ -39,6 +41,11 @@ def extract(workspace: Workspace, name: str) -> None:
         _complete(workspace, resolved, lambda content: True, with_texts=True)
         for store in stores:
             _check_skipped(workspace, resolved, store)
+        if awaits_split(workspace, resolved):
+            settle_split(workspace, resolved)
+            _copy_masks(workspace, resolved)
+            if wanted_stores(workspace, resolved) != stores:  # a store of one split alone lacks the files that moved
+                _complete(workspace, resolved, lambda content: True, with_texts=False)
         index = store_index(workspace, resolved)
     write_json(workspace.features(name) / "index.json", index)
 

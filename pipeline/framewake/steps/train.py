@@ -8,6 +8,7 @@ from framewake.console import say
 from framewake.datasets.listing import counted
 from framewake.files import write_json
 from framewake.methods.base import Variant
+from framewake.methods.cross_validation import cross_validated_runs
 from framewake.methods.training import describe_run, evaluate_run, retested, train_runs
 from framewake.plan.resolve import saved_dataset
 from framewake.plan.runs import DatasetBackbone, WantedRun, run_indexes, with_backbones
@@ -42,9 +43,9 @@ def train_missing(pair: DatasetBackbone, runs: list[WantedRun]) -> None:
     def folder(variant: Variant) -> Path:
         return (wanted.get(variant) or pair.run(variant)).folder
 
-    start = time.monotonic()
+    start, train_all = time.monotonic(), cross_validated_runs if pair.data.folds else train_runs
     with claim_gpu(pair.workspace):
-        for variant, result in train_runs(pair.data, list(wanted), folder):
+        for variant, result in train_all(pair.data, list(wanted), folder):
             save(pair, wanted[variant], result)
     names = ", ".join(dict.fromkeys(run.variant.name for run in missing.values()))
     say(f"{pair.resolved.name}: trained {counted(len(missing), 'run')} in {time.monotonic() - start:.1f} s: {names}")

@@ -60,6 +60,9 @@ class RunResult:
     left_out: str = ""  # why there is no model
     refit_bonus: float = 0.0  # points that are added to `validation` when `best` is chosen
     notes: list[str] = field(default_factory=list)  # what fitting had to say
+    folds: list[dict[str, Any]] = field(
+        default_factory=list
+    )  # under cross-validation: each fold's `validation` and bonus
 
 
 def save_run(folder: Path, result: RunResult, about: dict[str, Any]) -> None:
@@ -83,6 +86,7 @@ def save_run(folder: Path, result: RunResult, about: dict[str, Any]) -> None:
         "validation": result.validation,
         "allowance": result.refit_bonus,
         "notes": result.notes,
+        "folds": result.folds,
         "chosen": result.chosen,
         "curves": result.curves,
         "outputs": result.outputs,

@@ -48,6 +48,8 @@ class Task:
 
     control = "baseline"  # the row that a gain is measured from, unless a method names another
     version = 1  # raise it when the same model would get other scores, so that old runs are made again
+    groups_files = False  # whether its splits are drawn file by file, so that related files must be found
+    cross_validates = False  # whether a small dataset's table comes from cross-validation
     progress_unit = "epoch"  # of training curves
     results = Results  # reads a run's saved predictions
 

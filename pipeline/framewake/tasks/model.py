@@ -28,6 +28,8 @@ class Context:
     backbone: Callable[[], "Backbone"]  # loads it, once; it is shared, so copy what you would change
     checkpoint: Path = Path()  # fitting: a folder of its own that outlives an interruption; create it when needed
     members: Mapping[str, Any] = field(default_factory=dict)  # fitting: the models that it builds on
+    cross_validated: bool = False  # fitting: it is one of several fits of a small dataset, and should be cheap
+    earlier: Any = None  # fitting on all labels: this row's model of a fold, whose choices are to be repeated
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any, Self
 
@@ -38,10 +39,12 @@ class SeqHeads(Classifier):
     @classmethod
     def fit_many(cls, fits: Sequence[Fit]) -> Iterator[tuple[Fit, Self]]:
         """Variants that can share their batches do."""
+        asked = {replace(each, settings=_trained_as(each)): each for each in fits}
+        fits = list(asked)
         fullest = max(fits, key=lambda each: each.settings.schedules)
         train, device = fullest.train, fullest.context.device
         alone = [label for label, count in Counter(item.label for item in train.items).items() if count == 1]
-        if alone and any(each.settings.supports for each in fits):
+        if alone and not fullest.context.cross_validated and any(each.settings.supports for each in fits):
             names = alone[0] + (f" and {len(alone) - 1} more" if len(alone) > 1 else "")
             say(f"{train.name}: a class with one training item gets no alignment term: {names}.")
 
@@ -58,7 +61,7 @@ class SeqHeads(Classifier):
                     model = cls(training, fitted.head, fitted.chosen | {"classes": train.classes})
                     model.validation, model.curves = fitted.validation, fitted.curves
                     model.notes = [] if validate else [DEFAULTS_NOTE]
-                    yield from ((each, model) for each in fits if each.settings == training)
+                    yield from ((asked[each], model) for each in fits if each.settings == training)
 
     def predict(self, batch: Batch) -> np.ndarray:
         return np.exp(_log_probabilities(self.head, batch["features"], self._training))
@@ -72,6 +75,18 @@ class SeqHeads(Classifier):
     @classmethod
     def load(cls, settings: Training, saved: Saved, context: Context) -> Self:
         return cls(settings, Head(saved.weights["weight"], saved.weights["bias"], settings.normalize), saved.chosen)
+
+
+def _trained_as(each: Fit) -> Training:
+    """Under cross-validation the folds take the place of the seeds, and batches shrink with the training set."""
+    changes: dict[str, Any] = {}
+    if each.context.cross_validated:
+        changes = {"seeds": 1, "batch_size": min(each.settings.batch_size, max(len(each.train) // 4, 16))}
+    if earlier := each.context.earlier:
+        chosen = earlier.save().chosen
+        changes |= {"learning_rates": (chosen["learning_rate"],), "weight_decays": (chosen["weight_decay"],)}
+    training: Training = each.settings.model_copy(update=changes)
+    return training
 
 
 def _log_probabilities(head: Head, features: np.ndarray, training: Training) -> np.ndarray:
@@ -95,13 +110,21 @@ def _training_set(train: FeatureSet, schedules: int, normalize: bool, feature_sc
     clean = (_clean(batch["features"]) for batch in train.batches(["features"], CHUNK_ROWS))
     scaler = Scaler.fit(clean, normalize=normalize, length=feature_scale)
 
+    def trajectories(rows: range, features: np.ndarray) -> np.ndarray:
+        """`(n, schedules, steps, C)`. An image that the scan held out has no views, and its clean feature stands in."""
+        views = np.tile(features[:, None, None], (1, schedules, shape[0], 1))
+        if len(stored := np.flatnonzero([train.items[row].id in train.stores["trajectories"] for row in rows])):
+            wanted = np.repeat(rows.start + stored, schedules), np.tile(range(schedules), len(stored))
+            views[stored] = train.read("trajectories", *wanted).reshape(-1, *views.shape[1:])
+        return views
+
     def item_rows(rows: range) -> np.ndarray:
         """In the order that TrajectorySampler describes."""
         views = features = train.read("features", rows)
         if not schedules:
             return _clean(features)
         if features.ndim == 2:
-            views = train.read("trajectories", np.repeat(rows, schedules), np.tile(range(schedules), len(rows)))
+            views = trajectories(rows, features)
         joined = [_clean(features)[:, None], views.reshape(len(rows), -1, shape[-1])]
         return np.concatenate(joined, axis=1).reshape(-1, shape[-1])
 

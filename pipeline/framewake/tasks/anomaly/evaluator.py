@@ -90,7 +90,7 @@ class AnomalyEvaluator:
             return [Score(metric, None, seeds, n_test, note=reason) for metric in ("auc", "ap")]
         units = units[:, chosen[self.evidence.video]]
         # Every draw from a single video is that video, which would give an interval of no width.
-        auc, ap = evidence.replicates(units) if n_test > 1 else (None, None)
+        auc, ap = evidence.replicates(units, self.videos.groups[chosen]) if n_test > 1 else (None, None)
         return [
             Score("auc", evidence.auc(units).mean(), seeds, n_test, auc),
             Score("ap", evidence.average_precision(units).mean(), seeds, n_test, ap),
@@ -104,7 +104,7 @@ class AnomalyEvaluator:
         if self.by_frame:
             per_video = map(_detections, self.videos.split(alarms), self.videos.edges, self.videos.truth)
             events, detected, delay = np.stack(list(per_video), axis=-1)
-            late = _ratio("delay_frames", delay, detected, note, "no anomaly raises an alarm")
+            late = self._ratio("delay_frames", delay, detected, note, "no anomaly raises an alarm")
         else:
             note += ", by video"
             events, detected = evidence.anomalous, alarms * evidence.anomalous
@@ -112,10 +112,18 @@ class AnomalyEvaluator:
                 "delay_frames", None, len(alarms), len(events), note="undefined without intervals", headline=False
             )
         return [
-            _ratio("detected", 100 * detected, events, note, "there is no anomaly"),
+            self._ratio("detected", 100 * detected, events, note, "there is no anomaly"),
             *[late] * (not self.videos.are_stills),
-            _ratio("false_alarms", 100 * false, normal, note, "nothing is normal"),
+            self._ratio("false_alarms", 100 * false, normal, note, "nothing is normal"),
         ]
+
+    def _ratio(self, metric: str, numerators: np.ndarray, denominators: np.ndarray, note: str, reason: str) -> Score:
+        """`numerators` is `(seeds, videos)`. `reason` explains a denominator of 0."""
+        seeds, videos = numerators.shape
+        if not denominators.any():
+            return Score(metric, None, seeds, videos, note=f"undefined {note}, as {reason}", headline=False)
+        replicates = ratio_replicates(numerators, denominators, self.videos.groups) if videos > 1 else None
+        return Score(metric, numerators.mean() / denominators.mean(), seeds, videos, replicates, note, headline=False)
 
 
 def ranking_evaluator(videos: Videos) -> AnomalyEvaluator | None:
@@ -137,12 +145,3 @@ def _detections(alarms: np.ndarray, edges: np.ndarray, truth: np.ndarray) -> np.
         inside = alarms[:, start:stop]
         totals += [np.ones(len(alarms), np.int64), inside.any(axis=1), inside.argmax(axis=1)]
     return totals
-
-
-def _ratio(metric: str, numerators: np.ndarray, denominators: np.ndarray, note: str, reason: str) -> Score:
-    """`numerators` is `(seeds, videos)`. `reason` explains a denominator of 0."""
-    seeds, videos = numerators.shape
-    if not denominators.any():
-        return Score(metric, None, seeds, videos, note=f"undefined {note}, as {reason}", headline=False)
-    replicates = ratio_replicates(numerators, denominators) if videos > 1 else None
-    return Score(metric, numerators.mean() / denominators.mean(), seeds, videos, replicates, note, headline=False)

@@ -62,5 +62,5 @@ def pixel_auc(videos: Videos, heat: np.ndarray | None) -> list[Score]:
         return [Score("pixel_auc", None, 1, len(rows), note="undefined, as the masks mark nothing or everything")]
     left_out = len(videos.items) - len(rows)
     note = f"without {left_out} abnormal files that have no mask" if left_out else ""
-    replicates = evidence.replicates(scores)[0] if len(rows) > 1 else None
+    replicates = evidence.replicates(scores, videos.groups[rows])[0] if len(rows) > 1 else None
     return [Score("pixel_auc", float(evidence.auc(scores)[0]), 1, len(rows), replicates, note)]

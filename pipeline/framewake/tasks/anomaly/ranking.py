@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from framewake.intervals import resample_counts, seed_weights
+from framewake.intervals import resample_counts, seed_weights, widened
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,12 @@ class FrameLabelCounts:
         anomalous, normal = (np.log(likelihood.clip(min=1e-12)) for likelihood in (scores, 1 - scores))
         return -(anomalous @ self.anomalous + normal @ self.normal) / (self.anomalous.sum() + self.normal.sum())
 
-    def replicates(self, scores: np.ndarray) -> np.ndarray:
-        """`(seeds, n)` → `(2, REPLICATES)`: AUC and average precision in percent, NaN where a draw has one class."""
-        counts, by_seed = _counts(int(self.video.max()) + 1), []
+    def replicates(self, scores: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
+        """`(seeds, n)` → `(2, REPLICATES)`: AUC and average precision in percent, NaN where a draw has one class.
+
+        `groups` names each video's group.
+        """
+        counts, by_seed = _counts(int(self.video.max()) + 1, None if groups is None else tuple(groups)), []
         anomalous, normal = self.anomalous.astype(np.float64), self.normal.astype(np.float64)
         for values in scores:
             order = np.argsort(-values, kind="stable")  # once: a draw changes the weights and not the order
@@ -59,7 +62,7 @@ class FrameLabelCounts:
             area, precision, hits, misses = sums[:4]
             hits[hits * misses == 0] = np.nan
             by_seed.append([area / (hits * misses), precision / hits])
-        return 100 * np.einsum("smr,rs->mr", by_seed, seed_weights(len(scores)))
+        return 100 * widened(np.einsum("smr,rs->mr", by_seed, seed_weights(len(scores))), groups)
 
     def _weighted(self, scores: np.ndarray, metric: Callable[..., float]) -> float:
         weights = np.concatenate([self.anomalous, self.normal])
@@ -68,9 +71,10 @@ class FrameLabelCounts:
 
 
 @lru_cache(maxsize=4)
-def _counts(videos: int) -> np.ndarray:
+def _counts(videos: int, groups: tuple[str, ...] | None) -> np.ndarray:
     """`(videos, REPLICATES)`, so that the compiled loop runs along the replicates."""
-    return np.stack([counts.astype(np.float32) for counts in resample_counts(videos)], axis=1)
+    draws = resample_counts(videos, None if groups is None else np.array(groups))
+    return np.stack([counts.astype(np.float32) for counts in draws], axis=1)
 
 
 @njit(cache=True, error_model="numpy")

@@ -28,6 +28,7 @@ _VIDEO_PIXELS = 90_000  # of an input; people in a surveillance picture need abo
 class Anomaly(Task):
     """A still is scored as a video of one frame."""
 
+    groups_files = True
     results = AnomalyResults
 
     def sampling(self, dataset: DatasetParams) -> Sampling:

@@ -36,6 +36,7 @@ class Videos:
         self.lengths = np.fromiter(lengths, np.int64)
         items = data.items
         self.abnormal = np.array([item.label != NORMAL for item in items], bool)
+        self.groups = np.array([item.group or item.hash for item in items])  # what an interval resamples
         # Abnormal videos that do not say when; a single one leaves the split without frame labels.
         self.untimed = [item for item in items if item.label != NORMAL and not item.intervals]
 

@@ -6,12 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from framewake.intervals import ratio_replicates
 from framewake.store.runs import Score
+from framewake.tasks.classify.scores import accuracies
 from framewake.tasks.mistakes import saved_arrays
 from framewake.tasks.results import Results, Row
-
-BALANCED_REMARK = "balanced accuracy"  # how the note on uneven classes starts
 
 
 class ClassResults(Results):
@@ -46,12 +44,8 @@ class ClassResults(Results):
         tested, label, predicted = arrays
         if not (kept := np.array([path not in ids for path in tested])).any():
             return [Score("accuracy", None, len(predicted), 0, note="no test file is left")]
-        subset_of = {item.id: item.subset for item in self.manifest.items}
-        subsets, right = np.array([subset_of[path] for path in tested[kept]]), (predicted == label)[:, kept]
-        members = subsets == np.unique(subsets)[:, None]  # the score is the mean of the subsets'
-        value = np.mean([right[:, member].mean() for member in members])
-        replicates = ratio_replicates(right & members[:, None], members[:, None]).mean(axis=0)
-        return [Score("accuracy", 100 * float(value), len(right), right.shape[1], 100 * replicates)]
+        by_id = {item.id: item for item in self.manifest.items}
+        return accuracies((predicted == label)[:, kept], [by_id[path] for path in tested[kept]])[:1]
 
     @cached_property
     def _trained(self) -> list[str]:
@@ -59,4 +53,6 @@ class ClassResults(Results):
 
     @cached_property
     def _tested(self) -> Counter[str]:
+        if self.run.record.get("folds"):
+            return Counter(str(row["label"]) for row in self.rows())
         return Counter(item.label for item in self.manifest.items if item.split == "test")

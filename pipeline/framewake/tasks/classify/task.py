@@ -27,6 +27,8 @@ from framewake.tasks.recordings import MOST_CLIPS, ClipProfile, interval_answere
 class Classify(Task):
     """Each subset of a manifest gets a classifier of its own."""
 
+    version = 2
+    groups_files = cross_validates = True
     results = ClassResults
 
     def check(self, dataset: DatasetParams, manifest: Manifest) -> None:
@@ -131,5 +133,7 @@ def _profile(train: FeatureSet) -> ClipProfile:
 
 def _within(fit: Fit, subset: str) -> Fit:
     members = {name: model.by_subset[subset].classifier for name, model in fit.context.members.items()}
-    context = replace(fit.context, members=members, checkpoint=fit.context.checkpoint / subset.encode().hex())
+    earlier = fit.context.earlier and fit.context.earlier.by_subset[subset].classifier
+    checkpoint = fit.context.checkpoint / subset.encode().hex()
+    context = replace(fit.context, members=members, earlier=earlier, checkpoint=checkpoint)
     return Fit(fit.settings, of_subset(fit.train, subset), of_subset(fit.val, subset), context)

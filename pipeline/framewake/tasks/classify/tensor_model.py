@@ -11,7 +11,7 @@ from torch import Tensor
 from framewake.store import Batch, FeatureSet
 from framewake.store.runs import Saved
 from framewake.tasks.classify.model import Classifier
-from framewake.tasks.model import Context
+from framewake.tasks.model import Context, Fit
 
 Tensors = Mapping[str, Tensor]
 
@@ -34,6 +34,12 @@ class TensorClassifier(Classifier):
     @abstractmethod
     def refit(self, data: FeatureSet) -> Self:
         """The model that the same choices give on these items."""
+
+    @classmethod
+    def fit_many(cls, fits: Sequence[Fit]) -> Iterator[tuple[Fit, Self]]:
+        for fit in fits:
+            earlier = fit.context.earlier
+            yield fit, earlier.refit(fit.train) if earlier else cls.fit(fit.settings, fit.train, fit.val, fit.context)
 
     def forward(self, batch: Tensors) -> Tensor:
         return self.logits(batch).softmax(dim=-1)

@@ -1,0 +1,144 @@
+"""The end of the extract step: find related files, and draw the final split so that they stay together."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from framewake.console import say, warn
+from framewake.datasets import SPLITS, Item, Manifest, Split
+from framewake.datasets.checks import check_manifest
+from framewake.datasets.draw import draw_folds, draw_splits, drawn_splits
+from framewake.datasets.listing import Entry, counted, examples
+from framewake.datasets.scan import capped
+from framewake.errors import FramewakeError
+from framewake.methods.cross_validation import FOLDS
+from framewake.params import DatasetParams
+from framewake.plan.resolve import ResolvedDataset
+from framewake.plan.runs import with_backbones
+from framewake.plan.split import FinalSplit, last_split, split_key
+from framewake.plan.workspace import Workspace
+from framewake.tasks import task_of
+
+LEAST_TEST_FILES = 300  # a drawn test split with fewer gives way to cross-validation
+
+
+def settle_split(workspace: Workspace, resolved: ResolvedDataset) -> None:
+    pair = with_backbones(workspace, resolved)[0]
+    pooled = pair.pooled()
+    labelled = sorted((item for item in pooled.items if item.split in SPLITS), key=lambda i: (i.hash, i.label, i.split))
+    vectors, memory = replace(pooled, items=labelled).vectors(), last_split(workspace, resolved.name).drawn
+    final = draw_final_split(replace(pair.manifest, items=tuple(labelled)), vectors, resolved.dataset, memory)
+    for note in final.notes:
+        say(f"{resolved.name}: {note}")
+    for warning in final.warnings:
+        warn(f"{resolved.name}: {warning}")
+    replace(final, key=split_key(resolved)).save(workspace, resolved.name)
+
+
+def draw_final_split(
+    manifest: Manifest, vectors: np.ndarray, dataset: DatasetParams, memory: dict[str, Split]
+) -> FinalSplit:
+    """`vectors` `(n, C)` are those of the scan's labelled items. `memory` is the last final split's `drawn`."""
+    items, ours, final = manifest.items, drawn_splits(manifest, dataset), FinalSplit()
+    if any(getattr(dataset.split, split) for split in ours) or "test" in ours:
+        # A test split that the data gives has no say in how the other files are drawn.
+        rows = [row for row, item in enumerate(items) if item.split != "test" or "test" in ours]
+        final = _redrawn(manifest, _found([items[row] for row in rows], vectors[rows]), dataset, ours, memory)
+    if "test" not in ours:
+        found = _found(items, vectors)
+        sources = {item.id: found.get(item.id) or item.group for item in items}
+        seen = {sources[item.id] for item in items if item.split != "test"} - {""}
+        tested = [item.id for item in items if item.split == "test"]
+        groups = final.groups | {name: found[name] for name in tested if name in found}
+        return replace(final, groups=groups, leaked=sorted(name for name in tested if sources[name] in seen))
+    is_small = sum(item.split == "test" for item in items) < LEAST_TEST_FILES and not dataset.max_per_class
+    if not task_of(dataset).cross_validates:
+        return final
+    placed = final.applied_to(manifest).items
+    if is_small or not dataset.split.test:
+        final = _with_folds(final, placed, dataset, ours)
+    tested = {item.label for item in placed if (final.folds.get(item.id) if final.folds else item.split == "test")}
+    if untested := {item.label for item in placed if item.group} - tested:
+        warning = (
+            f"The scores say nothing of {counted(len(untested), 'class')} whose files are all related, as frames of "
+            f"one recording are: {examples(untested)}. Add files from other recordings, or give a `group` column."
+        )
+        return replace(final, warnings=[*final.warnings, warning])
+    return final
+
+
+def _found(items: Sequence[Item], vectors: np.ndarray) -> dict[str, str]:
+    """Id → group, for the related items that the data gives no group. One that is related to a given group joins it."""
+    from framewake.audit.related import related_groups
+
+    if all(item.group for item in items):
+        return {}
+    labels = [f"{item.subset}/{item.label}" for item in items]
+    firsts = related_groups(vectors, labels, [item.id for item in items]).tolist()
+    names = {first: f"related-{items[first].hash[:12]}" for first, size in Counter(firsts).items() if size > 1}
+    names |= {first: item.group for first, item in zip(firsts, items, strict=True) if item.group}
+    return {
+        item.id: names[first] for first, item in zip(firsts, items, strict=True) if first in names and not item.group
+    }
+
+
+def _redrawn(
+    manifest: Manifest, groups: dict[str, str], dataset: DatasetParams, ours: list[Split], memory: dict[str, Split]
+) -> FinalSplit:
+    """A file stays where the last final split or else the scan put it, unless that parts it from its group."""
+    if not groups:
+        return FinalSplit()
+    entries = [
+        Entry(
+            i.id,
+            i.label,
+            "train" if i.split in ours else i.split,
+            groups.get(i.id, i.group),
+            subset=i.subset,
+            hash=i.hash,
+        )
+        for i in manifest.items
+    ]
+    proposed = {item.hash: item.split for item in manifest.items if item.split in ("train", *ours)}
+    drawn, _ = draw_splits(entries, dataset, replace(manifest, drawn=memory), proposed)
+    # A group of several classes can hold all that one of them has to learn from.
+    trained = {(entry.subset, entry.label) for entry in entries if entry.split == "train"}
+    needed = {entry.group or entry.hash for entry in entries if (entry.subset, entry.label) not in trained}
+    for entry in entries if task_of(dataset).cross_validates else ():
+        entry.split = "train" if entry.split in ours and (entry.group or entry.hash) in needed else entry.split
+    splits = {entry.id: entry.split for entry in capped(entries, dataset.class_limits)}
+    moved = {item.id: splits.get(item.id) for item in manifest.items if splits.get(item.id) != item.split}
+    sizes = Counter(splits.values())
+    note = (
+        f"Found {counted(len(set(groups.values())), 'group')} of related files, such as frames of one recording or "
+        f"copies, with {counted(len(groups), 'file')} in all. Each group stays in one split: "
+        f"{', '.join(f'{sizes[split]:,} {split}' for split in SPLITS)}. A `group` column overrides this."
+    )
+    final = FinalSplit(moved=moved, groups=groups, notes=[note], drawn=drawn)
+    try:
+        check_manifest("", final.applied_to(manifest), dataset)
+    except FramewakeError:
+        warning = (
+            "The files look like so few recordings that none can be held out, so the split parts related files and the "
+            "scores will be too high. Add files from other recordings, or give a `group` column."
+        )
+        return FinalSplit(warnings=[warning])
+    return final
+
+
+def _with_folds(final: FinalSplit, items: Sequence[Item], dataset: DatasetParams, ours: list[Split]) -> FinalSplit:
+    """A validation split that the data gives is not tested, and nor are the files of its groups."""
+    fixed = {item.group or item.hash for item in items if item.split not in ("train", *ours)}
+    tested = [item for item in items if item.split in ("train", *ours)]
+    folds = {
+        item.id: 0 if (item.group or item.hash) in fixed else fold
+        for item, fold in zip(tested, draw_folds(tested, FOLDS, dataset.split.seed), strict=True)
+    }
+    count = sum(map(bool, folds.values()))
+    note = (
+        f"The table comes from cross-validation, which tests {counted(count, 'file')}. The model that predicts is then "
+        "fitted on all labels."
+    )
+    return replace(final, folds=folds, notes=[*final.notes, note])

@@ -1,0 +1,48 @@
+"""The accuracy of a classifier's saved answers, with its interval."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from framewake.datasets import Item
+from framewake.intervals import class_mean_replicates, mean_replicates, ratio_replicates
+from framewake.rounding import one_decimal
+from framewake.store.runs import Score
+
+BALANCED_REMARK = "balanced accuracy"  # how the note on uneven classes starts
+_UNEVEN = 3  # the ratio of class sizes from which the table's note gives the balanced accuracy
+
+
+def scores(
+    answers: Mapping[str, np.ndarray], items: Sequence[Item], notes: Sequence[str], *, is_weighted: bool
+) -> list[Score]:
+    """Of the arrays `id`, `label` and `predicted`. `items` give those ids' subsets and groups."""
+    by_id = {item.id: item for item in items}
+    tested, right = [by_id[name] for name in answers["id"]], answers["predicted"] == answers["label"]
+    groups = np.array([item.group or item.hash for item in tested])
+    _, labels, sizes = np.unique(answers["label"], return_inverse=True, return_counts=True)
+    balanced = 100 * float((np.bincount(labels, right.mean(axis=0)) / sizes).mean())
+    if sizes.max() >= _UNEVEN * sizes.min() and not is_weighted:
+        notes = [*notes, f"{BALANCED_REMARK} {one_decimal(balanced)}"]
+    replicates = 100 * class_mean_replicates(right, labels, groups)
+    return [
+        *accuracies(right, tested, notes),
+        Score("balanced_accuracy", balanced, len(right), len(labels), replicates, headline=is_weighted),
+    ]
+
+
+def accuracies(right: np.ndarray, tested: Sequence[Item], notes: Sequence[str] = ()) -> list[Score]:
+    """Of `right` `(seeds, n)`. With several subsets, their mean comes first and then each one's."""
+    seeds, n_test = right.shape
+    groups, subsets = np.array([item.group or item.hash for item in tested]), sorted({item.subset for item in tested})
+    if len(subsets) == 1:
+        replicates = 100 * mean_replicates(right, groups)
+        return [Score("accuracy", 100 * right.mean(), seeds, n_test, replicates, "; ".join(notes))]
+    members = np.array([[item.subset == subset for item in tested] for subset in subsets])
+    values = [100 * right[:, member].mean() for member in members]
+    replicates = 100 * ratio_replicates(right & members[:, None], members[:, None], groups)
+    note = "; ".join([f"the mean of {len(members)} subsets, each with a head of its own", *notes])
+    return [Score("accuracy", float(np.mean(values)), seeds, n_test, replicates.mean(axis=0), note)] + [
+        Score("accuracy", value, seeds, int(member.sum()), drawn, part=f"subset:{subset}", headline=False)
+        for subset, member, value, drawn in zip(subsets, members, values, replicates, strict=True)
+    ]
