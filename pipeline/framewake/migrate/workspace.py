@@ -93,8 +93,9 @@ def _stale_contents(workspace: "Workspace", name: str, manifest: Manifest, input
         return set()
     from framewake.migrate.readings import read_differently
 
-    timeout = workspace.params.extract.decode_timeout
-    if stale := read_differently(present, release, stills=manifest.medium == "image", timeout=timeout):
+    timeout, entry = workspace.params.extract.decode_timeout, workspace.params.datasets.get(name)
+    stills, has_range = manifest.medium == "image", bool(entry and entry.value_range)
+    if stale := read_differently(present, release, stills=stills, timeout=timeout, has_range=has_range):
         say(f"{name}: {len(stale):,} files are now read differently, and the next run encodes them again.")
     return stale
 

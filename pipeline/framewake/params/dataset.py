@@ -73,9 +73,11 @@ class DatasetParams(SharedSections):
     that moves. By default `whole`, or `centre` where `resize` is set."""
     resize: int | None = Field(default=None, ge=8, le=4096)
     """The short side before the centre crop to `size`. By default it keeps the backbone's own ratio."""
-    value_range: tuple[FiniteFloat, FiniteFloat] | None = None
-    """The values of black and white in files of more than 8 bits, such as `[7000, 9000]`. By default each file's own
-    values decide, so that thermal pictures do not share a scale."""
+    value_range: (
+        tuple[FiniteFloat, FiniteFloat] | tuple[FiniteFloat, FiniteFloat, Literal["integers", "floats"]] | None
+    ) = None
+    """The values of black and white in files of more than 8 bits, such as `[7000, 9000]`. By default the scan finds one
+    range for the dataset's `integers` or `floats`, whichever more files hold, and names that type as a third value."""
     int8: bool = False
     """Encode with int8 matrix multiplication, which speeds up a ViT on a CPU. It overrides `extract.precision`."""
     methods: tuple[str, ...] | None = None

@@ -9,6 +9,7 @@ from framewake.datasets import SPLITS, UNLABELLED, Item
 from framewake.errors import FramewakeError
 from framewake.plan.resolve import ResolvedDataset
 from framewake.plan.split import final_manifest
+from framewake.plan.value_ranges import other_ranges
 from framewake.plan.workspace import Workspace
 from framewake.recipe import FeatureRequest, Recipe
 from framewake.store import Job, text_key
@@ -127,7 +128,7 @@ def missing_rows(
     coverage, root = Coverage(sound + restorable), workspace.root / resolved.manifest.root
     _list_work(missing, coverage, resolved, root, is_mine)
     if missing.jobs or missing.texts:
-        missing.reused = _reusable(workspace, missing, coverage)
+        missing.reused = _reusable(workspace, resolved, missing, coverage)
     if missing.reused:
         _list_work(missing, coverage, resolved, root, is_mine)
     return missing
@@ -157,16 +158,24 @@ def _list_work(
                 missing.rows.update(job_rows(store.recipe, job))
 
 
-def _reusable(workspace: Workspace, missing: MissingRows, coverage: Coverage) -> list[ReusedRows]:
-    """Look in the stores of this recipe that other datasets have, or had under an earlier name."""
+def _reusable(
+    workspace: Workspace, resolved: ResolvedDataset, missing: MissingRows, coverage: Coverage
+) -> list[ReusedRows]:
+    """Look in the stores of this recipe that other datasets have, or had under an earlier name.
+
+    The dataset's own stores under another `value_range` give the rows of the files that read the same.
+    """
     store, found = missing.store, list[ReusedRows]()
-    others = [path for path in sorted(workspace.features("").glob(f"*/{store.path.name}")) if path != store.path]
+    paths = [path for path in sorted(workspace.features("").glob(f"*/{store.path.name}")) if path != store.path]
+    others: list[tuple[Path, Recipe, Callable[[str], bool]]] = [(path, store.recipe, bool) for path in paths]
+    others += other_ranges(workspace, resolved.name, resolved.manifest, store.recipe)
     wanted = {place for job in missing.jobs for place in job_keys(store.recipe, job)} if others else set()
     wanted |= {("texts", store.ids[text]) for text in missing.texts}
-    for path in others:
+    for path, recipe, is_same in others:
+        same = {(table, key) for table, key in wanted if is_same(key.partition("/")[0])}
         with workspace.shard_hashes(path) as hashes:
             precision = "auto" if store.recipe.is_text else workspace.params.extract.precision
-            found += find_reusable(Ledger(path, store.recipe), wanted, coverage, hashes, precision)
+            found += find_reusable(Ledger(path, recipe), same, coverage, hashes, precision)
     return found
 
 
