@@ -12,6 +12,7 @@ from framewake.recipe import Recipe, Texts
 _SMALLEST_CROP = 0.75  # of the largest that fits
 _MOTION_ZOOM = 2  # the most that a motion crop enlarges a frame
 _MOTION_CELL, _MOTION_NOISE, _MOTION_TAIL = 4, 12, 0.02  # pixels; grey levels; the share of motion cut at each side
+_FOCUS_SHARES = (1 / 3, 1, 1 / 3)  # the scale before, within and after the moving part
 
 Shape = tuple[int, int]  # height, width
 
@@ -22,7 +23,7 @@ def decoded_size(recipe: Recipe) -> tuple[int, Shape | None]:
     assert not isinstance(recipe.sampling, Texts)
     if recipe.sampling.crop == "whole":
         return max(info.shape), info.shape
-    if recipe.sampling.crop == "motion":
+    if recipe.sampling.crop in ("motion", "focus"):
         return _MOTION_ZOOM * max(info.shape), None
     return round(info.resize * max(info.shape) / info.size), None
 
@@ -32,6 +33,8 @@ def framed(pixels: np.ndarray, recipe: Recipe) -> Tensor:
     info = recipe.backbone
     if getattr(recipe.sampling, "crop", None) == "motion":
         return functional.interpolate(moving_part(pixels, info.shape), info.shape, mode="bicubic", antialias=True)
+    if getattr(recipe.sampling, "crop", None) == "focus":
+        return focused(pixels, info.shape, info.shape)
     if pixels.shape[1:3] == info.shape or info.width is None:
         return centre_crop(pixels, info.shape)
     # How far an oblong fits depends on the picture's proportions, which the decoder was not told.
@@ -42,29 +45,56 @@ def framed(pixels: np.ndarray, recipe: Recipe) -> Tensor:
 
 def view_source(pixels: np.ndarray, recipe: Recipe) -> Tensor:
     """What a clip's extra views are cut from, (F, 3, h, w) uint8."""
-    follows_motion = getattr(recipe.sampling, "crop", None) == "motion"
-    return moving_part(pixels, recipe.backbone.shape) if follows_motion else channels_first(pixels)
+    crop, shape = getattr(recipe.sampling, "crop", None), recipe.backbone.shape
+    if crop == "focus":
+        return focused(pixels, shape, (_MOTION_ZOOM * shape[0], _MOTION_ZOOM * shape[1]))
+    return moving_part(pixels, shape) if crop == "motion" else channels_first(pixels)
+
+
+def focused(pixels: np.ndarray, shape: Shape, size: Shape) -> Tensor:
+    """(F, H, W, 3) uint8 to (F, 3, *size): the whole frames, with more room for the part that moves."""
+    frames = channels_first(pixels)
+    for axis, (start, length) in enumerate(_moving_box(frames, shape), start=2):
+        parts = frames.split([start, length, frames.shape[axis] - start - length], dim=axis)
+        room = np.cumsum([0, *(part.shape[axis] * share for part, share in zip(parts, _FOCUS_SHARES, strict=True))])
+        lengths = np.diff(np.round(size[axis - 2] * room / room[-1])).astype(int).tolist()
+        resized = (
+            functional.interpolate(
+                part, (n, part.shape[3]) if axis == 2 else (part.shape[2], n), mode="bicubic", antialias=True
+            )
+            for part, n in zip(parts, lengths, strict=True)
+            if n
+        )
+        frames = torch.cat(list(resized), dim=axis)
+    return frames
 
 
 def moving_part(pixels: np.ndarray, shape: Shape) -> Tensor:
-    """(F, H, W, 3) uint8 to the (F, 3, h, w) that holds a clip's motion, in the proportions of `shape` where it can.
+    """(F, H, W, 3) uint8 to the (F, 3, h, w) that holds a clip's motion."""
+    frames = channels_first(pixels)
+    rows, columns = _moving_box(frames, shape)
+    return frames.narrow(2, *rows).narrow(3, *columns)
+
+
+def _moving_box(frames: Tensor, shape: Shape) -> list[tuple[int, int]]:
+    """The start and length of the rows and of the columns that move, in the proportions of `shape` where they can be.
 
     One box serves all frames, so that a patch keeps its place. A still clip, or a moving camera, gives the whole frame.
     """
-    frames = channels_first(pixels)
     cells = functional.avg_pool2d(frames.float(), _MOTION_CELL, ceil_mode=True)
     change = (cells - cells.median(dim=0).values).abs().amax(dim=1)
     if not (moving := (change > _MOTION_NOISE).sum(dim=0)).any():
-        return frames
+        return [(0, whole) for whole in frames.shape[2:]]
     spans = []
     for profile in (moving.sum(dim=1), moving.sum(dim=0)):
         shares = (profile.cumsum(0) / profile.sum()).numpy()
         spans.append(_MOTION_CELL * (np.searchsorted(shares, (_MOTION_TAIL, 1 - _MOTION_TAIL)) + np.array([-1, 2])))
     scale = max(1.0, *((stop - start) / side for (start, stop), side in zip(spans, shape, strict=True)))
-    for axis, (span, side) in enumerate(zip(spans, shape, strict=True), start=2):
-        length = min(round(scale * side), frames.shape[axis])
-        frames = frames.narrow(axis, int(np.clip((span.sum() - length) // 2, 0, frames.shape[axis] - length)), length)
-    return frames
+    box = []
+    for span, side, whole in zip(spans, shape, frames.shape[2:], strict=True):
+        length = min(round(scale * side), whole)
+        box.append((int(np.clip((span.sum() - length) // 2, 0, whole - length)), length))
+    return box
 
 
 def channels_first(pixels: np.ndarray) -> Tensor:
