@@ -25,6 +25,7 @@ _SMALL_GROUP, _SMALL_SHARE = 8, 0.2  # a group is large where it exceeds both th
 # Where few files have a suspiciously close classmate, only the clearest links are taken. Where most have one, the data
 # is made of recordings or bursts, and weaker links are likely to be real too.
 _SUSPICIOUS_SHARES, _QUANTILES = (0.2, 0.5, 1.0), (0.99, 0.9, 0.6)
+_SHRINKAGE = 2.0  # of the whitening, in mean variances
 _LEAST_COSINE = 0.25  # a handful of strangers can put the limit lower by chance
 _SAMPLED = 1000  # files from which the limit is measured
 _ROUNDS = 3
@@ -46,7 +47,7 @@ def related_groups(vectors: np.ndarray, labels: Sequence[str] | np.ndarray, path
         residuals[rows] -= units[rows].mean(axis=0)
     spreads = np.einsum("nc,nc->n", residuals, residuals) * (sizes / np.maximum(sizes - 1, 1))[classes]
     usual = 2 * float(np.median(spreads[sizes[classes] > 1]))
-    residuals = unit_length(residuals)
+    residuals = _whitened(unit_length(residuals))
     limit = _least_likeness(units, residuals, classes, _COPY * usual)
 
     groups, rows = _Groups(units, np.maximum(_SMALL_SHARE * sizes[classes], _SMALL_GROUP), usual), np.arange(len(units))
@@ -68,6 +69,13 @@ def related_groups(vectors: np.ndarray, labels: Sequence[str] | np.ndarray, path
     if len(paths):
         groups.join(_confirmed_by_features(paths, groups.numbers(), units, classes, spreads))
     return groups.numbers()
+
+
+def _whitened(residuals: np.ndarray) -> np.ndarray:
+    """Damps the directions along which many files vary, such as the viewpoint: sharing those says little."""
+    variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
+    scales = np.sqrt(variances.clip(min=0) + _SHRINKAGE * max(variances.mean(), 1e-12))
+    return unit_length(residuals @ (axes / scales).astype(np.float32))
 
 
 def _least_likeness(units: np.ndarray, residuals: np.ndarray, classes: np.ndarray, copy: float) -> float:
