@@ -14,6 +14,7 @@ from framewake.methods.base import Variant
 from framewake.methods.registry import experiments
 from framewake.methods.training import TrainingData, backbone_loader
 from framewake.plan.resolve import IMPORTED, ResolvedDataset, without_skipped
+from framewake.plan.split import FinalSplit, final_split
 from framewake.plan.stores import backbone_stores
 from framewake.plan.workspace import MAIN, Workspace
 from framewake.recipe import KEY_LENGTH, FeatureRequest, Recipe
@@ -51,10 +52,15 @@ class DatasetBackbone:
         self._opened: dict[Recipe, FeatureStore] = {}
 
     @cached_property
+    def split(self) -> FinalSplit:
+        return final_split(self.workspace, self.resolved)
+
+    @cached_property
     def manifest(self) -> Manifest:
-        """The scan's manifest, less the files that extraction could not read."""
+        """The scan's manifest in its final split, less the files that extraction could not read."""
         reasons = (read_attributes(store.path / "skipped") for store in self.stores.values())
-        return without_skipped(self.resolved.manifest, {key: why for some in reasons for key, why in some.items()})
+        manifest = self.split.applied_to(self.resolved.manifest)
+        return without_skipped(manifest, {key: why for some in reasons for key, why in some.items()})
 
     def holds(self, need: FeatureRequest) -> bool:
         store = self.stores.get(need.recipe)
@@ -80,11 +86,19 @@ class DatasetBackbone:
             device,
             resolved.descriptions,
             workspace.masks(resolved.name),
+            self.split.folds,
         )
 
     def pooled(self) -> FeatureSet:
         """Every item, with the need `features`."""
         return self.data.features({"features": self.setup.pooled})
+
+    @cached_property
+    def _data_hash(self) -> str:
+        """The scan's split counts too where files have moved, as it says which of them have views."""
+        if not (self.split.moved or self.split.folds):
+            return self.manifest.items_hash
+        return hash_value([self.manifest.items_hash, self.split.key, self.split.folds])
 
     def depends_on(self, variant: Variant) -> dict[str, object]:
         """What a run depends on besides its settings, in parts, so that `plan` can name the one that changed."""
@@ -94,7 +108,7 @@ class DatasetBackbone:
             parts["descriptions"] = hash_value(self.resolved.descriptions)
         return parts | {
             "views": max((need.views for need in needs.values()), default=0),
-            "files, labels or splits": self.manifest.items_hash,
+            "files, labels or splits": self._data_hash,
             "protocol": task.protocol(self.resolved.dataset),
             "members": [self.run(member).folder.name for member in variant.members],
             "version": [variant.method.version, task.version, FORMAT_VERSION],

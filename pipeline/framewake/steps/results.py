@@ -35,7 +35,7 @@ def table(workspace: Workspace) -> None:
     if receipt.is_current():
         return
     from framewake.report.caveats import caveats
-    from framewake.report.table_runs import by_dataset, featured
+    from framewake.report.table_runs import best_row, by_dataset
     from framewake.report.tables import write_main_tables, write_predictions
 
     entries = _entries(pairs, _audits(pairs))
@@ -43,7 +43,7 @@ def table(workspace: Workspace) -> None:
     write_main_tables(entries, workspace.results)
     receipt.save()
     for name, group in by_dataset(entries).items():
-        for caveat in caveats(featured(group)):
+        for caveat in caveats(best_row(group)):
             warn(f"{name}: {caveat}")
     say(f"Wrote {STEPS['table'].index}")
 
@@ -96,8 +96,10 @@ def _audits(pairs: list[DatasetBackbone]) -> dict[str, Audit]:
 
 
 def _entries(pairs: list[DatasetBackbone], audits: dict[str, Audit]) -> "list[TableRun]":
-    entries = [entry(pair, run) for pair in pairs for run in pair.runs()]
-    return [
-        replace(each, position=n, leaked=audits[each.dataset].leaked if each.dataset in audits else frozenset())
-        for n, each in enumerate(entries)
-    ]
+    def leaked(pair: DatasetBackbone) -> frozenset[str]:
+        """The test files that have a near-duplicate or a related file in another split. Folds keep those together."""
+        audit = None if pair.split.folds else audits.get(pair.resolved.name)
+        return frozenset(pair.split.leaked).union(audit.leaked if audit else ())
+
+    entries = [replace(entry(pair, run), leaked=leaked(pair)) for pair in pairs for run in pair.runs()]
+    return [replace(each, position=n) for n, each in enumerate(entries)]
