@@ -6,6 +6,7 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import redirect_stderr
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -43,7 +44,8 @@ def prepare(work: Path, data: Path | None) -> None:
         raise FramewakeError(f"{work} holds other work, which would be overwritten. Give another folder: WORK=DIR")
     if not params.exists():
         write_text(params, SETTINGS.read_text("utf-8"))
-    init_workspace(work, "empty")
+    with redirect_stderr(io.StringIO()):  # its advice is for a workspace with no datasets
+        init_workspace(work, "empty")
     if data or not media.is_symlink():  # a second call without DATA continues with the data of the first
         media.unlink(missing_ok=True)
         media.symlink_to(data.resolve() if data else download.FOLDER)
@@ -93,7 +95,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="the folder of the datasets")
     parser.add_argument("--cores", default="all")
     arguments = parser.parse_args()
-    work = arguments.work.expanduser().absolute()
+    work = arguments.work.expanduser().resolve()
     try:
         prepare(work, arguments.data and arguments.data.expanduser())
         for target in TARGETS:
