@@ -1,11 +1,13 @@
 """No code compares a value with a task's or a method's name, except where that task or method lives."""
 
 import ast
+import re
 from pathlib import Path
 from typing import get_args
 
 import framewake
-from framewake.methods.registry import all_methods
+from framewake.methods.papers import papers
+from framewake.methods.registry import all_methods, experiments
 from framewake.params import Task
 
 PACKAGE = Path(framewake.__file__).parent
@@ -39,6 +41,39 @@ def found(subjects):
 def test_the_search_finds_each_kind_of_switch():
     source = "a = d.task == 'a'\nb = r['task'] in ('b',)\nc = {'c': 1}[task]\nmatch task:\n  case 'd': pass\nx == 'e'"
     assert set(switches(source, ["task"])) == set("abcd")
+
+
+def words(source):
+    """The names and texts in some code, without its docstrings."""
+    nodes = list(ast.walk(ast.parse(source)))
+    docstrings = {
+        id(node.value) for node in nodes if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    }
+    for node in nodes:
+        if id(node) not in docstrings:
+            values = (getattr(node, field, None) for field in ("id", "attr", "name", "module", "value"))
+            yield from (value for value in values if isinstance(value, str))
+
+
+def names_of_papers(source):
+    """Each word that holds a paper's name, and each constant or text that is an experiment's name."""
+    paper = re.compile(rf"(?<![a-z])({'|'.join(each.name for each in papers())})(?![a-z])", re.IGNORECASE)
+    texts = {node.value for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Constant)}
+    constants = {word.lower().strip("_") for word in words(source) if word.isupper()}
+    return set(filter(paper.search, words(source))) | (experiments().keys() & (texts | constants))
+
+
+def test_the_search_finds_each_way_to_name_a_paper():
+    source = """"As in SEQ."\nREVERSAL = 1\nx = {"ablation": SEQ_PAPER}\nd.tsam\nf("seq_table1", sequence)"""
+    assert names_of_papers(source) == {"reversal", "ablation", "SEQ_PAPER", "tsam", "seq_table1"}
+
+
+def test_the_core_names_no_paper_and_no_experiment():
+    files = (file for layer in ("report", "plan", "steps", "api", "cli") for file in (PACKAGE / layer).rglob("*.py"))
+    named = {
+        (file.relative_to(PACKAGE).as_posix(), name) for file in files for name in names_of_papers(file.read_text())
+    }
+    assert named == set()
 
 
 def test_only_tasks_and_datasets_branch_on_a_task():

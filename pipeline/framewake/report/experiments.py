@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from framewake.methods.registry import experiments
 from framewake.report import table_layouts
 from framewake.report.differences import Difference, difference, reversal_change
 from framewake.report.published import quoted_notes
@@ -11,8 +12,6 @@ from framewake.report.wording import signed, with_interval
 from framewake.tasks.metrics import metric_title
 
 MAIN_RUNS = "main"  # the main table's runs are in runs/main/<dataset>/
-REVERSAL = "reversal"  # this experiment sets each run against itself, not against another
-_PUBLISHED = {"ablation": ("seq_ablation", "accuracy"), "components": ("tsam_table2", "1shot")}
 
 
 def tag_names(entries: Sequence[TableRun]) -> list[str]:
@@ -43,7 +42,7 @@ def compared(name: str, group: Sequence[TableRun]) -> Iterator[tuple[Measure, Di
     """The scores that an experiment reports for one dataset and backbone, each with its difference if it has one."""
     reference = _reference(group)
     for measure in measures_of(group):
-        if name == REVERSAL:
+        if experiments()[name].against_itself:
             yield measure, reversal_change(measure)
         elif not measure.part:
             against = None if _is_same_run(measure.entry, reference) else reference.measure(measure.metric)
@@ -52,7 +51,7 @@ def compared(name: str, group: Sequence[TableRun]) -> Iterator[tuple[Measure, Di
 
 def experiment_table(name: str, group: Sequence[TableRun]) -> Table:
     """The variants of one dataset and backbone."""
-    if name == REVERSAL and (table := table_layouts.reversal_table(group)):
+    if experiments()[name].against_itself and (table := table_layouts.reversal_table(group)):
         return table
     tags, metrics, reference = tag_names(group), table_layouts.headline_metrics(group), _reference(group)
     columns = [Column(_title(heading), numeric=False) for heading in ("method", *tags)]
@@ -66,7 +65,5 @@ def experiment_table(name: str, group: Sequence[TableRun]) -> Table:
         rows.append(row)
     notes = [table_layouts.INTERVALS, table_layouts.PAIRED]
     notes += table_layouts.data_notes(group) + table_layouts.score_notes(group, metrics)
-    if name in _PUBLISHED:
-        published, metric = _PUBLISHED[name]
-        notes += quoted_notes(published, reference.manifest.benchmark, metric)
+    notes += quoted_notes(name, reference.manifest.benchmark)
     return Table(f"{_title(name)} (%)", columns, [rows], notes, table_layouts.subject_of(reference))

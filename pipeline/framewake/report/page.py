@@ -14,6 +14,7 @@ from framewake.audit.findings import Audit
 from framewake.datasets.listing import counted
 from framewake.datasets.manifest import SPLITS, UNLABELLED
 from framewake.methods.colours import colour_of
+from framewake.methods.papers import paper_of, papers
 from framewake.methods.registry import experiments
 from framewake.params import Params
 from framewake.report import charts, error_analysis, published, table_layouts, wording
@@ -72,7 +73,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(version=__version__, max_listed=MAX_LISTED, wording=wording, published=published)
+    environment.globals.update(version=__version__, max_listed=MAX_LISTED, wording=wording, papers=papers())
     environment.globals.update(colour_of=colour_of, counted=counted, how_chosen=how_chosen)
     environment.filters.update(paper_value=published.paper_value, breakable=_breakable, without_folders=without_folders)
     return environment
@@ -125,7 +126,7 @@ def _section(group: list[TableRun], gallery: Gallery) -> dict[str, Any]:
         "score_notes": table_layouts.score_notes(group, metrics),
         "comparisons": wording.comparisons(group),
         "differences": [gap for gap in method_differences(group) if gap.measure.headline],
-        "quoted": table_layouts.main_tables(group)[0] if chosen.manifest.benchmark in published.BACKBONES else None,
+        "quoted": table_layouts.main_tables(group)[0] if paper_of(chosen.manifest.benchmark) else None,
         "details": table_layouts.detail_tables(group),
         "charts": charts.training_charts(group),
         "class_methods": class_methods,

@@ -1,10 +1,12 @@
-"""The main results as tables, laid out as the two papers lay out theirs."""
+"""The main results as tables, in the layout that each task asks for, under any published rows."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from framewake.methods.papers import Quote, paper_of, papers
+from framewake.methods.registry import experiments
 from framewake.report.differences import REVERSED, reversal_change
-from framewake.report.published import BACKBONES, SEQ_PAPER, TSAM_PAPER, Quote, departure, quoted_notes, quotes
+from framewake.report.published import departure, quoted_notes, quotes
 from framewake.report.table_runs import WITHOUT_DUPLICATES, TableRun, comparable_groups, grouped, measures_of
 from framewake.report.text_table import Cells, Column, Table
 from framewake.report.wording import listed, number, signed, with_interval
@@ -13,15 +15,14 @@ from framewake.tasks.metrics import metric_title
 
 INTERVALS = "± is half the width of a 95% bootstrap interval."
 PAIRED = "A difference comes with its paired 95% interval, and is within noise where that includes 0."
-_SIDE_BY_SIDE = 4  # image datasets in one table, as in SEQ's Table 1
-# The kind of a part -> its name in a title, and the published table that is broken down likewise.
-_PARTS = {"type": ("anomaly type", "seq_table2"), "scenario": ("scenario", "seq_table3"), "subset": ("subset", None)}
+_SIDE_BY_SIDE = 4  # image datasets in one table
+_PART_TITLES = {"type": "anomaly type", "scenario": "scenario", "subset": "subset"}  # each kind, as a title names it
 _TEST_FILES = {"": "all test files", WITHOUT_DUPLICATES: "without"}
 
 
 def main_tables(entries: Sequence[TableRun]) -> list[Table]:
     """Every table of table1.md, from entries in table order."""
-    columns = {benchmark: position for position, benchmark in enumerate(BACKBONES)}
+    columns = {benchmark: position for position, benchmark in enumerate(b for p in papers() for b in p.backbones)}
     ordered = sorted(entries, key=lambda entry: columns.get(entry.manifest.benchmark, len(columns)))
     by_layout = grouped(ordered, lambda entry: entry.task.table_layout)
     images = comparable_groups(by_layout.get("side_by_side", []))
@@ -37,7 +38,7 @@ def main_tables(entries: Sequence[TableRun]) -> list[Table]:
 
 def detail_tables(group: Sequence[TableRun]) -> list[Table]:
     """The scores of one dataset and backbone that are not in the main table."""
-    tables = [*(_part_table(group, kind) for kind in _PARTS), _alarm_table(group), reversal_table(group)]
+    tables = [*(_part_table(group, kind) for kind in _PART_TITLES), _alarm_table(group), reversal_table(group)]
     return [table for table in (_unduplicated_table(group), *tables) if table]
 
 
@@ -80,17 +81,16 @@ def headline_metrics(entries: Sequence[TableRun]) -> list[str]:
     return list(dict.fromkeys(measure.metric for measure in measures_of(entries) if measure.headline))
 
 
-def _notes(entries: Sequence[TableRun], metrics: Sequence[str], paper: str) -> list[str]:
-    return [INTERVALS, *_quote_notes(entries, paper), *data_notes(entries), *score_notes(entries, metrics)]
+def _notes(entries: Sequence[TableRun], metrics: Sequence[str]) -> list[str]:
+    return [INTERVALS, *_quote_notes(entries), *data_notes(entries), *score_notes(entries, metrics)]
 
 
-def _quote_notes(entries: Sequence[TableRun], paper: str) -> list[str]:
-    benchmarks = [entry for entry in entries if entry.manifest.benchmark in BACKBONES]
-    if not benchmarks:
-        return []
+def _quote_notes(entries: Sequence[TableRun]) -> list[str]:
+    benchmarks = [entry for entry in entries if paper_of(entry.manifest.benchmark)]
+    cited = dict.fromkeys(paper.citation for entry in benchmarks if (paper := paper_of(entry.manifest.benchmark)))
     reasons = {subject_of(entry): departure(entry) for entry in benchmarks if departure(entry)}
     return [
-        f"Rows marked as quoted are copied from {paper}, and were not run here.",
+        *(f"Rows marked as quoted are copied from {citation}, and were not run here." for citation in cited),
         *(f"{title} {reason}, so it does not compare with the quoted rows." for title, reason in reasons.items()),
     ]
 
@@ -100,7 +100,7 @@ def _quoted(quote: Quote) -> str:
 
 
 def _image_table(groups: Sequence[Sequence[TableRun]]) -> Table:
-    """SEQ's Table 1: the datasets stand side by side, since each has competitors of its own."""
+    """The datasets stand side by side, since each has competitors of its own."""
     entries = [entry for group in groups for entry in group]
     columns, published, ours, backbones = [], [], [], []
     for group in groups:
@@ -109,12 +109,12 @@ def _image_table(groups: Sequence[Sequence[TableRun]]) -> Table:
         heading = subject_of(first) if is_ambiguous else first.dataset
         columns += [Column("Method", heading, numeric=False), Column("Accuracy", heading)]
         backbones += [] if is_ambiguous else [f"{first.dataset} uses {first.backbone}."]
-        rows = quotes("seq_table1", {benchmark})
+        rows = quotes({benchmark})
         published.append([[_quoted(quote), number(quote.value(benchmark, "accuracy"))] for quote in rows])
         ours.append([[entry.method, with_interval(entry.measure("accuracy"))] for entry in group])
     blocks = [_side_by_side(published), _side_by_side(ours)]
     title = entries[0].task.title if len({entry.task for entry in entries}) == 1 else "Classification"
-    return Table(f"{title} (%)", columns, blocks, backbones + _notes(entries, ["accuracy"], SEQ_PAPER))
+    return Table(f"{title} (%)", columns, blocks, backbones + _notes(entries, ["accuracy"]))
 
 
 def _side_by_side(tables: list[list[Cells]]) -> list[Cells]:
@@ -127,26 +127,26 @@ def _anomaly_table(group: Sequence[TableRun]) -> Table:
     columns += [Column(metric_title(metric)) for metric in metrics]
     published = [
         [_quoted(quote), "", *(number(quote.value(benchmark, metric)) for metric in metrics)]
-        for quote in quotes("seq_table2", {benchmark})
+        for quote in quotes({benchmark})
     ]
     ours = [[e.method, e.supervision, *(with_interval(e.measure(metric)) for metric in metrics)] for e in group]
-    notes = _notes(group, metrics, SEQ_PAPER)
+    notes = _notes(group, metrics)
     return Table("Anomaly detection (%)", columns, [published, ours], notes, subject_of(group[0]))
 
 
 def _part_table(group: Sequence[TableRun], kind: str) -> Table | None:
-    """SEQ's Tables 2 and 3. Their cells have no room for intervals, which are in details.csv."""
+    """The scores by one kind of part. Its cells have no room for intervals, which are in details.csv."""
     measures = [each for each in measures_of(group) if each.part.startswith(f"{kind}:")]
     if not measures:
         return None
-    (noun, table), benchmark = _PARTS[kind], group[0].manifest.benchmark
+    noun, benchmark = _PART_TITLES[kind], group[0].manifest.benchmark
     metrics = list(dict.fromkeys(each.metric for each in measures))
     names = {part: part.removeprefix(f"{kind}:") for part in sorted({each.part for each in measures})} | {"": "Overall"}
     cells = [(metric, part) for part in names for metric in metrics]
     columns = [Column("Method", numeric=False), *(Column(metric_title(metric), names[part]) for metric, part in cells)]
     published = [
         [_quoted(quote), *(number(quote.value(benchmark, *cell)) for cell in cells)]
-        for quote in (quotes(table, {benchmark}) if table else [])
+        for quote in quotes({benchmark}, kind)
     ]
     ours = [
         [entry.method, *(number(found.value if (found := entry.measure(*cell)) else None) for cell in cells)]
@@ -156,7 +156,7 @@ def _part_table(group: Sequence[TableRun], kind: str) -> Table | None:
     reasons = [
         _note(note, [names[each.part] for each in some], list(names.values())[:-1]) for note, some in noted.items()
     ]
-    notes = (_quote_notes(group, SEQ_PAPER) if published else []) + reasons
+    notes = (_quote_notes(group) if published else []) + reasons
     return Table(f"By {noun} (%)", columns, [published, ours], notes, subject_of(group[0]))
 
 
@@ -186,7 +186,7 @@ def _alarm_table(group: Sequence[TableRun]) -> Table | None:
 
 
 def reversal_table(group: Sequence[TableRun]) -> Table | None:
-    """TSAM's Table 3: how much each method loses when clips are played backwards."""
+    """How much each method loses when clips are played backwards."""
     backwards = [each for each in measures_of(group) if REVERSED in each.metric]
     if not backwards:
         return None
@@ -201,12 +201,13 @@ def reversal_table(group: Sequence[TableRun]) -> Table | None:
         for measure in map(entry.measure, reversals):
             row += [with_interval(measure), signed(reversal_change(measure) if measure else None)]
         rows.append(row)
-    notes = [INTERVALS, PAIRED, *quoted_notes("tsam_table3", group[0].manifest.benchmark, "1shot")]
+    names = (name for name, experiment in experiments().items() if experiment.against_itself)
+    notes = [INTERVALS, PAIRED, *(note for name in names for note in quoted_notes(name, group[0].manifest.benchmark))]
     return Table(f"Reversed clips, {metric_title(metric)} (%)", columns, [rows], notes, subject_of(group[0]))
 
 
 def _action_table(entries: Sequence[TableRun]) -> Table:
-    """TSAM's Table 1: a row for each method and backbone, and columns for each dataset."""
+    """A row for each method and backbone, and columns for each dataset."""
     by_dataset = grouped(entries, lambda entry: entry.dataset)
     benchmarks = {dataset: group[0].manifest.benchmark for dataset, group in by_dataset.items()}
     cells = [(dataset, metric) for dataset, group in by_dataset.items() for metric in headline_metrics(group)]
@@ -214,12 +215,12 @@ def _action_table(entries: Sequence[TableRun]) -> Table:
     columns += [Column(metric_title(metric), dataset) for dataset, metric in cells]
     published = [
         [_quoted(quote), quote.pretraining, *(number(quote.value(benchmarks[name], metric)) for name, metric in cells)]
-        for quote in quotes("tsam_table1", set(benchmarks.values()))
+        for quote in quotes(set(benchmarks.values()))
     ]
     blocks = [published]
     for backbone, group in sorted(grouped(entries, lambda entry: entry.backbone).items()):
         found = {(each.entry.method, each.entry.dataset, each.metric): each for each in measures_of(group)}
         methods = dict.fromkeys(entry.method for entry in sorted(group, key=lambda entry: entry.place))
         blocks.append([[m, backbone, *(with_interval(found.get((m, *cell))) for cell in cells)] for m in methods])
-    notes = _notes(entries, headline_metrics(entries), TSAM_PAPER)
+    notes = _notes(entries, headline_metrics(entries))
     return Table("Few-shot action recognition (%)", columns, blocks, notes)
