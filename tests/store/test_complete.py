@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from framewake.plan import complete
+from framewake.plan import status, stores
 from framewake.plan.status import Plan
 from framewake.plan.workspace import Workspace
 from framewake.steps.extract import extract
@@ -39,9 +39,26 @@ def test_a_complete_store_is_compared_again_only_after_a_change(change, tmp_path
     write_params(tmp_path, d=(entry := task_media.images(tmp_path / "media") | settings))
     scan(Workspace(tmp_path))
     extract(Workspace(tmp_path), "d")
-    assert not any(Plan(Workspace(tmp_path)).missing["d"])
+    assert not any(Plan(Workspace(tmp_path)).missing("d"))
     with monkeypatch.context() as patch:
-        patch.setattr(complete, "missing_rows", lambda *_: pytest.fail("compared again"))
-        Plan(Workspace(tmp_path))
+        patch.setattr(status, "missing_rows", lambda *_: pytest.fail("compared again"))
+        Plan(Workspace(tmp_path)).summary()
     change(tmp_path, entry)
-    assert any(Plan(Workspace(tmp_path)).missing["d"])
+    assert any(Plan(Workspace(tmp_path)).missing("d"))
+
+
+def test_a_first_run_lists_each_store_s_missing_rows_once(tmp_path, model, monkeypatch):
+    listed, list_work = [], stores._list_work
+
+    def counted(missing, *arguments):
+        listed.append(missing.store.path)
+        list_work(missing, *arguments)
+
+    monkeypatch.setattr(stores, "_list_work", counted)
+    write_params(tmp_path, d=task_media.images(tmp_path / "media") | {"backbone": f"hf:{model}", "methods": ["seq"]})
+    plan = Plan(Workspace(tmp_path))  # what the Snakefile asks
+    plan.check_resources()
+    assert all(plan.is_stale(*job) for step in ("scan", "extract", "train", "table") for job in plan.jobs(step))
+    scan(Workspace(tmp_path))
+    extract(Workspace(tmp_path), "d")
+    assert sorted(listed) == sorted(tmp_path.glob("features/d/*.zarr"))

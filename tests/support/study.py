@@ -79,10 +79,10 @@ class Study:
                 write_image(self.root / "media/pics" / name / f"{n}.png", seed=100 * label + n)
 
     def add_pictures(self):
-        """The entry lists its methods, so that the default ones can change."""
+        """The entry lists its methods, so that the default ones can change. `max_per_class` spares it the folds."""
         self.write_pictures()
         entry = {"task": "images", "path": "media/pics", "backbone": "hf:model", "methods": METHODS}
-        self.set(datasets={"pics": entry}, **QUICK)
+        self.set(datasets={"pics": entry | {"max_per_class": 100}}, **QUICK)
 
     def start(self, *command, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.PIPE}

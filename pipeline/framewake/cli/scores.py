@@ -25,13 +25,14 @@ def read_scores(workspace: Workspace) -> Scores:
 
 
 def show_scores(workspace: Workspace, before: Scores) -> None:
-    """Print the scores that differ from those `before` the run, with a dataset's metrics side by side."""
+    """Print each dataset whose scores differ from those `before` the run, with its metrics side by side."""
     scores = read_scores(workspace)
+    changed = {rows[0]["dataset"] for title, rows in scores.items() if rows != before.get(title)}
     for title, rows in scores.items():
-        if rows != before.get(title):
+        if rows[0]["dataset"] in changed:
             print(f"\n{title}")
             _show_block(rows)
-    unchanged = dict.fromkeys(rows[0]["dataset"] for title, rows in scores.items() if rows == before.get(title))
+    unchanged = dict.fromkeys(name for rows in scores.values() if (name := rows[0]["dataset"]) not in changed)
     print(f"\nUnchanged: {', '.join(unchanged)}." if unchanged else "")
     for name in sorted(set(workspace.active).difference(rows[0]["dataset"] for rows in scores.values())):
         if (manifest := saved_manifest(workspace, name)) and manifest.awaits_labels:

@@ -117,14 +117,9 @@ class Flow:
             return step in plan.training_rules(dataset) and plan.is_stale(step, dataset)
         if not STEPS[step].index.startswith("results/"):
             return plan.is_stale(step, dataset)
-        earlier = (
-            job for name in upstream(STEPS[step]) for job in plan.jobs(name) if dataset in ("", job[1] or dataset)
-        )
-        return (
-            any(plan.is_stale(*job) for job in earlier)
-            or plan.is_stale(step, dataset)
-            or (step == "report" and bool(plan.outdated_audits))
-        )
+        jobs = [job for name in (*upstream(STEPS[step]), step) for job in plan.jobs(name)]
+        is_stale = any(plan.is_stale(name, other) for name, other in jobs if not dataset or other in ("", dataset))
+        return is_stale or (step == "report" and bool(plan.outdated_audits))
 
     def _unprotect_outputs(self) -> None:
         """Snakemake refuses to replace a read-only output, such as a link to DVC's cache. It gets a copy."""

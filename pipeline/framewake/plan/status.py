@@ -112,7 +112,8 @@ class Plan:
         jobs = [job for step in ("scan", "extract", "train", "table") for job in self.jobs(step)]
         jobs += [*(("audit", name) for name in self.outdated_audits), ("report", "")]
         experiments = [step for step in EXPERIMENT_STEPS if self.is_stale(step.name)]
-        outdated = " ".join(step.name for step in experiments if (self.workspace.root / step.receipt).exists())
+        receipts = {step.name: result_receipt(self.workspace, step, self.pairs) for step in experiments}
+        outdated = " ".join(name for name, each in receipts.items() if each.file.exists() and not each.is_current())
         notes = [f"Some experiments' results are out of date. Build them again with `framewake run {outdated}`."]
         return _cost([missing for name in self.datasets for missing in self.missing(name)]) | {
             "datasets": {name: _cost(self.missing(name)) for name in self.datasets},
@@ -127,6 +128,9 @@ class Plan:
 
     def _stores(self, dataset: str) -> list[WantedStore]:
         return [store for pair in self._pairs[dataset] for store in pair.stores.values()]
+
+    def _items_may_change(self, dataset: str) -> bool:
+        return self.will_encode(dataset) or awaits_split(self.workspace, self.datasets[dataset])
 
     def _has_new_store(self, dataset: str) -> bool:
         return not all(store.path.exists() for store in self._stores(dataset))
@@ -155,7 +159,7 @@ class Plan:
         if step == "train" or step in self.training_rules(dataset):
             return self._train_reasons(dataset, "" if step == "train" else step)
         if step == "audit":
-            is_current = not self.will_encode(dataset) and audit_receipt(self._pairs[dataset][0]).is_current()
+            is_current = not self._items_may_change(dataset) and audit_receipt(self._pairs[dataset][0]).is_current()
             return [] if is_current else ["its features or labels changed"]
         earlier = (*self.jobs("extract"), *self.jobs("train")) if "scan" not in STEPS[step].needs else ()
         if any(self.is_stale(*job) for job in earlier):
@@ -195,7 +199,7 @@ class Plan:
         folder = self.workspace.runs(MAIN, dataset)
         if not rule and any(read_derived(folder / file) != index for file, index in run_indexes(pairs).items()):
             return ["the settings ask for runs that are trained already"]
-        return ["extraction may skip files"] if self.will_encode(dataset) else []
+        return ["extraction may skip files or change the split"] if self._items_may_change(dataset) else []
 
 
 def _whole_size(resolved: ResolvedDataset, store: WantedStore) -> int:
