@@ -11,6 +11,7 @@ from framewake.datasets import Manifest
 from framewake.datasets.checks import check_manifest
 from framewake.datasets.scan import scan
 from framewake.params import DatasetParams
+from framewake.tasks import rules_of
 
 CLASSES, FILE_BYTES = 100, 1024
 DATASET = DatasetParams(task="images")
@@ -31,8 +32,10 @@ def timed_scan(folder: Path, state: Path) -> float:
     start = time.perf_counter()
     with files.HashCache(state / "hashes.json") as hashes:
         previous = Manifest.load(saved) if saved.exists() else None
-        manifest = scan(DATASET, folder, state, previous=previous, hashes=hashes, count_frames=lambda paths: [])
-    check_manifest("synthetic", manifest, DATASET)
+        manifest = scan(
+            rules_of(DATASET), folder, state, previous=previous, hashes=hashes, count_frames=lambda paths: []
+        )
+    check_manifest("synthetic", manifest, rules_of(DATASET))
     manifest.save(saved)
     return time.perf_counter() - start
 

@@ -6,12 +6,13 @@ from framewake.datasets import Manifest
 from framewake.datasets.checks import check_manifest
 from framewake.errors import FramewakeError
 from framewake.params import DatasetParams
+from framewake.tasks import rules_of
 from support.scanning import scanned, table, told, write, write_classes, write_manifest
 
 
 def stills(source, **keys):
     manifest = scanned(source, "anomaly", medium="image", count_frames=pytest.fail, **keys)
-    check_manifest("mine", manifest, DatasetParams(task="anomaly", medium="image"))
+    check_manifest("mine", manifest, rules_of(DatasetParams(task="anomaly", medium="image")))
     return manifest
 
 
@@ -111,7 +112,7 @@ def test_several_products_or_scenes_need_a_dataset_each(tmp_path):
 def test_photos_with_no_medium_get_the_remedy(tmp_path):
     for root in (write_product(tmp_path / "a"), write_classes(tmp_path / "b", ["good", "bad"], 3)):
         with pytest.raises(FramewakeError, match="--medium image"):
-            check_manifest("mine", scanned(root, "anomaly"), DatasetParams(task="anomaly"))
+            check_manifest("mine", scanned(root, "anomaly"), rules_of(DatasetParams(task="anomaly")))
 
 
 @pytest.mark.parametrize(("start", "ending"), [(1, ".tif"), (0, ".jpg")])

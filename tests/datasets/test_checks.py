@@ -4,12 +4,13 @@ from framewake.datasets.checks import check_manifest
 from framewake.errors import FramewakeError
 from framewake.methods.seq.supervision import unsupported_supervision
 from framewake.params import DatasetParams
+from framewake.tasks import rules_of
 from support.scanning import scanned, told, write_classes, write_manifest
 
 
 def check(source, task="images", **keys):
     manifest = scanned(source, task, **keys)
-    check_manifest("mine", manifest, DatasetParams(task=task, **keys))
+    check_manifest("mine", manifest, rules_of(DatasetParams(task=task, **keys)))
     return manifest
 
 

@@ -9,13 +9,14 @@ from framewake.datasets.draw import draw_folds, draw_splits
 from framewake.datasets.listing import Entry
 from framewake.errors import FramewakeError
 from framewake.params import DatasetParams
+from framewake.tasks import rules_of
 from support.scanning import scanned, table, told, write, write_classes, write_manifest
 
 
 def drawn(entries, task="images", previous=None, **keys):
     """A manifest of copies of the entries, drawn without any files."""
     entries = [replace(entry) for entry in entries]
-    memory, _ = draw_splits(entries, DatasetParams(task=task, **keys), previous)
+    memory, _ = draw_splits(entries, rules_of(DatasetParams(task=task, **keys)), previous)
     return Manifest(task, "", tuple(Item(e.id, e.hash, e.label, e.split, e.group) for e in entries), drawn=memory)
 
 

@@ -7,6 +7,8 @@ from PIL import Image
 
 from framewake.datasets.medium import detect_medium
 from framewake.errors import FramewakeError
+from framewake.params import DatasetParams
+from framewake.tasks import rules_of
 from support.scanning import scanned, table, told, write, write_classes
 
 # A file's class, number and split.
@@ -298,7 +300,7 @@ def test_masked_faces_are_a_class(tmp_path):
 @pytest.mark.parametrize("folder", ["mask", "Masks", "defect_masks", "GT", "label"])
 def test_masks_of_anomalies_may_be_jpegs(tmp_path, folder):
     write_classes(tmp_path, ["good", "NG/chip", "NG/stain", f"{folder}/chip", f"{folder}/stain"], 3)
-    items = scanned(tmp_path, "anomaly", medium=detect_medium("anomaly", tmp_path, None)).items
+    items = scanned(tmp_path, "anomaly", medium=detect_medium(rules_of(DatasetParams(task="anomaly")), tmp_path)).items
     assert [item.mask for item in items] == [item.id.replace("NG", folder) * (item.label == "NG") for item in items]
     assert [item.label for item in items] == ["NG"] * 6 + ["normal"] * 3
 

@@ -5,6 +5,7 @@ from framewake.datasets.checks import check_manifest
 from framewake.datasets.medium import detect_medium
 from framewake.errors import FramewakeError
 from framewake.params import DatasetParams
+from framewake.tasks import rules_of
 from support.scanning import scanned, table, told, write, write_classes, write_manifest
 
 
@@ -43,19 +44,19 @@ def photos(*folders):
 def test_medium_of_a_folder(tmp_path, task, files, medium):
     write(tmp_path, *files)
     if medium:
-        assert detect_medium(task, tmp_path, None) == medium
+        assert detect_medium(rules_of(DatasetParams(task=task)), tmp_path) == medium
     else:
         with pytest.raises(FramewakeError, match="--medium image or --medium video"):
-            detect_medium(task, tmp_path, None)
+            detect_medium(rules_of(DatasetParams(task=task)), tmp_path)
 
 
 def test_medium_of_a_csv_or_a_layout(tmp_path):
     write(tmp_path, "clip/1.jpg")
     for rows, medium in (("1.jpg\n2.png", "image"), ("1.mp4\nclip", "video")):
-        assert detect_medium("none", write_manifest(tmp_path, f"path\n{rows}"), None) == medium
-    assert detect_medium("anomaly", tmp_path, "mvtec") == "image"
+        assert detect_medium(rules_of(DatasetParams(task="none")), write_manifest(tmp_path, f"path\n{rows}")) == medium
+    assert detect_medium(rules_of(DatasetParams(task="anomaly", layout="mvtec")), tmp_path) == "image"
     with pytest.raises(FramewakeError, match=r"'1\.jpg'.*'clip'.*--medium"):
-        detect_medium("none", write_manifest(tmp_path, "path\n1.jpg\nclip"), None)
+        detect_medium(rules_of(DatasetParams(task="none")), write_manifest(tmp_path, "path\n1.jpg\nclip"))
 
 
 @pytest.mark.parametrize(
@@ -81,7 +82,7 @@ def test_one_video_among_pictures_is_a_warning(tmp_path):
 def test_videos_are_split_within_each_class_by_group(tmp_path):
     rows = [f"{label}{number}.mp4,{label},person {number % 5}" for label in "abcd" for number in range(10)]
     manifest = scanned(write_manifest(tmp_path, "\n".join(["path,label,group", *rows]), ".mp4"), "videos")
-    check_manifest("mine", manifest, DatasetParams(task="videos"))
+    check_manifest("mine", manifest, rules_of(DatasetParams(task="videos")))
     assert [manifest.classes(split) for split in ("train", "val", "test")] == [list("abcd")] * 3
     assert len({(item.group, item.split) for item in manifest.items}) == 5 and manifest.medium == "video"
 
@@ -95,7 +96,7 @@ def test_unlabelled_files(tmp_path, medium, ids):
     (root / "list.csv").write_text("\n".join(["path", *ids]))
     for source in (root, root / "list.csv"):
         manifest = scanned(source, "none", medium=medium)
-        check_manifest("mine", manifest, DatasetParams(task="none"))
+        check_manifest("mine", manifest, rules_of(DatasetParams(task="none")))
         assert table(manifest) == dict.fromkeys(ids, ("", "train")) and manifest.medium == (medium or "video")
         manifest.save(tmp_path / "saved.json")
         assert Manifest.load(tmp_path / "saved.json") == manifest

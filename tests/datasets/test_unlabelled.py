@@ -6,6 +6,7 @@ from framewake.datasets.checks import check_manifest
 from framewake.datasets.scan import relabelled
 from framewake.errors import FramewakeError
 from framewake.params import DatasetParams
+from framewake.tasks import rules_of
 from support.scanning import scanned, table, told, write, write_classes, write_manifest
 
 NO_LABEL = ("", "unlabelled")
@@ -35,7 +36,7 @@ def test_loose_files_have_no_label_and_move_no_other(tmp_path, task, ending, hom
 )
 def test_dataset_with_too_few_labels_waits(tmp_path, folders, classes):
     manifest = scanned(write_classes(tmp_path, folders, 3))
-    check_manifest("mine", manifest, IMAGES)
+    check_manifest("mine", manifest, rules_of(IMAGES))
     assert manifest.awaits_labels and manifest.classes() == classes and len(manifest.items) == 3 * len(folders)
     manifest.save(tmp_path / "saved.json")
     assert manifest.load(tmp_path / "saved.json") == manifest
@@ -86,8 +87,8 @@ def test_faults_in_own_labels(tmp_path, rows, message):
 def test_own_labels_apply_without_the_media(tmp_path):
     saved = scanned(root := write_classes(tmp_path / "data", ["."], 12))
     file = own_labels(tmp_path, *(f"{number}.jpg,{'ab'[number % 2]}" for number in range(10)))
-    labelled = relabelled(saved, IMAGES, file)
+    labelled = relabelled(saved, rules_of(IMAGES), file)
     assert labelled.items == scanned(root, labels=file).items and not labelled.awaits_labels
-    assert relabelled(labelled, IMAGES, file) == labelled
+    assert relabelled(labelled, rules_of(IMAGES), file) == labelled
     file.unlink()
-    assert relabelled(labelled, IMAGES, file).items == saved.items
+    assert relabelled(labelled, rules_of(IMAGES), file).items == saved.items

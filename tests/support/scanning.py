@@ -3,6 +3,7 @@
 from framewake.datasets.scan import scan
 from framewake.files import HashCache
 from framewake.params import DatasetParams
+from framewake.tasks import rules_of
 
 FRAMES = 100
 
@@ -31,7 +32,7 @@ def scanned(
 ):
     keys = {key: str(value) if key in ("splits", "scenarios") else value for key, value in keys.items()}
     return scan(
-        DatasetParams(task=task, **keys),
+        rules_of(DatasetParams(task=task, **keys)),
         source,
         workspace or source.parent / "workspace",
         previous=previous,

@@ -21,6 +21,7 @@ from framewake.methods.cross_validation import refitted
 from framewake.methods.registry import BEST, dataset_params, find_method, main_variants
 from framewake.methods.training import Candidate, TrainingData, fit_variants
 from framewake.recipe import BackboneInfo
+from framewake.tasks import rules_of
 from framewake.tasks.classify.model import BySubset
 from framewake.tasks.classify.task import Classify
 from framewake.tasks.model import Fitted
@@ -140,7 +141,8 @@ def _of_arrays(features: np.ndarray, labels: np.ndarray) -> tuple[TrainingData, 
     groups = related_groups(features[[int(entry.id) for entry in entries]], [entry.label for entry in entries])
     for entry, group in zip(entries, groups, strict=True):
         entry.group = entries[group].hash
-    draw_splits([*entries, Entry("", "", "test")], dataset, None)  # as some test item is given, only `val` is drawn
+    # As some test item is given, only `val` is drawn.
+    draw_splits([*entries, Entry("", "", "test")], rules_of(dataset), None)
     items = tuple(Item(entry.id, entry.hash, entry.label, entry.split or "train", entry.group) for entry in entries)
     store: Any = _ArrayStore(features, {item.hash: int(item.id) for item in items})
     data = TrainingData("features", dataset, Manifest("images", "", items), lambda recipe: store, _no_backbone)

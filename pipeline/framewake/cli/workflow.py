@@ -41,7 +41,7 @@ def add(
         list[str] | None, typer.Option(metavar="SPEC", help="By default hf:facebook/dinov2-small. Repeat to compare.")
     ] = None,
     size: Annotated[int | None, typer.Option(metavar="PX", help="The input size. By default the backbone's.")] = None,
-    splits: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of few-shot or MSAD lists.")] = None,
+    splits: Annotated[Path | None, typer.Option(metavar="PATH", help="A split list, or a folder of lists.")] = None,
     layout: Annotated[str | None, typer.Option(help="The layout to read, for a folder that fits several.")] = None,
     int8: Annotated[bool | None, typer.Option(help="Encode with 8-bit products: faster for a ViT on a CPU.")] = None,
 ) -> None:

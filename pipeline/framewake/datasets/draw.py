@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from framewake.datasets.listing import Entry, counted
 from framewake.datasets.manifest import NORMAL, Item, Manifest, Split
+from framewake.datasets.rules import Rules
 from framewake.errors import FramewakeError
 from framewake.files import hash_value
 from framewake.params.dataset import DatasetParams, SplitSettings
@@ -50,7 +51,7 @@ class _Memory:
 
 
 def draw_splits(
-    entries: list[Entry], dataset: DatasetParams, previous: Manifest | None, proposed: Mapping[str, Split] = {}
+    entries: list[Entry], rules: Rules, previous: Manifest | None, proposed: Mapping[str, Split] = {}
 ) -> tuple[dict[str, Split], list[str]]:
     """Give every entry a split, in place. Returns `Manifest.drawn`, and notes on what was drawn.
 
@@ -58,11 +59,11 @@ def draw_splits(
     `proposed` is an earlier draw by content hash, which is followed wherever it keeps a group together.
     """
     former = {item.id: item.hash for item in previous.items} if previous else {}
-    memory = _Memory(dict(previous.drawn) if previous else {}, _prefix(dataset.split), former, proposed)
+    memory = _Memory(dict(previous.drawn) if previous else {}, _prefix(rules.dataset.split), former, proposed)
     given = [entry.hash for entry in entries if entry.split in _HELD_OUT]
-    notes = _draw(entries, dataset, memory)
-    for content in given if dataset.task != "actions" else ():  # so that `drawn_splits` can tell them from drawn ones
-        for prefix in (_prefix(dataset.split), _prefix(dataset.split) + _NORMAL_ONLY):
+    notes = _draw(entries, rules, memory)
+    for content in given if not rules.splits_by_class else ():  # so that `drawn_splits` can tell them from drawn ones
+        for prefix in (_prefix(rules.dataset.split), _prefix(rules.dataset.split) + _NORMAL_ONLY):
             memory.drawn.pop(prefix + content, None)
     return memory.drawn, notes
 
@@ -84,25 +85,25 @@ def _prefix(settings: SplitSettings) -> str:
     return f"{settings.seed},{settings.val},{settings.test} "
 
 
-def _draw(entries: list[Entry], dataset: DatasetParams, memory: _Memory) -> list[str]:
-    settings = dataset.split
-    if dataset.task == "none":
+def _draw(entries: list[Entry], rules: Rules, memory: _Memory) -> list[str]:
+    settings = rules.dataset.split
+    if not rules.has_labels:
         for entry in entries:
             entry.split = "train"
         return []
-    if dataset.task == "anomaly" and _trains_on_normal_alone(entries):
-        return _draw_normal(entries, dataset, memory)
+    if rules.has_normal_class and _trains_on_normal_alone(entries):
+        return _draw_normal(entries, rules, memory)
     given = {entry.split for entry in entries}
     missing: list[Split] = [split for split in _HELD_OUT if split not in given and getattr(settings, split)]
     if not missing and None not in given:
         return []
     open_ones = [entry for entry in entries if entry.split is None]
     training = [entry for entry in entries if entry.split == "train"]
-    if dataset.task == "actions":
-        _draw_classes(entries, missing, dataset, memory)
+    if rules.splits_by_class:
+        _draw_classes(entries, missing, rules.dataset, memory)
         how = "by class"
     else:
-        _draw_items(entries, missing, dataset, memory)
+        _draw_items(entries, missing, rules, memory)
         how = "within each class" + (", by group" if any(entry.group for entry in entries) else "")
     how += f", with seed {settings.seed}"
     notes = [f"Drew the split of {counted(len(open_ones), 'item')}, {how}."] if open_ones else []
@@ -119,27 +120,29 @@ def _trains_on_normal_alone(entries: list[Entry]) -> bool:
     return not waits and all(entry.label == NORMAL for entry in pool)
 
 
-def _draw_normal(entries: list[Entry], dataset: DatasetParams, memory: _Memory) -> list[str]:
+def _draw_normal(entries: list[Entry], rules: Rules, memory: _Memory) -> list[str]:
     """No test split, since normal items alone measure nothing, and a validation split only where it is large."""
     # Kept apart from the other draws: once anomalies are added, the test split needs some of these items.
     memory.prefix += _NORMAL_ONLY
     pool = [entry for entry in entries if entry.split in (None, "train")]
     for entry in pool:
         entry.split = "train"
-    if not dataset.split.val or any(entry.split == "val" for entry in entries):
+    if not rules.dataset.split.val or any(entry.split == "val" for entry in entries):
         return []
-    if len(pool) * dataset.split.val < MIN_HELD_OUT and not any(memory.get(entry.hash) == "val" for entry in pool):
+    if len(pool) * rules.dataset.split.val < MIN_HELD_OUT and not any(
+        memory.get(entry.hash) == "val" for entry in pool
+    ):
         return ["No validation split is drawn from so few normal items: all of them train."]
-    _draw_items(entries, ["val"], dataset, memory)
+    _draw_items(entries, ["val"], rules, memory)
     count = counted(sum(entry.split == "val" for entry in pool), "normal item")
-    return [f"The data has no val split: drew {count} for it from train, with seed {dataset.split.seed}."]
+    return [f"The data has no val split: drew {count} for it from train, with seed {rules.dataset.split.seed}."]
 
 
-def _draw_items(entries: list[Entry], missing: list[Split], dataset: DatasetParams, memory: _Memory) -> None:
+def _draw_items(entries: list[Entry], missing: list[Split], rules: Rules, memory: _Memory) -> None:
     """Whole groups, stratified by label."""
     sizes = Counter(entry.label for entry in entries)
     # Anomaly types too rare to reach every split are drawn as one, so that each split gets some anomaly.
-    rare = {label for label, size in sizes.items() if dataset.task == "anomaly" and label != NORMAL and size < 3}
+    rare = {label for label, size in sizes.items() if rules.has_normal_class and label != NORMAL and size < 3}
 
     def stratum_of(entry: Entry) -> _Stratum:
         return entry.subset, "" if entry.label in rare else entry.label
@@ -147,7 +150,7 @@ def _draw_items(entries: list[Entry], missing: list[Split], dataset: DatasetPara
     pool = [entry for entry in entries if entry.split in (None, "train")]
     with_given = {stratum_of(entry) for entry in entries if entry.split}
     targets = {
-        stratum: _item_targets(size, missing if stratum in with_given else ["test", "val"], dataset.split)
+        stratum: _item_targets(size, missing if stratum in with_given else ["test", "val"], rules.dataset.split)
         for stratum, size in Counter(map(stratum_of, pool)).items()
     }
     held: dict[_Stratum, Counter[Split]] = defaultdict(Counter)
@@ -169,7 +172,7 @@ def _draw_items(entries: list[Entry], missing: list[Split], dataset: DatasetPara
         else:
             fresh.append(members)
 
-    fresh.sort(key=lambda unit: hash_value([dataset.split.seed, unit[0].hash]))
+    fresh.sort(key=lambda unit: hash_value([rules.dataset.split.seed, unit[0].hash]))
     fresh.sort(key=len, reverse=True)  # large groups go first, so that small ones can even out the shares
     left = Counter(stratum for unit in fresh for stratum in set(map(stratum_of, unit)))
     for unit in fresh:
@@ -266,7 +269,7 @@ def _former_split(label: str, hashes: list[str], memory: _Memory) -> Split | Non
 
 def _class_targets(size: int, missing: list[Split], dataset: DatasetParams) -> Counter[Split]:
     """Test gets an episode's classes first; then validation two, training an episode's, and each its share."""
-    n_way = dataset.tsam.n_way
+    n_way = dataset.episodes.n_way
     targets: Counter[Split] = Counter()
     if "test" in missing:
         if size < n_way + MIN_CLASSES:

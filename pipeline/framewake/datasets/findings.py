@@ -3,12 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from framewake.datasets.labels import near_twins, several_labels, uneven_test
+from framewake.datasets.labels import near_twins
 from framewake.datasets.listing import Listing, counted, examples
-from framewake.datasets.manifest import NORMAL, SPLITS, UNLABELLED, Item, Manifest, Split
-from framewake.datasets.masks import masks_beside
+from framewake.datasets.manifest import SPLITS, UNLABELLED, Item, Manifest, Split
 from framewake.datasets.published import BENCHMARKS
-from framewake.params import DatasetParams, Task
+from framewake.datasets.rules import Rules
 
 _NAMED_CLASSES = 25
 
@@ -18,13 +17,10 @@ def is_official(listing: Listing, given: Counter[Split | None]) -> bool:
     return listing.published and dict(given) == BENCHMARKS[listing.benchmark].items
 
 
-def describe(
-    listing: Listing, given: Counter[Split | None], items: Sequence[Item], dataset: DatasetParams
-) -> Iterator[str]:
-    task = dataset.task
+def describe(listing: Listing, given: Counter[Split | None], items: Sequence[Item], rules: Rules) -> Iterator[str]:
     yield listing.notes[0]
-    if task == "none":
-        yield f"{counted(len(items), 'picture' if dataset.has_stills else 'video')} with no labels."
+    if not rules.has_labels:
+        yield f"{counted(len(items), 'picture' if rules.dataset.has_stills else 'video')} with no labels."
         yield from listing.notes[1:]
         return
     if listing.benchmark:
@@ -34,14 +30,10 @@ def describe(
         f"{sizes[split]:,} {split}" for split in (*SPLITS, UNLABELLED) if sizes[split] or split in SPLITS
     )
     # An anomaly head has two classes, however many types the labels name.
-    in_classes = "" if task == "anomaly" else f" in {counted(len({item.label for item in items} - {''}), 'class')}"
+    in_classes = "" if rules.has_normal_class else f" in {counted(len({item.label for item in items} - {''}), 'class')}"
     yield f"{counted(len(items), 'item')}{in_classes}: {by_split}."
     yield from _class_sizes(Counter(item.label for item in items if item.label))
-    if task == "actions":
-        classes = Counter(split for split, _ in {(item.split, item.label) for item in items})
-        yield f"Classes: {', '.join(f'{classes[split]:,} {split}' for split in SPLITS)}."
-    if task == "anomaly":
-        yield from _describe_anomalies(items, stills=dataset.has_stills)
+    yield from rules.notes(items)
     yield from listing.notes[1:]
 
 
@@ -53,23 +45,6 @@ def _class_sizes(sizes: Counter[str]) -> Iterator[str]:
         parts[8:-4] = [f"... {len(parts) - 12:,} more ..."]
     if parts:
         yield f"Labels: {', '.join(parts)}."
-
-
-def _describe_anomalies(items: Sequence[Item], *, stills: bool) -> Iterator[str]:
-    abnormal = [item for item in items if item.label != NORMAL]
-    untimed = sum(not item.intervals for item in abnormal)
-    kind = "pictures" if stills else "videos"
-    timing = f", of which {len(abnormal) - untimed:,} with intervals and {untimed:,} with a video-level label only"
-    timing = "" if stills or not abnormal else timing
-    yield f"{len(items) - len(abnormal):,} normal and {len(abnormal):,} abnormal {kind}{timing}."
-    if masked := sum(bool(item.mask) for item in abnormal):
-        yield f"{masked:,} of the abnormal {kind} have masks."
-    if all(item.split != "test" for item in abnormal):
-        yield "No anomaly is in a test split, so there will be a model but no AUC."
-    if scenarios := {item.scenario for item in items} - {""}:
-        lacking = sum(not item.scenario for item in items)
-        advice = f" {kind.title()} with none: {lacking:,}; the key `scenarios` takes a mapping." if lacking else ""
-        yield f"{counted(len(scenarios), 'scenario')}.{advice}"
 
 
 def _coverage(listing: Listing, given: Counter[Split | None]) -> str:
@@ -107,7 +82,7 @@ def _mixed(items: Sequence[Item], key: Callable[[Item], str], value: Callable[[I
 
 
 def warnings_about(
-    items: Sequence[Item], duplicates: Sequence[tuple[str, ...]], skipped: dict[str, str], task: Task
+    items: Sequence[Item], duplicates: Sequence[tuple[str, ...]], skipped: dict[str, str], rules: Rules
 ) -> Iterator[str]:
     if skipped:
         reasons = (f"{name}: {reason}" for name, reason in skipped.items())
@@ -117,16 +92,7 @@ def warnings_about(
     if clashes := _mixed(items, lambda item: item.hash, lambda item: item.label):
         names = (" = ".join(item.id for item in same[:4]) for same in clashes)
         yield f"The same content has more than one label: {examples(names)}."
-    if task != "actions" and (groups := _mixed(items, lambda item: item.group, lambda item: item.split)):
+    if not rules.splits_by_class and (groups := _mixed(items, lambda item: item.group, lambda item: item.split)):
         yield f"These groups are in more than one split: {examples(same[0].group for same in groups)}."
-    labels = {item.label for item in items} - {""}
-    yield from near_twins(labels)
-    if task != "anomaly":
-        yield from several_labels(labels)
-    if task in ("images", "videos"):
-        yield from uneven_test([item for item in items if item.label])
-    if task in ("images", "none") and (masks := masks_beside([item.id for item in items], same_name=True)):
-        yield (
-            f"{counted(len(masks), 'item')} may be masks or copies of other pictures, whose names they have: "
-            f"{examples(masks)}. If so, move them away, or list the photos in a manifest CSV."
-        )
+    yield from near_twins({item.label for item in items} - {""})
+    yield from rules.warnings(items)

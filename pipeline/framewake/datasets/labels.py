@@ -1,14 +1,14 @@
-"""Warnings about labels that are likely not what the user meant, or that make a test figure mislead."""
+"""Warnings about labels that are likely not what the user meant."""
 
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from framewake.datasets.listing import examples
+from framewake.datasets.listing import counted, examples
 from framewake.datasets.manifest import Item
+from framewake.datasets.masks import masks_beside
 
-_DOMINANT = 0.8  # of the test split
 _LIST_MARKS = re.compile(r"[|;,]")
 _WORD_MARKS = re.compile(r"[\s|;,+&/\[\]{}'\"]+")
 
@@ -49,16 +49,9 @@ def several_labels(labels: set[str]) -> Iterator[str]:
         )
 
 
-def uneven_test(items: Sequence[Item]) -> Iterator[str]:
-    """Warn where the accuracy will say little about some classes."""
-    sizes = Counter(item.label for item in items if item.split == "test")
-    if not sizes:
-        return
-    if untested := {item.label for item in items} - sizes.keys():
-        yield f"These classes have no test item, so the accuracy says nothing about them: {examples(untested)}."
-    label, size = sizes.most_common(1)[0]
-    if size >= _DOMINANT * sizes.total():
+def likely_masks(items: Sequence[Item]) -> Iterator[str]:
+    if masks := masks_beside([item.id for item in items], same_name=True):
         yield (
-            f"The class '{label}' has {size:,} of the {sizes.total():,} test items, so always answering it scores "
-            f"{100 * size / sizes.total():.1f}%. Add test items of the other classes, or set max_per_class."
+            f"{counted(len(masks), 'item')} may be masks or copies of other pictures, whose names they have: "
+            f"{examples(masks)}. If so, move them away, or list the photos in a manifest CSV."
         )

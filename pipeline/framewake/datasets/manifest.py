@@ -15,7 +15,7 @@ from framewake.datasets.collector import collector_paused
 from framewake.errors import FramewakeError
 from framewake.files import HASH_LENGTH, write_json
 from framewake.params import Task
-from framewake.params.dataset import Medium
+from framewake.params.dataset import FIXED_MEDIA, Medium
 
 Split = Literal["train", "val", "test", "unlabelled"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
@@ -82,8 +82,7 @@ class Manifest:
     medium: Medium = "video"  # always `image` for the task `images`
 
     def __post_init__(self) -> None:
-        if self.task == "images":
-            object.__setattr__(self, "medium", "image")
+        object.__setattr__(self, "medium", FIXED_MEDIA.get(self.task, self.medium))
 
     def split(self, name: Split) -> list[Item]:
         """A split's items, in an order that does not depend on file names."""

@@ -59,7 +59,7 @@ def masks_beside(paths: list[str], *, same_name: bool) -> set[str]:
 
 def by_mask_folder(paths: list[str]) -> dict[str, list[str]]:
     """The pictures by the outermost of their folders that is named like one of masks, or else under the empty name."""
-    folders, found = defaultdict(list), defaultdict(list)
+    folders, found = defaultdict(list), defaultdict[str, list[str]](list)
     for path in paths:
         folders[path.rpartition("/")[0]].append(path)
     for folder, members in folders.items():

@@ -6,39 +6,39 @@ from itertools import pairwise
 from pathlib import Path
 
 from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_animation, suffix
-from framewake.datasets.layouts.anomaly_sets import is_mvtec, is_ucsd
-from framewake.datasets.layouts.choose import find_listed_files, layout_medium, manifest_file, walk_dataset
+from framewake.datasets.layouts.choose import find_listed_files, fits_medium, manifest_file, walk_dataset
 from framewake.datasets.layouts.manifest_csv import read_manifest_csv
-from framewake.datasets.layouts.msad import is_msad
 from framewake.datasets.listing import Listing, counted, examples
 from framewake.datasets.masks import find_masks
 from framewake.datasets.names import base_name, folders_of, is_normal_word, printable, split_named
+from framewake.datasets.rules import Rules
 from framewake.datasets.tree import Tree, live_photo_films
 from framewake.errors import FramewakeError
-from framewake.params import DatasetParams, Task
+from framewake.params import DatasetParams
 from framewake.params.dataset import FIXED_MEDIA, Medium
 
 _LAST_NUMBER = re.compile(r"(.*?)([0-9]{1,18})([^0-9]*)")
 _STRAY = 0.1  # pictures for each video, up to which they are taken for figures and previews
 
 
-def detect_medium(task: Task, source: Path, layout: str | None, workspace: Path | None = None) -> Medium:
+def detect_medium(rules: Rules, source: Path, workspace: Path | None = None) -> Medium:
     """The medium that a folder or CSV suggests. One that reads both ways raises an error that asks for `--medium`.
 
     The folders that a `workspace` inside `source` generates are not looked at.
     """
-    if medium := FIXED_MEDIA.get(task) or layout_medium(layout):
+    layout = rules.layouts().get(rules.layout or "")
+    if medium := FIXED_MEDIA.get(rules.dataset.task) or (layout.medium if layout else None):
         return medium
     if not source.exists():
         raise FramewakeError(f"There is no file or folder {source}. Check the dataset's path.")
-    if manifest := manifest_file(source, layout):
-        listing = read_manifest_csv(manifest, task)
-        find_listed_files(listing, manifest, task, workspace, stills=False)
+    if manifest := manifest_file(source, rules.layout):
+        listing = read_manifest_csv(manifest, rules)
+        find_listed_files(listing, manifest, rules, workspace, stills=False)
         kinds = _kinds(listing)
         if kinds["image"] and kinds["video"]:
             raise _both_ways(manifest, f"it lists {_both(kinds['image'], kinds['video'])}")
         return "image" if kinds["image"] else "video"
-    return _of_folder(walk_dataset(source, task, workspace, stills=False))
+    return _of_folder(walk_dataset(source, rules, workspace, stills=False))
 
 
 def check_listed_medium(listing: Listing, dataset: DatasetParams) -> None:
@@ -52,8 +52,7 @@ def check_listed_medium(listing: Listing, dataset: DatasetParams) -> None:
         remedy = "Use --task videos, actions or anomaly." if dataset.has_stills else "Use --task images or anomaly."
     else:
         reads, remedy = f"{reads} here", f"Give --medium {other} (the key `medium`)."
-    # With no medium, an anomaly dataset's stills are videos of one frame.
-    if 2 * len(wrong) <= len(listing.entries) or (dataset.task == "anomaly" and not dataset.medium):
+    if 2 * len(wrong) <= len(listing.entries):
         listing.warnings.append(f"The CSV lists {found}, but {reads}.")
     else:
         raise FramewakeError(f"The dataset's CSV lists {found}, but {reads}. {remedy}")
@@ -76,7 +75,7 @@ def _kinds(listing: Listing) -> dict[Medium, list[str]]:
 
 
 def _of_folder(tree: Tree) -> Medium:
-    if tree.task == "anomaly" and (is_ucsd(tree) or is_msad(tree)):
+    if fits_medium(tree, "video"):
         return "video"
     pictures = sorted(set(tree.with_suffix(IMAGE_SUFFIXES - VIDEO_SUFFIXES)).difference(tree.animations))
     videos = sorted(set(tree.with_suffix(VIDEO_SUFFIXES - IMAGE_SUFFIXES)) - live_photo_films(tree))
@@ -102,8 +101,8 @@ def _of_folder(tree: Tree) -> Medium:
         return "image"
     in_normal = Counter(any(map(is_normal_word, folders_of(folder))) for folder in folders)
     numbered = 2 * len(framed) > len(folders)
-    if tree.task == "anomaly" and in_normal[True] and in_normal[False]:
-        if numbered and not (is_mvtec(tree) and find_masks(pictures)):
+    if tree.rules.has_normal_class and in_normal[True] and in_normal[False]:
+        if numbered and not (fits_medium(tree, "image") and find_masks(pictures)):
             return "video"  # folders of frames in class folders
     elif not numbered:
         return "image"

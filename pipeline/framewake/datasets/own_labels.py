@@ -16,8 +16,9 @@ def apply_own_labels(listing: Listing, path: Path) -> None:
         return
     ids = {entry.id for entry in listing.entries}
     spellings: dict[str, str] = {}  # empty where two files share a spelling
-    for item_id in ids:
-        spellings[key] = "" if (key := _spelling(item_id)) in spellings else item_id
+    for known in ids:
+        key = _spelling(known)
+        spellings[key] = "" if key in spellings else known
     rows: dict[str, Row] = {}
     unknown = []
     for row in read_sheet(path, ("path", "label")):

@@ -10,7 +10,6 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from framewake.console import progress, warn
-from framewake.datasets.anomalies import CountFrames, hash_masks, measure_videos, prepare_anomalies
 from framewake.datasets.collector import collector_paused
 from framewake.datasets.draw import draw_splits, drawn_splits
 from framewake.datasets.filenames import frame_files
@@ -21,9 +20,9 @@ from framewake.datasets.manifest import UNLABELLED, Item, Manifest, Split
 from framewake.datasets.medium import check_listed_medium
 from framewake.datasets.names import printable
 from framewake.datasets.own_labels import apply_own_labels
+from framewake.datasets.rules import CountFrames, Rules
 from framewake.errors import FramewakeError, UnreadableFileError
 from framewake.files import HASH_LENGTH, HashCache, hash_value
-from framewake.params import DatasetParams
 from framewake.params.dataset import Medium
 
 _EMPTY_FILE = hashlib.sha256().hexdigest()[:HASH_LENGTH]
@@ -32,7 +31,7 @@ _SHARED_FIELDS = {each.name for each in fields(Item)} & {each.name for each in f
 
 @collector_paused()
 def scan(
-    dataset: DatasetParams,
+    rules: Rules,
     source: Path,
     workspace: Path,
     *,
@@ -46,38 +45,34 @@ def scan(
     `previous` is the last scan's manifest, which holds the draws and the frame counts. `labels` is the file that
     overrides the labels.
     """
-    workspace = workspace.absolute()
+    dataset, workspace = rules.dataset, workspace.absolute()
     stills = dataset.has_stills
     medium: Medium = "image" if stills else "video"
     if previous and (previous.task, previous.medium) != (dataset.task, medium):
         previous = None  # it drew other items, or by other rules
     former = previous.layout if previous else ""
-    layout, listing = read_listing(dataset, workspace / source, workspace, former, find_files=True, labels=labels)
+    layout, listing = read_listing(rules, workspace / source, workspace, former, find_files=True, labels=labels)
     if layout == MANIFEST:
         check_listed_medium(listing, dataset)
-    if dataset.task == "anomaly":
-        scenarios = workspace / Path(dataset.scenarios).expanduser() if dataset.scenarios else None
-        prepare_anomalies(listing, scenarios, stills=stills)
+    rules.prepare(listing, workspace)
     classes = listing.empty_folders | {entry.label for entry in listing.entries} - {""}
 
-    entries, skipped = _hashed(listing, hashes, stills=stills)
+    entries, skipped = hashed_entries(listing, hashes, stills=stills)
     given = Counter(entry.split for entry in entries)
-    if listing.published and dataset.task == "images":
-        entries = _of_trained_classes(entries)
+    entries = rules.usable(entries, listing)
     for entry in entries:
         if dataset.split.train_on_val and entry.split == "val":
             entry.split = "train"
-    drawn, draw_notes = assign_splits(entries, dataset, previous)
+    drawn, draw_notes = assign_splits(entries, rules, previous)
     kept = capped(entries, dataset.class_limits)
     if left_out := len(entries) - len(kept):
         draw_notes.append(f"max_per_class is {dataset.max_per_class}, which leaves out {counted(left_out, 'item')}.")
-    undecodable = {}
-    if dataset.task == "anomaly" and not stills:
-        undecodable = measure_videos(kept, listing, previous, count_frames)
-        skipped |= {entry.id: undecodable[entry.hash] for entry in kept if entry.hash in undecodable}
-        kept = [entry for entry in kept if entry.hash not in undecodable]
-        _refuse_mostly_skipped(listing, skipped)
-    hash_masks(kept, listing, lambda path: _content_hash(os.fspath(path), hashes, folders=True))
+    undecodable = rules.measure(
+        kept, listing, previous, count_frames, lambda path: _content_hash(os.fspath(path), hashes, folders=True)
+    )
+    skipped |= {entry.id: undecodable[entry.hash] for entry in kept if entry.hash in undecodable}
+    kept = [entry for entry in kept if entry.hash not in undecodable]
+    _refuse_mostly_skipped(listing, skipped)
 
     items = as_items(kept)
     duplicates = duplicates_of(items)
@@ -88,7 +83,7 @@ def scan(
         )
     empty_classes = tuple(sorted(classes - {item.label for item in items}))
     # A partial download may lack whole classes, and a type of anomaly is not a class that a head learns.
-    if empty_classes and (listing.benchmark or dataset.task == "anomaly"):
+    if empty_classes and (listing.benchmark or rules.has_normal_class):
         listing.warnings.append(f"Classes with no usable file to train on are left out: {examples(empty_classes)}.")
         empty_classes = ()
     return Manifest(
@@ -98,8 +93,8 @@ def scan(
         layout=layout,
         benchmark=listing.benchmark,
         official=is_official(listing, given) and len(items) == len(entries),
-        notes=(*describe(listing, given, items, dataset), *draw_notes),
-        warnings=(*listing.warnings, *warnings_about(items, duplicates, skipped, dataset.task)),
+        notes=(*describe(listing, given, items, rules), *draw_notes),
+        warnings=(*listing.warnings, *warnings_about(items, duplicates, skipped, rules)),
         skipped=skipped,
         duplicates=duplicates,
         drawn=drawn,
@@ -110,13 +105,11 @@ def scan(
     )
 
 
-def assign_splits(
-    entries: list[Entry], dataset: DatasetParams, previous: Manifest | None
-) -> tuple[dict[str, Split], list[str]]:
+def assign_splits(entries: list[Entry], rules: Rules, previous: Manifest | None) -> tuple[dict[str, Split], list[str]]:
     """`draw_splits` for the entries that have a label."""
     for entry in entries:
-        entry.split = entry.split if entry.label or dataset.task == "none" else UNLABELLED
-    return draw_splits([entry for entry in entries if entry.split != UNLABELLED], dataset, previous)
+        entry.split = entry.split if entry.label or not rules.has_labels else UNLABELLED
+    return draw_splits([entry for entry in entries if entry.split != UNLABELLED], rules, previous)
 
 
 def as_items(entries: list[Entry]) -> tuple[Item, ...]:
@@ -125,12 +118,12 @@ def as_items(entries: list[Entry]) -> tuple[Item, ...]:
     )
 
 
-def relabelled(manifest: Manifest, dataset: DatasetParams, labels: Path) -> Manifest:
+def relabelled(manifest: Manifest, rules: Rules, labels: Path) -> Manifest:
     """A saved manifest under the current `labels` file, for a dataset whose media cannot be scanned."""
     if not (labels.exists() or manifest.former_labels):
         return manifest
     entries = [Entry(**{name: getattr(item, name) for name in _SHARED_FIELDS}) for item in manifest.items]
-    ours = drawn_splits(manifest, dataset)
+    ours = drawn_splits(manifest, rules.dataset)
     for entry in entries:
         entry.split = (
             "train" if entry.split in ours else entry.split
@@ -141,15 +134,16 @@ def relabelled(manifest: Manifest, dataset: DatasetParams, labels: Path) -> Mani
     apply_own_labels(listing, labels)
     if [(entry.id, entry.label) for entry in listing.entries] == [(item.id, item.label) for item in manifest.items]:
         return manifest
-    drawn, _ = assign_splits(listing.entries, dataset, manifest)
+    drawn, _ = assign_splits(listing.entries, rules, manifest)
     items = as_items(listing.entries)
-    notes = tuple(describe(listing, Counter(), items, dataset))
-    warnings = (*listing.warnings, *warnings_about(items, duplicates_of(items), manifest.skipped, dataset.task))
-    changes = {"items": items, "notes": notes, "warnings": warnings, "duplicates": duplicates_of(items)}
-    return replace(manifest, **changes, drawn=drawn, official=False, former_labels=listing.former_labels)
+    notes = tuple(describe(listing, Counter(), items, rules))
+    duplicates = duplicates_of(items)
+    warnings = (*listing.warnings, *warnings_about(items, duplicates, manifest.skipped, rules))
+    manifest = replace(manifest, items=items, notes=notes, warnings=warnings, duplicates=duplicates)
+    return replace(manifest, drawn=drawn, official=False, former_labels=listing.former_labels)
 
 
-def _hashed(listing: Listing, hashes: HashCache, *, stills: bool) -> tuple[list[Entry], dict[str, str]]:
+def hashed_entries(listing: Listing, hashes: HashCache, *, stills: bool) -> tuple[list[Entry], dict[str, str]]:
     """The entries that have content, now with its hash, and the reasons why the others have none."""
     entries, skipped, root = [], {}, os.fspath(listing.root)
     if sys.getfilesystemencoding() != "utf-8" and not all(entry.id.isascii() for entry in listing.entries):
@@ -203,12 +197,6 @@ def _refuse_mostly_skipped(listing: Listing, skipped: dict[str, str]) -> None:
             f"{listing.root / example}: {reason}. Check that the download is complete, and that a manifest's paths "
             "are absolute on this machine or start at the manifest's own folder."
         )
-
-
-def _of_trained_classes(entries: list[Entry]) -> list[Entry]:
-    """A partial download may hold a class's test images but none to learn it from."""
-    trained = {(entry.subset, entry.label) for entry in entries if entry.split == "train"}
-    return [entry for entry in entries if (entry.subset, entry.label) in trained]
 
 
 def capped(entries: list[Entry], limits: Mapping[Split, int]) -> list[Entry]:

@@ -9,10 +9,9 @@ from pathlib import Path
 
 from framewake.console import progress
 from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_animation, is_junk, suffix
-from framewake.datasets.masks import find_masks, find_masks_among_classes
 from framewake.datasets.names import printable
+from framewake.datasets.rules import Rules
 from framewake.errors import FramewakeError
-from framewake.params import Task
 
 MAX_NAMES = 50_000_000  # files and folders; SSv2 as folders of frames has about 10 million
 MAX_ITEMS = 2_000_000
@@ -25,7 +24,7 @@ class Tree:
     """Paths start at `root`. A folder's path ends in a slash, and the root's own is empty."""
 
     root: Path
-    task: Task
+    rules: Rules
     stills: bool  # the items are pictures, and not videos
     folders: dict[str, list[str]] = field(default_factory=dict)  # path -> the names of the files directly in it
     warnings: list[str] = field(default_factory=list)
@@ -43,9 +42,9 @@ class Tree:
     @cached_property
     def masks(self) -> set[str]:
         """The pictures that mark a region of others."""
-        if not self.stills or self.task == "none":
-            return set()
-        return (find_masks if self.task == "anomaly" else find_masks_among_classes)(self.with_suffix(IMAGE_SUFFIXES))
+        return (
+            self.rules.find_masks(self.with_suffix(IMAGE_SUFFIXES)) if self.stills and self.rules.has_labels else set()
+        )
 
     @cached_property
     def animations(self) -> list[str]:
@@ -106,9 +105,9 @@ def live_photo_films(tree: Tree) -> set[str]:
     }
 
 
-def walk(root: Path, task: Task, leave_out: Iterable[Path] = (), *, stills: bool) -> Tree:
+def walk(root: Path, rules: Rules, leave_out: Iterable[Path] = (), *, stills: bool) -> Tree:
     """List a folder without its junk. Links are followed, unless they lead to a folder that they are in."""
-    tree, seen = Tree(root, task, stills), 0
+    tree, seen = Tree(root, rules, stills), 0
     left_out = {_identity(path) for path in leave_out if path.is_dir()}
     pending = [("", frozenset(map(_identity, root.resolve().parents)))]
     with progress("Listing", 0, "files") as advance:

@@ -18,6 +18,7 @@ from framewake.datasets.descriptions import class_texts
 from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffix
 from framewake.datasets.layouts.manifest_csv import read_manifest_csv
 from framewake.datasets.medium import detect_medium
+from framewake.datasets.rules import Rules
 from framewake.datasets.scan import relabelled, scan
 from framewake.errors import FramewakeError, suggest
 from framewake.files import (
@@ -38,7 +39,7 @@ from framewake.plan.value_ranges import found_range
 from framewake.plan.workspace import PARAMS, Workspace
 from framewake.recipe import BackboneInfo, FeatureRequest
 from framewake.store.schema import FORMAT_VERSION
-from framewake.tasks import task_of
+from framewake.tasks import rules_of, task_of
 
 DEMO_PREFIX = "demo:"
 IMPORTED = "imported"  # stands for the path and the backbone of features that `framewake import` brought in
@@ -183,7 +184,7 @@ def resolve_dataset(workspace: Workspace, name: str, manifest: Manifest | None =
     dataset = _with(entry, learned)
     if dataset.path != IMPORTED:
         check_skipped(name, manifest, workspace.params.extract.max_skipped)
-    check_manifest(name, manifest, dataset)
+    check_manifest(name, manifest, rules_of(dataset))
     task_of(dataset).check(dataset, manifest)
 
     def described(keys: DatasetParams) -> dict[str, tuple[BackboneInfo, list[object]]]:
@@ -244,24 +245,22 @@ def current_manifest(workspace: Workspace, name: str) -> Manifest:
     if (path := dataset.path or "") == IMPORTED:
         if not (imported := last_import(workspace, name)):
             raise FramewakeError(f"The imported features of '{name}' are absent. Use `dvc pull` or `framewake import`.")
-        return relabelled(imported, dataset, labels)
+        return relabelled(imported, rules_of(dataset), labels)
     same_path = _saved_inputs(workspace, name).get("path") == path
     previous, source = saved_manifest(workspace, name), _source(workspace, path)
-    if previous and same_path and previous.task == dataset.task and not _has_media(workspace, previous, source):
+    rules = rules_of(dataset)
+    if previous and same_path and previous.task == dataset.task and not _has_media(workspace, previous, source, rules):
         say(f"{name}: the media are not at {path}, so the files, labels and splits of the last scan serve.")
-        return relabelled(previous, dataset, labels)
+        return relabelled(previous, rules, labels)
     source = source_of(workspace, name, path)
     if not dataset.medium and dataset.task not in FIXED_MEDIA:
         is_known = previous and same_path and previous.task == dataset.task
         medium = previous.medium if previous and is_known else None
-        dataset = _with(
-            dataset, {"medium": medium or detect_medium(dataset.task, source, dataset.layout, workspace.root)}
-        )
+        dataset = _with(dataset, {"medium": medium or detect_medium(rules, source, workspace.root)})
     with workspace.hashes(f"media-{name}") as hashes:
         count = partial(count_frames, workspace)
-        return scan(
-            dataset, source, workspace.root, previous=previous, hashes=hashes, count_frames=count, labels=labels
-        )
+        rules, root = rules_of(dataset), workspace.root
+        return scan(rules, source, root, previous=previous, hashes=hashes, count_frames=count, labels=labels)
 
 
 def source_of(workspace: Workspace, name: str, path: str) -> Path:
@@ -275,14 +274,15 @@ def _source(workspace: Workspace, path: str) -> Path:
     return _demo(workspace, path) if path.startswith(DEMO_PREFIX) else workspace.root / Path(path).expanduser()
 
 
-def _has_media(workspace: Workspace, previous: Manifest, source: Path) -> bool:
+def _has_media(workspace: Workspace, previous: Manifest, source: Path, rules: Rules) -> bool:
     """Whether there is anything to scan. A clone may hold the manifest CSV, or an empty folder, and no media."""
     if not source.exists() or any((workspace.root / previous.root / item.id).exists() for item in previous.items):
         return source.exists()
     # Every file may have been renamed or converted.
     if source.is_dir():
         return any(suffix(file.name) in IMAGE_SUFFIXES | VIDEO_SUFFIXES for file in source.rglob("*.*"))
-    return any((source.parent / entry.id).exists() for entry in read_manifest_csv(source, previous.task).entries)
+    listing = read_manifest_csv(source, rules, stills=previous.medium == "image")
+    return any((source.parent / entry.id).exists() for entry in listing.entries)
 
 
 def _demo(workspace: Workspace, path: str) -> Path:

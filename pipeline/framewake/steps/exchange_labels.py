@@ -13,6 +13,7 @@ from framewake.errors import FramewakeError
 from framewake.params import DatasetParams, Task
 from framewake.report.text import csv_text, write_csv
 from framewake.store.exchange import Record, npy_name
+from framewake.tasks import rules_of
 
 LABELS, RECIPE = "manifest.csv", "recipe.json"  # an npy export has both
 _TEXTS = ("id", "label", "group", "scenario")
@@ -35,7 +36,7 @@ def _is_formula(text: str) -> bool:
 
 def read_labels(path: Path, task: Task, root: Path) -> list[Entry]:
     """From a manifest CSV or a dataset's folder. An export's own CSV loses the apostrophes that it was given."""
-    entries = read_listing(DatasetParams(task=task), path.absolute(), root, "")[1].entries
+    entries = read_listing(rules_of(DatasetParams(task=task)), path.absolute(), root, "")[1].entries
     if path.with_name(RECIPE).is_file():
         for entry in entries:
             for name in _TEXTS:

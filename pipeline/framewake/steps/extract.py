@@ -28,6 +28,7 @@ from framewake.steps.split import settle_split
 from framewake.store import Skipped, StoreWriter
 from framewake.store.ledger import read_attributes
 from framewake.store.masks import STILL_SIDE, VIDEO_SIDE
+from framewake.tasks import rules_of
 
 
 def extract(workspace: Workspace, name: str) -> None:
@@ -145,4 +146,4 @@ def _check_skipped(workspace: Workspace, resolved: ResolvedDataset, store: Wante
     if reasons := read_attributes(store.path / "skipped"):
         usable = without_skipped(resolved.manifest, reasons)
         check_skipped(resolved.name, usable, workspace.params.extract.max_skipped)
-        check_manifest(resolved.name, usable, resolved.dataset)
+        check_manifest(resolved.name, usable, rules_of(resolved.dataset))

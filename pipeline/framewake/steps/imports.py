@@ -29,6 +29,7 @@ from framewake.steps.prepare import prepare_store
 from framewake.steps.scan import introduce
 from framewake.store import Job, Rows, StoreWriter, row_key
 from framewake.store.exchange import MAIN_ARRAYS, Record, open_source
+from framewake.tasks import rules_of
 
 _IMPORTED_ARRAYS = (*MAIN_ARRAYS, "trajectories", "frame", "time")
 
@@ -108,7 +109,7 @@ def _read(source: Path, entry_of: Callable[[Record], Entry | None], task: Task, 
 
 def _resolved(workspace: Workspace, name: str, found: _Found, unmatched: list[str]) -> ResolvedDataset:
     dataset = workspace.dataset(name)
-    drawn, notes = assign_splits(found.entries, dataset, last_import(workspace, name))
+    drawn, notes = assign_splits(found.entries, rules_of(dataset), last_import(workspace, name))
     items = as_items(found.entries)
     shape = max(found.trajectories.values(), default=())
     if odd := [item.id for item in items if item.split == "train" and found.trajectories.get(item.id, ()) != shape]:
@@ -117,7 +118,7 @@ def _resolved(workspace: Workspace, name: str, found: _Found, unmatched: list[st
     notes = [f"Imported the features of {len(items):,} items; {len(absent):,} listed items have none.", *notes]
     root = f"data/{IMPORTED}"
     manifest = Manifest(dataset.task, root, items, IMPORTED, notes=tuple(notes), skipped=absent, drawn=drawn)
-    check_manifest(name, manifest, dataset)
+    check_manifest(name, manifest, rules_of(dataset))
     backbones = {IMPORTED: BackboneInfo.unknown(IMPORTED, min(found.widths))}
     return ResolvedDataset(name, dataset, manifest, backbones, {IMPORTED: [IMPORTED]}, {})
 

@@ -19,7 +19,7 @@ from framewake.plan.resolve import ResolvedDataset
 from framewake.plan.runs import with_backbones
 from framewake.plan.split import FinalSplit, last_split, split_key
 from framewake.plan.workspace import Workspace
-from framewake.tasks import task_of
+from framewake.tasks import rules_of, task_of
 
 LEAST_TEST_FILES = 300  # a drawn test split with fewer gives way to cross-validation
 
@@ -102,7 +102,7 @@ def _redrawn(
         for i in manifest.items
     ]
     proposed = {item.hash: item.split for item in manifest.items if item.split in ("train", *ours)}
-    drawn, _ = draw_splits(entries, dataset, replace(manifest, drawn=memory), proposed)
+    drawn, _ = draw_splits(entries, rules_of(dataset), replace(manifest, drawn=memory), proposed)
     # A group of several classes can hold all that one of them has to learn from.
     trained = {(entry.subset, entry.label) for entry in entries if entry.split == "train"}
     needed = {entry.group or entry.hash for entry in entries if (entry.subset, entry.label) not in trained}
@@ -118,7 +118,7 @@ def _redrawn(
     )
     final = FinalSplit(moved=moved, groups=groups, notes=[note], drawn=drawn)
     try:
-        check_manifest("", final.applied_to(manifest), dataset)
+        check_manifest("", final.applied_to(manifest), rules_of(dataset))
     except FramewakeError:
         warning = (
             "The files look like so few recordings that none can be held out, so the split parts related files and the "

@@ -1,26 +1,34 @@
-"""Tasks: how a method is tested, which mistakes are shown, and what a prediction prints. They alone see test labels."""
+"""Tasks: what data they take, how a method is tested, and what a prediction prints. They alone see test labels."""
 
+from framewake.datasets.rules import Rules
 from framewake.params import DatasetParams, Medium
+from framewake.tasks.anomaly.rules import AnomalyRules
 from framewake.tasks.anomaly.task import Anomaly
 from framewake.tasks.base import Task
+from framewake.tasks.classify.rules import ClassRules
 from framewake.tasks.classify.task import Classify
+from framewake.tasks.few_shot.rules import FewShotRules
 from framewake.tasks.few_shot.task import FewShot
-from framewake.tasks.unlabelled import Unlabelled
+from framewake.tasks.unlabelled import Unlabelled, UnlabelledRules
 
-__all__ = ["Task", "task_named", "task_of"]
+__all__ = ["Task", "rules_of", "task_named", "task_of"]
 
-_TASKS: dict[str, type[Task]] = {
-    "images": Classify,
-    "videos": Classify,
-    "anomaly": Anomaly,
-    "actions": FewShot,
-    "none": Unlabelled,
+_TASKS: dict[str, tuple[type[Task], type[Rules]]] = {
+    "images": (Classify, ClassRules),
+    "videos": (Classify, ClassRules),
+    "anomaly": (Anomaly, AnomalyRules),
+    "actions": (FewShot, FewShotRules),
+    "none": (Unlabelled, UnlabelledRules),
 }
 
 
 def task_named(name: str, medium: Medium) -> Task:
-    return _TASKS[name](name, medium)
+    return _TASKS[name][0](name, medium)
 
 
 def task_of(dataset: DatasetParams) -> Task:
     return task_named(dataset.task, "image" if dataset.has_stills else "video")
+
+
+def rules_of(dataset: DatasetParams) -> Rules:
+    return _TASKS[dataset.task][1](dataset)

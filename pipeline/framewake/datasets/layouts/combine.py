@@ -45,9 +45,9 @@ def combine(
     if fault and not layout and not (labels or has_classes):
         raise fault
     # The folders could be read without it, but a list with one of these names most likely says something else.
-    for file, error in lists.faults.items() if not layout and not listed else ():
+    for file, unread in lists.faults.items() if not layout and not listed else ():
         if file.stem.lower() in ("metadata", "labels") or splits_in(file.stem):
-            raise FramewakeError(f"{error} To go by the folders alone, give --layout {name}.")
+            raise FramewakeError(f"{unread} To go by the folders alone, give --layout {name}.")
 
     folder_labels = {path: by_folder[path].label for path in labels if path in by_folder and has_classes}
     same = _translation((label, labels[path]) for path, label in folder_labels.items() if label)

@@ -20,6 +20,7 @@ from framewake.datasets.names import (
 )
 from framewake.datasets.tree import Tree
 from framewake.errors import FramewakeError
+from framewake.params.dataset import FIXED_MEDIA
 
 
 def fitting_folder_layouts(tree: Tree) -> list[str]:
@@ -92,7 +93,7 @@ def read_split_folders(tree: Tree, paths: list[str] | None = None, *, by_leaf: b
         for folder, items in classes.items():
             label = folder_label(folder)
             entries += [Entry(path, label, split) for path in items]
-        if not classes and split_named(name) == "train" and tree.task == "anomaly" and not _are_classes(members):
+        if not classes and split_named(name) == "train" and tree.rules.has_normal_class and not _are_classes(members):
             unsorted += members
             notes.append(f"'{printable(home)}' has no class folders, so all that it holds is taken as normal.")
     normal = min(filter(is_normal_word, {entry.label for entry in entries}), default=NORMAL)
@@ -164,7 +165,7 @@ def _top_folder(tree: Tree, paths: list[str]) -> str:
         ((name, paths),) = inner.items()
         beside = _has_files(tree, top)
         is_begun = any(map(means_unlabelled, beside)) or any(map(is_media, tree.folders.get(top, ())))
-        is_class = not all(beside.values()) or (is_begun and tree.task != "anomaly")
+        is_class = not all(beside.values()) or (is_begun and not tree.rules.has_normal_class)
         if is_class and not is_container(name) and not _by_folder(paths, f"{top}{name}/"):
             break  # the only class so far, beside empty folders or files that have none
         top += f"{name}/"
@@ -195,10 +196,14 @@ def csv_hint(tree: Tree) -> str:
 def _listing(tree: Tree, paths: list[str], entries: list[Entry], homes: list[str], *, by_leaf: bool) -> Listing:
     """Account for all that the class folders in `homes` do not supply."""
     kind = "images" if tree.stills else "videos"
-    if not entries and tree.task not in ("images", "videos"):
+    if not entries and not tree.rules.keeps_unlabelled:
         hint = "" if tree.stills else " A folder of images counts as one video."
-        hint += " For photos, give --medium image (the key `medium`)." if hint and tree.task == "anomaly" else ""
-        lists = ", or few-shot lists with --splits" if tree.task == "actions" else ""
+        hint += (
+            " For photos, give --medium image (the key `medium`)."
+            if hint and tree.rules.dataset.task not in FIXED_MEDIA
+            else ""
+        )
+        lists = ", or few-shot lists with --splits" if tree.rules.splits_by_class else ""
         raise FramewakeError(
             f"{tree.root} has {kind}, such as '{printable(paths[0])}', but not in two or more class folders.{hint} "
             f"Put them in a folder for each class, or give a CSV with the columns path and label{lists}."
@@ -217,7 +222,7 @@ def _listing(tree: Tree, paths: list[str], entries: list[Entry], homes: list[str
         listing.notes.append(f"Ignored {counted(len(others), 'file')} of other types: {examples(kinds)}.")
     if by_leaf:
         label_by_leaf(entries, homes)
-    elif tree.task != "anomaly":
+    elif not tree.rules.has_normal_class:
         mention_leaves(listing, homes)
     listing.entries += [Entry(path, "") for path in sorted(set(paths).difference(entry.id for entry in entries))]
     if not entries and not tree.stills and not all(map(is_media, paths)):

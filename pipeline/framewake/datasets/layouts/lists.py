@@ -33,8 +33,7 @@ _SNIFFED_BYTES = 4 << 20
 class Lists:
     """What the lists in a folder say about its media. `chosen` names one list, or a folder of them, to read alone."""
 
-    def __init__(self, tree: Tree, chosen: Path | None, *, splits: bool) -> None:
-        self._uses_splits = splits
+    def __init__(self, tree: Tree, chosen: Path | None) -> None:
         self._tree, self._finder, self._media = tree, FileFinder(tree), {*tree.media, *tree.masks}
         self.listing = Listing(tree.root, [])
         self.entries: dict[str, Entry] = {}
@@ -89,7 +88,7 @@ class Lists:
         part = (
             Listing(file.parent, list(read(file)))
             if read
-            else read_manifest_csv(file, tree.task, stills=tree.stills, alone=False)
+            else read_manifest_csv(file, tree.rules, stills=tree.stills, alone=False)
         )
         folder = Path(os.path.relpath(file.parent, tree.root)).as_posix()
 
@@ -97,7 +96,7 @@ class Lists:
             return posixpath.normpath(posixpath.join(folder, path))
 
         for entry in part.entries:
-            entry.split, entry.written = (entry.split or split) if self._uses_splits else None, entry.id
+            entry.split, entry.written = None if tree.rules.splits_by_class else entry.split or split, entry.id
             if entry.mask and not (tree.root / entry.mask).exists():
                 entry.mask = from_root(entry.mask)
         part.root = tree.root

@@ -14,16 +14,16 @@ from framewake.datasets.layouts.manifest_lines import LENGTH
 from framewake.datasets.listing import Entry, Listing, examples
 from framewake.datasets.manifest import NORMAL, UNLABELLED
 from framewake.datasets.names import composed, means_unlabelled, split_named
+from framewake.datasets.rules import Rules
 from framewake.datasets.sheets import Row
 from framewake.errors import FramewakeError
-from framewake.params import Task
 
 _MAX_PATH = 4096
 
 
-def read_manifest_csv(path: Path, task: Task, *, stills: bool = False, alone: bool = True) -> Listing:
+def read_manifest_csv(path: Path, rules: Rules, *, stills: bool = False, alone: bool = True) -> Listing:
     """A table that is read `alone` must give the labels. Others only add to what the folders say."""
-    labelled = task != "none"
+    labelled = rules.has_labels
     table = read_table(path, stills=stills, labelled=labelled, needs_labels=labelled and alone)
     listing = Listing(path.parent, [], notes=table.notes, label_is_guess=table.label_is_guess)
     if table.label_choices:
@@ -44,7 +44,7 @@ def read_manifest_csv(path: Path, task: Task, *, stills: bool = False, alone: bo
     first_rows: dict[str, Row] = {}
     with progress(f"Reading {path.name}", 0, "rows") as advance:
         for row in table.rows:
-            entry = _entry(row, locator, task)
+            entry = _entry(row, locator, rules)
             for name, cells in listing.sources.items():
                 if name != "group" and not row.is_blank(name) and row[name].lower() not in ("unknown", "-1"):
                     cells[entry.id] = row[name].removesuffix(".0")  # as pandas writes a column with gaps
@@ -59,7 +59,7 @@ def read_manifest_csv(path: Path, task: Task, *, stills: bool = False, alone: bo
         raise first_rows[min(own)].error(f"'{min(own)}' is its own mask. Correct the column mask.")
     listing.entries = [entry for name, entry in entries.items() if name not in masks]
     for entry in listing.entries:
-        if alone and not entry.label and entry.split != "test" and task in ("anomaly", "actions"):
+        if alone and not entry.label and entry.split != "test" and not rules.keeps_unlabelled:
             raise first_rows[entry.id].error(f"'{entry.id}' has no label. Give it one, or remove the row.")
         if entry.intervals and entry.label.lower() == NORMAL:
             raise first_rows[entry.id].error(
@@ -76,15 +76,15 @@ def read_manifest_csv(path: Path, task: Task, *, stills: bool = False, alone: bo
     return listing
 
 
-def _entry(row: Row, locator: "Locator", task: Task) -> Entry:
+def _entry(row: Row, locator: "Locator", rules: Rules) -> Entry:
     if not 0 < len(row["path"]) <= _MAX_PATH:
         raise row.error("the row has no usable path. Give it one, or remove the row.")
-    if task == "none":
+    if not rules.has_labels:
         return Entry(locator.locate(row["path"]), "")
     split = split_named(row["split"])
     if not split and not row.is_blank("split") and row["split"] != UNLABELLED:
         raise row.error(f"the split is '{row['split']}'. Write train, val or test, or leave it empty to have it drawn.")
-    interval = row.interval("anomaly_start", "anomaly_end") if task == "anomaly" else None
+    interval = row.interval("anomaly_start", "anomaly_end") if rules.has_normal_class else None
     return Entry(
         locator.locate(row["path"]),
         "" if means_unlabelled(row["label"]) else composed(row["label"]),
@@ -93,7 +93,7 @@ def _entry(row: Row, locator: "Locator", task: Task) -> Entry:
         scenario=composed(row["scenario"]),
         intervals=(interval,) if interval else (),
         frames=int(row[LENGTH] or 0),
-        mask=locator.locate(row["mask"][:_MAX_PATH]) if task == "anomaly" and not row.is_blank("mask") else "",
+        mask=locator.locate(row["mask"][:_MAX_PATH]) if rules.has_normal_class and not row.is_blank("mask") else "",
     )
 
 

@@ -10,7 +10,6 @@ from itertools import product
 from pathlib import Path
 
 from framewake.datasets.filenames import is_junk, suffix
-from framewake.datasets.layouts.action_benchmarks import CLIP_NAMES
 from framewake.datasets.listing import Entry, Listing, counted, examples
 from framewake.datasets.manifest import SPLITS, Split
 from framewake.datasets.names import composed, loose, printable, video_stem
@@ -19,6 +18,7 @@ from framewake.datasets.sheets import read_lines, read_text
 from framewake.datasets.tree import Tree
 from framewake.errors import FramewakeError
 from framewake.files import hash_value
+from framewake.tasks.few_shot.benchmarks import CLIP_NAMES
 
 _NUMBERED_CLASS = re.compile(r"(?:train|val|test)\d+")
 _SMALL_CLASS = 100  # videos in each class of SSv2-Small
@@ -31,8 +31,10 @@ class _Line:
     stem: str
 
 
-def read_few_shot_lists(tree: Tree, folder: Path) -> Listing:
+def read_few_shot_lists(tree: Tree, folder: Path | None) -> Listing:
     """Match the lists to videos by stem, since people convert and move them."""
+    if not folder:
+        raise FramewakeError("The layout few-shot-lists needs their folder. Give it with --splits (the key `splits`).")
     files = _list_files(folder)
     lines = list(dict.fromkeys(line for split, path in files.items() for line in _read_list(path, split)))
     listing = Listing(tree.root, [])

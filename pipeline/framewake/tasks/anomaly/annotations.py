@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 from framewake.console import progress
@@ -10,10 +10,9 @@ from framewake.datasets.filenames import frame_files
 from framewake.datasets.listing import Entry, Listing, counted, examples
 from framewake.datasets.manifest import NORMAL, Manifest
 from framewake.datasets.names import composed, is_normal_word, loose, printable, video_stem
+from framewake.datasets.rules import CountFrames
 from framewake.datasets.sheets import read_sheet
 from framewake.errors import FramewakeError, UnreadableFileError
-
-CountFrames = Callable[[dict[Path, str]], Iterable[int | UnreadableFileError]]  # each video with its hash
 
 
 def prepare_anomalies(listing: Listing, scenarios: Path | None, *, stills: bool) -> None:
