@@ -21,7 +21,7 @@ import framewake
 from framewake.audit.related import related_groups
 from framewake.datasets import Item
 from framewake.datasets.draw import draw_folds
-from framewake.intervals import mean_replicates, percentile_interval
+from framewake.intervals import across_folds, mean_replicates, percentile_interval
 from framewake.methods.cross_validation import FOLDS
 from framewake.vectors import unit_length
 
@@ -96,7 +96,7 @@ def estimates(arrays: Any) -> dict[str, Any]:
 
 
 def half_width(right: np.ndarray, groups: np.ndarray) -> float:
-    low, high = percentile_interval(mean_replicates(right[None], groups)) or (0, 0)
+    low, high = percentile_interval(across_folds(mean_replicates(right[None], groups), groups)) or (0, 0)
     return (high - low) / 2
 
 
@@ -106,7 +106,7 @@ def coverage() -> dict[str, Any]:
     The truth is the accuracy, on 2,000 new bursts, of the head that is fitted on all labels.
     """
     covered, widths = 0, []
-    for generator in map(np.random.default_rng, range(100)):
+    for generator in map(np.random.default_rng, range(100, 200)):
         count, gap = generator.integers(12, 41), generator.uniform(0, 2.5)
         burst = np.r_[np.arange(count).repeat(generator.integers(4, 16, count)), count + np.arange(2000)]
         features = generator.normal(size=(count + 2000, 32))[burst] + 0.3 * generator.normal(size=(len(burst), 32))

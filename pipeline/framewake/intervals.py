@@ -46,6 +46,16 @@ def widened(replicates: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
     return np.asarray(centre + factor * (replicates - centre))
 
 
+def across_folds(replicates: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Stretch the `(REPLICATES,)` of a cross-validated figure.
+
+    Each group is tested once and also trains the other folds' models, so their errors go together. That matters where
+    groups are few. The factor was set on simulated bursts, with benchmarks/splits.py.
+    """
+    centre, count = np.ma.masked_invalid(replicates).mean(), _effective_count(groups)
+    return np.asarray(centre + (1 + 3 / count) * (replicates - centre)) if count > 1 else replicates
+
+
 def percentile_interval(replicates: np.ndarray) -> tuple[float, float] | None:
     """The central 95% of the replicates. One is NaN where its draw held a single class, and is left out."""
     defined = replicates[np.isfinite(replicates)]

@@ -1,11 +1,12 @@
 """The accuracy of a classifier's saved answers, with its interval."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from framewake.datasets import Item
-from framewake.intervals import class_mean_replicates, mean_replicates, ratio_replicates
+from framewake.intervals import across_folds, class_mean_replicates, mean_replicates, ratio_replicates
 from framewake.rounding import one_decimal
 from framewake.store.runs import Score
 
@@ -25,10 +26,13 @@ def scores(
     if sizes.max() >= _UNEVEN * sizes.min() and not is_weighted:
         notes = [*notes, f"{BALANCED_REMARK} {one_decimal(balanced)}"]
     replicates = 100 * class_mean_replicates(right, labels, groups)
-    return [
+    found = [
         *accuracies(right, tested, notes),
         Score("balanced_accuracy", balanced, len(right), len(labels), replicates, headline=is_weighted),
     ]
+    if "fold" not in answers:
+        return found
+    return [replace(each, replicates=across_folds(np.asarray(each.replicates), groups)) for each in found]
 
 
 def accuracies(right: np.ndarray, tested: Sequence[Item], notes: Sequence[str] = ()) -> list[Score]:
