@@ -11,6 +11,7 @@ from framewake.methods.registry import dataset_params, experiments, main_variant
 from framewake.methods.training import TrainingData, describe_run, load_model, train_runs
 from framewake.recipe import BackboneInfo
 from framewake.store import FeatureStore, Rows, StoreWriter, row_key
+from framewake.store.editor import StoreEditor
 from framewake.store.runs import Run, save_run
 
 CHANNELS, SCHEDULES, STEPS, STRIDE = 12, 2, 5, 4
@@ -166,6 +167,8 @@ def _data(folder, task, items, rows, listed=None):
             for piece in (piece for each in items for piece in rows(each)):
                 if (piece.table == "trajectories") == are_views:
                     writer.add(piece)
+        ids = {each.id: each.hash for each in items if each.split == "train" or not are_views}
+        StoreEditor(folder / recipe.store_name, recipe).record("ids", ids)
     manifest = Manifest(task, ".", tuple(sorted(listed or items, key=lambda each: each.id)))
     stores = {recipe: FeatureStore(folder / recipe.store_name) for recipe in recipes.values()}
     return TrainingData("toy", params(task), manifest, stores.get, backbone=None)
