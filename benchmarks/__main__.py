@@ -25,6 +25,7 @@ GROUPS = {
     "recordings": ("recordings.measure", "work"),
     "readings": ("readings.measure", "data"),
     "audit": ("audit.measure", "work"),
+    "safety": ("safety.measure", "work"),
     "serving": ("serving.measure", "work"),
     "experiments": ("cache.measure_experiments", "work", "repeats"),
     "int8": ("cache.measure_int8", "work"),

@@ -16,7 +16,7 @@ from benchmarks.ceilings import backbone_rate
 from benchmarks.trials import Line, datasets, few_a_class, gain, main_runs, score, scores, trial, with_interval
 from framewake.intervals import mean_replicates
 from framewake.plan.runs import DatasetBackbone
-from framewake.tasks.classify.unknown import UnknownGate
+from framewake.tasks.unknown import UnknownGate
 
 STRENGTHS, HELD_OUT_CLASSES = (0.01, 0.1, 1, 10, 100, 1000, 10_000), 20
 

@@ -13,8 +13,9 @@ from framewake.api.dataset import encoded_pairs
 from framewake.datasets import Item
 from framewake.intervals import percentile_interval
 from framewake.methods.base import PlanningContext
+from framewake.methods.best import Standing, best_of
 from framewake.methods.registry import dataset_params, experiments, main_variants
-from framewake.methods.training import describe_run, preference, train_runs
+from framewake.methods.training import describe_run, train_runs
 from framewake.params.file import merged
 from framewake.plan.runs import DatasetBackbone
 from framewake.plan.workspace import Workspace
@@ -35,7 +36,7 @@ def main_runs(pair: DatasetBackbone) -> Runs:
 
 
 def with_best(runs: Runs) -> Runs:
-    return {**runs, "best": max(runs.values(), key=preference)}
+    return {**runs, "best": best_of(runs.values(), Standing.of)}
 
 
 @contextmanager

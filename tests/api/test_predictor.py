@@ -140,5 +140,5 @@ def test_an_option_that_does_not_apply_is_refused(trained):
         predictor(trained("images")).predict([], maps="maps")
     with pytest.raises(FramewakeError, match="goes with --intervals"):
         predictor(trained("videos")).predict([], threshold=0.5)
-    with pytest.raises(FramewakeError, match="ten validation files"):
-        predictor(trained("images")).predict([], unknown=True)
+    with pytest.raises(FramewakeError, match="--keep does not apply"):
+        predictor(trained("anomalous_stills")).predict([], keep=0.9)

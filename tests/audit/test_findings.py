@@ -40,11 +40,11 @@ def test_the_rare_kinds_of_a_small_set_are_not_called_wrong():
     """Four classes of twelve kinds each, of which most are rare. Every label is right."""
     likely_wrong = 0
     for generator in map(np.random.default_rng, range(5)):
-        labels, shares = np.arange(108) % 4, 1 / np.arange(1, 13) ** 1.5
+        labels, shares = np.arange(108) % 4, 1 / np.arange(1, 13) ** 2
         kinds = generator.normal(size=(4, 12, 48))[labels, generator.choice(12, 108, p=shares / shares.sum())]
         vectors = unit_length(kinds + 0.6 * generator.normal(size=kinds.shape))
         likely_wrong += (doubts(vectors, labels, nearest(vectors).index)[1] > np.log(3)).sum()
-    assert likely_wrong <= 2
+    assert likely_wrong == 0
 
 
 @pytest.mark.parametrize("offset", [0, 5], ids=["spread", "all alike"])

@@ -18,7 +18,7 @@ def photos(root):
     for n in range(10):
         write_image(root / "photos" / ("beagle", "pug")[n % 2] / f"{n}.jpg", seed=n)
     write_image(root / "new-photos/unknown.jpg", seed=99)
-    return "pets/labels.csv", "path,label,probability"
+    return "pets/labels.csv", "path,label,probability,unfamiliar"
 
 
 def gestures(root):
@@ -63,7 +63,7 @@ def clips(root):
     # `init` keeps this file. It only shortens the training.
     (root / "moves").mkdir()
     (root / "moves/params.yaml").write_text("tsam: {steps: 2, side_steps: 2, validate_every: 2}\nclips: {frames: 2}\n")
-    return "moves/actions.csv", "path,label,probability"
+    return "moves/actions.csv", "path,label,probability,unfamiliar"
 
 
 @pytest.mark.parametrize(

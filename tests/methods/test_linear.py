@@ -17,8 +17,8 @@ from framewake.methods.linear.spec import DiscriminantSettings
 from framewake.methods.registry import dataset_params, main_variants
 from framewake.ops.covariance import Scatter
 from framewake.tasks.classify.calibration import Calibration
-from framewake.tasks.classify.unknown import UnknownGate
 from framewake.tasks.model import Context
+from framewake.tasks.unknown import UnknownGate
 from support.seq import features, image_data, images, score, setup, train
 
 
@@ -71,7 +71,7 @@ def test_a_class_that_training_never_saw_is_declined(tmp_path):
     gate, test = UnknownGate.fit(features(known, "train"), features(known, "val")), features(data, "test")
     unknown = np.array([item.label >= "g" for item in test.items])
     assert roc_auc_score(unknown, gate.strangeness(test.vectors())) > 0.95
-    assert np.mean([gate.declines(vector) for vector in test.vectors()[~unknown]]) < 0.15
+    assert np.mean(gate.strangeness(test.vectors()[~unknown]) > gate.threshold) < 0.15
 
 
 def test_weights_help_a_rare_class_and_balanced_accuracy_is_scikit_learn_s(tmp_path):

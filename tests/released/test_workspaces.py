@@ -35,7 +35,9 @@ def root(request, tmp_path):
 
 
 def cells(text):
-    return [cell for row in csv.reader(text.splitlines()) for cell in row]
+    """Without the column `unfamiliar`, which those releases did not print."""
+    rows = list(csv.reader(text.splitlines()))
+    return [cell for row in rows for cell in (row[:-1] if rows[0][-1] == "unfamiliar" else row)]
 
 
 def number_or_text(cell):

@@ -87,7 +87,7 @@ def test_the_chosen_epoch_is_the_best_on_validation_data(results):
             for (_, f), (_, loss) in zip(*map(result.curves.get, ("validation", "validation loss")), strict=True)
         ]
         assert result.chosen["epoch"] == 1 + ranks.index(max(ranks))
-        assert result.validation == max(ranks)[0]
+        assert round(result.validation, 9) == max(ranks)[0]
 
 
 def test_a_rate_that_learns_too_little_loses_a_tie_on_its_loss(tmp_path):

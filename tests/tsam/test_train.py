@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from framewake.errors import FramewakeError
-from framewake.methods.training import evaluate_run, preference
+from framewake.methods.best import Standing
+from framewake.methods.training import evaluate_run
 from framewake.methods.tsam import fit
 from framewake.methods.tsam.checkpoint import History
 from framewake.methods.tsam.design import Choice, Design
@@ -76,7 +77,7 @@ def test_zero_shot_finds_the_scene_that_its_text_names(siglip_runs):
     run = siglip_runs["zero_shot"]
     confused, label = run.prediction("confused_with"), run.prediction("label")
     assert (confused // 2 == label // 2)[confused >= 0].all()
-    assert not preference(run)[1], "it would ignore a user's examples, and so is never `best`"
+    assert Standing.of(run).priority < 0, "it would ignore a user's examples, and so is never `best`"
 
 
 @pytest.mark.parametrize("method", ["tsam", "tsam_side"])

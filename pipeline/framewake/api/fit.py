@@ -17,6 +17,7 @@ from framewake.datasets.listing import Entry
 from framewake.errors import FramewakeError
 from framewake.files import hash_value
 from framewake.methods.base import PlanningContext, Variant
+from framewake.methods.best import best_of
 from framewake.methods.cross_validation import refitted
 from framewake.methods.registry import BEST, dataset_params, find_method, main_variants
 from framewake.methods.training import Candidate, TrainingData, fit_variants
@@ -76,7 +77,7 @@ def fit(
         for each in fit_variants(data, variants, lambda variant: Path(scratch, variant.name), models.__getitem__):
             models[each.variant] = each.model
             candidates += [each] if method in (None, BEST, each.variant.name) else []
-        best = max(candidates, key=lambda each: each.preference)
+        best = best_of(candidates, lambda each: each.standing)
         if labels is not None:
             rows = [*best.variant.members, best.variant]
             *_, final = refitted(data, rows, models, lambda variant: Path(scratch, "final", variant.name))

@@ -1,9 +1,9 @@
 """A trained run with what it needs to predict: chosen in a workspace, or exported as a folder."""
 
 import shutil
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -11,10 +11,11 @@ from platformdirs import user_cache_path
 from framewake.backbones.describe import local_weights, resolve_spec
 from framewake.backbones.spec import parse_spec
 from framewake.console import warn
+from framewake.datasets import SPLITS
 from framewake.errors import FramewakeError, suggest
 from framewake.files import hash_file, hash_value, read_json, write_json
+from framewake.methods.best import Standing, best_of
 from framewake.methods.registry import BEST
-from framewake.methods.training import preference
 from framewake.migrate.runs import open_run
 from framewake.params import ExtractSettings, read_yaml
 from framewake.plan.changes import changes_since_scan
@@ -27,7 +28,7 @@ from framewake.store.runs import RECORD, WEIGHTS, Run, is_run
 
 MODEL = "model.json"
 EXAMPLES = "examples"  # a folder, in an exported run and in a cache
-_LOCAL = "backbone"
+_LOCAL, _LEARNED = "backbone", "learned_from.json"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Trained:
     descriptions: dict[str, list[str]]
     settings: ExtractSettings
     cache: Path  # for encoded examples
+    learned_from: Callable[[], list[str]] = list  # gives the hashes of the files that it was fitted or chosen on
+    home: Path = Path()  # the workspace, or else the current folder
 
     @cached_property
     def identity(self) -> str:
@@ -96,11 +99,17 @@ def chosen_run(workspace: Workspace, dataset: str, method: str | None = None) ->
     if method and method not in (BEST, *names):
         raise FramewakeError(f"'{dataset}' has no method '{method}'. {suggest(method, names)}")
     candidates = [(run, pair) for run, pair in runs if method in (None, BEST, run.record["method"])]
-    run, pair = max(candidates, key=lambda candidate: preference(candidate[0]))
+    run, pair = best_of(candidates, lambda candidate: Standing.of(candidate[0]))
     if reason := run.record["left_out"]:
         raise FramewakeError(f"'{dataset}' has no model of {run.record['method']}: {reason}. Use another method.")
     spec = resolve_spec(pair.spec, workspace.root)
-    return Trained(run, spec, resolved.descriptions, workspace.params.extract, workspace.state / EXAMPLES)
+    splits = SPLITS if run.record.get("folds") else ("train", "val")
+
+    def learned_from() -> list[str]:
+        return sorted({item.hash for item in pair.manifest.items if item.split in splits})
+
+    settings, cache = workspace.params.extract, workspace.state / EXAMPLES
+    return Trained(run, spec, resolved.descriptions, settings, cache, learned_from, workspace.root)
 
 
 def _last_runs(workspace: Workspace, pairs: list[DatasetBackbone]) -> list[tuple[Run, DatasetBackbone]]:
@@ -135,6 +144,7 @@ def export_run(trained: Trained, folder: Path) -> None:
             for file in local_weights(trained.spec, folder):
                 shutil.copyfile(file, folder / _LOCAL / file.name)
         spec = replace(spec, path=inside)
+    write_json(folder / _LEARNED, trained.learned_from())
     write_json(folder / MODEL, {"backbone": str(spec), "descriptions": trained.descriptions})
 
 
@@ -150,4 +160,5 @@ def exported_run(folder: Path) -> Trained:
             f"{folder} was trained on {OUTDATED_FEATURES}, so its answers may be worse than its scores. "
             "Use `framewake run` in its workspace, and export it again."
         )
-    return Trained(run, spec, model["descriptions"], ExtractSettings(), user_cache_path("framewake") / EXAMPLES)
+    cache, learned_from = user_cache_path("framewake") / EXAMPLES, partial(read_json, folder / _LEARNED, [])
+    return Trained(run, spec, model["descriptions"], ExtractSettings(), cache, learned_from)

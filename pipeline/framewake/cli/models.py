@@ -30,14 +30,17 @@ def predict(
     maps: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Anomaly: write a heat map for each still or alarm here.")
     ] = None,
-    unknown: Annotated[
-        bool, typer.Option("--unknown", help="Leave the label empty for a file of no known class.")
-    ] = False,
+    unknown: Annotated[bool, typer.Option("--unknown", help="Leave the label empty where `unfamiliar` is 1.")] = False,
+    keep: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="The share of known classes' files to keep as familiar. By default 0.95."),
+    ] = None,
     method: Annotated[str | None, typer.Option(help="Use this method's run, and not the best one.")] = None,
     subset: Annotated[str | None, typer.Option(help="Images: the head to use, where a dataset has several.")] = None,
 ) -> None:
     """Label new files with the run that was best on validation data, as CSV on standard output.
 
+    The last column of a label, `unfamiliar`, is 1 for a file that is unlike all that the model has learned from.
     An unreadable file is named on standard error, the others are answered, and the exit status is 1.
 
     \b
@@ -53,7 +56,7 @@ def predict(
     trained = find_run(dataset, method)
     predictor = Predictor(trained)
     say(f"Using {trained.run.record['method']} on {trained.run.record['backbone']}.")
-    options = Options(top_k, support, text, intervals, subset, threshold, maps, unknown)
+    options = Options(top_k, support, text, intervals, subset, threshold, maps, unknown, keep)
     answers, columns = predictor.answers(files, options), predictor.columns(options)
     print_row, failed = csv_printer(columns), False
     for answer in answers:
@@ -63,6 +66,56 @@ def predict(
         for row in answer.rows:
             print_row(row)
     raise typer.Exit(int(failed))
+
+
+@app.command()
+def evaluate(
+    dataset: Annotated[str, typer.Argument(help="A trained dataset, or an exported run's folder, such as ./pets.")],
+    path: Annotated[Path, typer.Argument(help="A labelled folder or CSV, in any layout that `add` reads.")],
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="For confusion.csv and mistakes.csv. By default under results/evaluations."),
+    ] = None,
+    support: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Actions: a folder of example clips for each class.")
+    ] = None,
+    text: Annotated[bool, typer.Option(help="Actions: use the class names too, if the backbone reads text.")] = True,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="X", help="Anomaly: the score that raises an alarm.")
+    ] = None,
+    method: Annotated[str | None, typer.Option(help="Use this method's run, and not the best one.")] = None,
+    subset: Annotated[str | None, typer.Option(help="Images: the head to use, where a dataset has several.")] = None,
+) -> None:
+    """Score a model on other labelled files, as CSV on standard output. Nothing is trained.
+
+    Scores are in percent, and `ci95` is half the width of the 95% interval. Files that the model has learned from are
+    left out. An unreadable file is named on standard error, the others are scored, and the exit status is 1.
+
+    \b
+    Examples:
+      framewake evaluate pets photos-from-june
+      framewake evaluate ./pets-model labels.csv --output june
+    """
+    from framewake.api.trained import find_run
+    from framewake.rounding import DECIMALS
+    from framewake.steps import evaluate as step
+    from framewake.store.runs import score_record
+    from framewake.tasks.answers import Options
+
+    trained = find_run(dataset, method)
+    say(f"Using {trained.run.record['method']} on {trained.run.record['backbone']}.")
+    output = output or trained.home / "results" / "evaluations" / Path(dataset).resolve().name / path.resolve().name
+    options = Options(support=support, text=text, subset=subset, threshold=threshold)
+    scores, failed = step.evaluate(trained, path, options, output)
+    for name, reason in failed.items():
+        say(f"Cannot read {name}: {reason}")
+    print_row = csv_printer(("metric", "value", "ci95", "n"))
+    for score in map(score_record, scores):
+        figures = {name: None if score[name] is None else f"{score[name]:z.{DECIMALS}f}" for name in ("value", "ci95")}
+        print_row({"metric": score["metric"], "n": score["n_test"]} | figures)
+        if score["value"] is None:
+            say(f"{score['metric']}: {score['note']}.")
+    raise typer.Exit(int(bool(failed)))
 
 
 @app.command()

@@ -111,7 +111,9 @@ class Method:
     reads_text: bool = False  # whether it can use class descriptions
     decision_settings: tuple[str, ...] = ()  # those that a trained model can take anew; they are not in a run's key
     joins_ensemble: bool = False  # whether its model is a `TensorClassifier` that the row `ensemble` may take
-    priority: int = 0  # the highest is `best` where validation ties or says nothing; a negative one never is by choice
+    priority: int = (
+        0  # the highest is `best` unless validation clearly says otherwise; a negative one is the last resort
+    )
 
     def settings(self, setup: PlanningContext) -> BaseModel:
         return Section()

@@ -45,7 +45,7 @@ def cross_validated_runs(
                         each.model, part.features(each.variant.needs).split("test"), classes, found[each.variant]
                     )
                     parts[each.variant].append(given | {"fold": np.full(len(given["id"]), fold)})
-                    choices[each.variant].append({"validation": each.validation, "allowance": each.refit_bonus})
+                    choices[each.variant].append({"validation": each.validation, "allowance": each.margin})
             advance(1)
         final = list(refitted(data, rows, first, lambda variant: folder(variant) / "checkpoint"))
         advance(1)
@@ -61,7 +61,7 @@ def cross_validated_runs(
                 float(np.mean(figures)) if figures else None,
                 predictions=predictions,
                 outputs=found[variant].outputs,
-                refit_bonus=float(np.mean([choice["allowance"] for choice in choices[variant]])),
+                margin=float(np.mean([choice["allowance"] for choice in choices[variant]])),
                 folds=choices[variant],
             )
         kept = {

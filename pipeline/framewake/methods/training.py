@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from framewake.console import warn
 from framewake.datasets import Manifest
 from framewake.methods.base import Variant
+from framewake.methods.best import Standing
 from framewake.methods.registry import find_method
 from framewake.params import DatasetParams
 from framewake.recipe import BackboneInfo, FeatureRequest, Recipe
@@ -59,11 +60,11 @@ class Candidate:
     variant: Variant
     model: Fitted
     validation: float | None
-    refit_bonus: float
+    margin: float
 
     @property
-    def preference(self) -> tuple[bool, float, int]:
-        return _preference(self.variant.method.priority, self.validation, self.refit_bonus)
+    def standing(self) -> Standing:
+        return Standing(self.variant.method.priority, self.validation, self.margin)
 
 
 def fit_variants(
@@ -87,8 +88,8 @@ def fit_variants(
             fits[Fit(variant.settings, features.split("train"), features.split("val"), context)] = variant
         for fit, model in task.fit(some[0].method.model_class(), list(fits), data.dataset):
             validation = task.validate(model, fit.val, data.dataset) if model.validation is None else model.validation
-            bonus = 0.0 if validation is None else task.refit_bonus(model, validation, fit.val)
-            yield Candidate(fits[fit], model, validation, bonus)
+            margin = 0.0 if validation is None else task.margin(validation, fit.val, data.dataset)
+            yield Candidate(fits[fit], model, validation, margin)
 
 
 def train_runs(
@@ -106,7 +107,7 @@ def train_runs(
     usable = [variant for variant in variants if not variant.left_out]
     for each in fit_variants(data, usable, lambda variant: folder(variant) / "checkpoint", saved):
         result = _tested(data, each.variant.needs, each.model, each.validation)
-        yield each.variant, replace(result, refit_bonus=each.refit_bonus)
+        yield each.variant, replace(result, margin=each.margin)
 
 
 def _generation(variant: Variant) -> int:
@@ -148,7 +149,7 @@ def retested(run: Run, variant: Variant, data: TrainingData) -> RunResult:
     """A trained run under other `decision_settings`."""
     model, record = load_model(run, device=data.device, backbone=data.backbone, settings=variant.settings), run.record
     model.notes, model.curves = record["notes"], record["curves"]
-    return replace(_tested(data, variant.needs, model, record["validation"]), refit_bonus=record["allowance"])
+    return replace(_tested(data, variant.needs, model, record["validation"]), margin=record["allowance"])
 
 
 def describe_run(variant: Variant, dataset: DatasetParams) -> dict[str, Any]:
@@ -161,14 +162,3 @@ def describe_run(variant: Variant, dataset: DatasetParams) -> dict[str, Any]:
         "settings": variant.settings.model_dump(mode="json"),
         "needs": {name: need.to_json() for name, need in variant.needs.items()},
     }
-
-
-def preference(run: Run) -> tuple[bool, bool, float, int]:
-    """`best` is the run where this is highest."""
-    record = run.record
-    priority = find_method(record["task"], record["model"]).priority
-    return not record["left_out"], *_preference(priority, record["validation"], record.get("allowance", 0))
-
-
-def _preference(priority: int, validation: float | None, refit_bonus: float) -> tuple[bool, float, int]:
-    return priority >= 0, round((validation or 0) + refit_bonus, 9), priority

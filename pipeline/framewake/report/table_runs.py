@@ -10,8 +10,8 @@ import numpy as np
 from framewake.datasets import Manifest
 from framewake.datasets.listing import counted
 from framewake.methods.base import Method
+from framewake.methods.best import Standing, best_of
 from framewake.methods.registry import BEST, find_method
-from framewake.methods.training import preference
 from framewake.report.folds import combined_run, seen_from_fold
 from framewake.rounding import one_decimal
 from framewake.store.runs import Run, score_record
@@ -161,7 +161,7 @@ def best_row(group: Sequence[TableRun]) -> TableRun:
 
 def featured(group: Iterable[TableRun]) -> TableRun:
     """The run that predictions use."""
-    return max(group, key=lambda entry: (preference(entry.run), -entry.position))
+    return best_of(sorted(group, key=lambda entry: entry.position), lambda entry: Standing.of(entry.run))
 
 
 def how_chosen(best: TableRun) -> str:

@@ -45,9 +45,9 @@ def draw_final_split(
     if any(getattr(dataset.split, split) for split in ours) or "test" in ours:
         # A test split that the data gives has no say in how the other files are drawn.
         rows = [row for row, item in enumerate(items) if item.split != "test" or "test" in ours]
-        final = _redrawn(manifest, _found([items[row] for row in rows], vectors[rows]), dataset, ours, memory)
+        final = _redrawn(manifest, found_groups([items[row] for row in rows], vectors[rows]), dataset, ours, memory)
     if "test" not in ours:
-        found = _found(items, vectors)
+        found = found_groups(items, vectors)
         sources = {item.id: found.get(item.id) or item.group for item in items}
         seen = {sources[item.id] for item in items if item.split != "test"} - {""}
         tested = [item.id for item in items if item.split == "test"]
@@ -69,7 +69,7 @@ def draw_final_split(
     return final
 
 
-def _found(items: Sequence[Item], vectors: np.ndarray) -> dict[str, str]:
+def found_groups(items: Sequence[Item], vectors: np.ndarray) -> dict[str, str]:
     """Id → group, for the related items that the data gives no group. One that is related to a given group joins it."""
     from framewake.audit.related import related_groups
 

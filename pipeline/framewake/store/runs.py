@@ -51,14 +51,14 @@ class RunResult:
     """What training and testing one variant gave."""
 
     scores: list[Score]
-    validation: float | None = None  # in percent; `best` is the run where it is highest
+    validation: float | None = None  # in percent; `best` is chosen by it
     chosen: dict[str, Any] = field(default_factory=dict)
     curves: dict[str, list[tuple[float, float]]] = field(default_factory=dict)  # name -> (step, value) points
     weights: dict[str, np.ndarray] = field(default_factory=dict)
     predictions: dict[str, np.ndarray] = field(default_factory=dict)  # numbers or text
     outputs: str = ""  # a hash of the model's raw outputs on test data: the same computation has the same one
     left_out: str = ""  # why there is no model
-    refit_bonus: float = 0.0  # points that are added to `validation` when `best` is chosen
+    margin: float = 0.0  # the points by which `validation` may trail the top row's through luck
     notes: list[str] = field(default_factory=list)  # what fitting had to say
     folds: list[dict[str, Any]] = field(
         default_factory=list
@@ -84,7 +84,7 @@ def save_run(folder: Path, result: RunResult, about: dict[str, Any]) -> None:
         "framewake": __version__,
         "scores": [score_record(score) for score in result.scores],
         "validation": result.validation,
-        "allowance": result.refit_bonus,
+        "allowance": result.margin,
         "notes": result.notes,
         "folds": result.folds,
         "chosen": result.chosen,

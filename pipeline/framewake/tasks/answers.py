@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Row = dict[str, Any]  # one line of `framewake predict`, by column
-LABEL_COLUMNS = ("label", "probability")
+LABEL_COLUMNS = ("label", "probability", "unfamiliar")
 INTERVAL_COLUMNS = ("start_frame", "end_frame", "start_time", "end_time", "score")
 
 
@@ -30,6 +30,7 @@ class Options:
     threshold: float | None = None
     maps: Path | None = None
     unknown: bool = False
+    keep: float | None = None
 
     def refuse_all_but(self, allowed: Sequence[str], task: str) -> None:
         """`top_k`, `text` and `subset` do no harm where they do not apply."""
@@ -88,6 +89,8 @@ class Encoder(Protocol):
 class Answerer:
     answer: Callable[[NewFile], list[Row]]
     period: float | None = None  # for a model of clips that reads whole recordings: the seconds between their frames
+    classes: Sequence[str] = ()  # the labels that it can give
+    remark: Callable[[Mapping[str, float]], str] = lambda scores: ""  # on the files so far, given the run's test scores
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from framewake.tasks.answers import LABEL_COLUMNS, Answerer, Encoder, Head, Opti
 from framewake.tasks.mistakes import Mistake
 from framewake.tasks.model import Context, Fit, Fitted, Model
 from framewake.tasks.results import Results
+from framewake.tasks.verdicts import Answered, Verdicts
 
 
 @dataclass
@@ -100,8 +101,8 @@ class Task:
         """The figure that `best` is chosen by, in percent; None where the validation data cannot give one."""
         raise NotImplementedError
 
-    def refit_bonus(self, model: Any, validation: float, val: FeatureSet) -> float:
-        """Points that are added to that figure, for a model that is better than validation can show."""
+    def margin(self, validation: float, val: FeatureSet, dataset: DatasetParams) -> float:
+        """Two standard errors of that figure, in points. A row that leads by less may only have been lucky."""
         return 0.0
 
     def evaluate(self, model: Any, test: FeatureSet, dataset: DatasetParams) -> Evaluation:
@@ -123,6 +124,10 @@ class Task:
 
     def answerer(self, model: Any, options: Options, encoder: Encoder) -> Answerer:
         """Refuses options that do not apply before any file is encoded."""
+        raise NotImplementedError
+
+    def verdicts(self, model: Any, answered: Sequence[Answered], classes: Sequence[str], options: Options) -> Verdicts:
+        """The scores of an answerer's rows for labelled files. `classes` are that answerer's."""
         raise NotImplementedError
 
     def head(self, model: Any, subset: str | None) -> Head:

@@ -59,7 +59,7 @@ class SeqHeads(Classifier):
                 data = loaded(trainings[0].normalize, trainings[0].feature_scale)
                 for training, fitted in zip(trainings, fit(trainings, data, validate, device, advance), strict=True):
                     model = cls(training, fitted.head, fitted.chosen | {"classes": train.classes})
-                    model.validation, model.curves = fitted.validation, fitted.curves
+                    model.curves = fitted.curves
                     model.notes = [] if validate else [DEFAULTS_NOTE]
                     yield from ((asked[each], model) for each in fits if each.settings == training)
 

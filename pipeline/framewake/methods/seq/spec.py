@@ -69,6 +69,7 @@ class AnomalyRow(SeqRow):
 
     scorer: Literal["head", "deviation"] = "head"
     decision_settings: tuple[str, ...] = ("threshold",)
+    priority: int = -1  # alone, it would miss the kinds of anomaly that it has not seen
 
     def sequences(self, setup: PlanningContext, seq: SeqSettings) -> dict[str, Any]:
         bags = {"bag_windows"} if seq.supervision == "mil" else set()
@@ -123,7 +124,7 @@ METHODS: list[Method] = [
     ClassRow("seq", _SEQ, ("images", "videos"), _CLASSIFIER, 13, priority=1, align=True),
     AnomalyRow("baseline", _BASELINE, ("anomaly",), _SCORER, 10, inputs="unordered"),
     AnomalyRow("trajectories", _TRAJECTORIES, ("anomaly",), _SCORER, 12),
-    AnomalyRow("seq", _SEQ, ("anomaly",), _SCORER, 13, priority=1, align=True),
+    AnomalyRow("seq", _SEQ, ("anomaly",), _SCORER, 13, align=True),
     AnomalyRow("seq_deviation", _DEVIATION, ("anomaly",), _SCORER, 14, default=False, align=True, scorer="deviation"),
     NormalSeqRow(
         "seq_normal",

@@ -10,7 +10,7 @@ from framewake.intervals import ratio_replicates
 from framewake.store.runs import Score
 from framewake.stretches import true_stretches
 from framewake.tasks.anomaly.ranking import FrameLabelCounts
-from framewake.tasks.anomaly.videos import Videos
+from framewake.tasks.anomaly.videos import LabelledVideos
 
 _CURVE_POINTS = 200
 
@@ -21,7 +21,7 @@ class AnomalyEvaluator:
     Its methods take the scores of the stored frames, `(..., frames)`.
     """
 
-    def __init__(self, videos: Videos) -> None:
+    def __init__(self, videos: LabelledVideos) -> None:
         self.videos, self.by_frame = videos, not videos.untimed
         numbers = np.arange(len(videos.items))
         if self.by_frame:
@@ -126,7 +126,7 @@ class AnomalyEvaluator:
         return Score(metric, numerators.mean() / denominators.mean(), seeds, videos, replicates, note, headline=False)
 
 
-def ranking_evaluator(videos: Videos) -> AnomalyEvaluator | None:
+def ranking_evaluator(videos: LabelledVideos) -> AnomalyEvaluator | None:
     """None where the videos do not have both normal and anomalous frames, and so cannot rank models."""
     evaluator = AnomalyEvaluator(videos) if videos.items else None
     return evaluator if evaluator and evaluator.evidence.has_both_classes else None

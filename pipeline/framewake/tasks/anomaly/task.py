@@ -8,6 +8,7 @@ import numpy as np
 
 from framewake.backbones.geometry import size_step
 from framewake.console import warn
+from framewake.datasets import NORMAL
 from framewake.params import DatasetParams
 from framewake.recipe import BackboneInfo, Sampling, Spaced, Strided
 from framewake.store import FeatureSet
@@ -15,11 +16,13 @@ from framewake.store.runs import Run
 from framewake.tasks.anomaly.answers import FRAME_COLUMNS, STILL_COLUMNS, still_answer, video_answer
 from framewake.tasks.anomaly.mistakes import costly_videos
 from framewake.tasks.anomaly.model import Scorer
+from framewake.tasks.anomaly.normal import shows_normal
 from framewake.tasks.anomaly.results import AnomalyResults
 from framewake.tasks.anomaly.videos import Videos
 from framewake.tasks.answers import INTERVAL_COLUMNS, Answerer, Encoder, Head, Options, Row
 from framewake.tasks.base import Evaluation, Task
 from framewake.tasks.mistakes import Mistake
+from framewake.tasks.verdicts import Answered, Verdicts
 
 _NEARLY_SQUARE = 1.15
 _VIDEO_PIXELS = 90_000  # of an input; people in a surveillance picture need about this many
@@ -60,9 +63,20 @@ class Anomaly(Task):
     def validate(self, model: Scorer, val: FeatureSet, dataset: DatasetParams) -> float | None:
         from framewake.tasks.anomaly.evaluator import ranking_evaluator  # loads scikit-learn
 
-        if not (evaluator := ranking_evaluator(Videos(val))):
+        if not (evaluator := ranking_evaluator(videos := Videos(val))):
             return None
-        return float(evaluator.auc_and_loss(evaluator.videos.scored_by(model), model.top_k)[0])
+        return float(evaluator.auc_and_loss(videos.scored_by(model), model.top_k)[0])
+
+    def margin(self, validation: float, val: FeatureSet, dataset: DatasetParams) -> float:
+        """By Hanley and McNeil's formula. The frames of one video, and the files of one group, count as one."""
+        positives, negatives = (
+            max(len({item.group or item.hash for item in val.items if shows(item)}), 1)
+            for shows in (lambda item: item.label != NORMAL, shows_normal)
+        )
+        count = positives + negatives
+        auc = (validation / 100 * count + 1) / (count + 2)
+        spread = 1 + (positives - 1) * (1 - auc) / (2 - auc) + (negatives - 1) * auc / (1 + auc)
+        return 200 * sqrt(auc * (1 - auc) * spread / (positives * negatives))
 
     def evaluate(self, model: Scorer, test: FeatureSet, dataset: DatasetParams) -> Evaluation:
         from framewake.tasks.anomaly.evaluator import AnomalyEvaluator
@@ -102,6 +116,12 @@ class Anomaly(Task):
         if self.medium == "image":
             return Answerer(lambda file: still_answer(model, file, threshold, locates))
         return Answerer(lambda file: video_answer(model, file, threshold, options.intervals, locates))
+
+    def verdicts(self, model: Any, answered: Sequence[Answered], classes: Sequence[str], options: Options) -> Verdicts:
+        from framewake.tasks.anomaly.verdicts import alarm_verdicts  # loads scikit-learn
+
+        threshold = model.threshold if options.threshold is None else options.threshold
+        return alarm_verdicts(answered, model.top_k, threshold, are_stills=self.medium == "image")
 
     def head(self, model: Scorer, subset: str | None) -> Head:
         def gap(score: np.ndarray, rows: list[Row]) -> float:

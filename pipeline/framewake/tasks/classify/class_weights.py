@@ -38,8 +38,15 @@ def check_class_weights(dataset: DatasetParams, classes: Collection[str]) -> Non
             raise FramewakeError(f"`class_weights` names '{label}', which is no class. {suggest(label, classes)}")
 
 
-def class_weights(dataset: DatasetParams, train: FeatureSet) -> np.ndarray | None:
-    """In the order of `train.classes`."""
+def class_weights(dataset: DatasetParams, data: FeatureSet, *, is_evened: bool) -> np.ndarray | None:
+    """What the setting multiplies each of `data.classes` by. `is_evened` says that they have their counted sizes."""
     if isinstance(dataset.class_weights, dict):
-        return np.array([dataset.class_weights.get(label, 1.0) for label in train.classes])
-    return None if dataset.class_weights is None else len(train) / np.bincount(train.targets(train.classes))
+        return np.array([dataset.class_weights.get(label, 1.0) for label in data.classes])
+    sizes = np.bincount(data.targets(data.classes))
+    return None if dataset.class_weights is None else len(data) / (counted_sizes(sizes) if is_evened else sizes)
+
+
+def validation_weights(dataset: DatasetParams, val: FeatureSet) -> np.ndarray:
+    """`(n,)`: how much each item counts when `best` is chosen."""
+    targets, weights = val.targets(val.classes), class_weights(dataset, val, is_evened=True)
+    return item_weights(targets) * (1 if weights is None else weights[targets])

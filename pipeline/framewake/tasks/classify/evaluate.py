@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from framewake.params import DatasetParams
 from framewake.store import FeatureSet
 from framewake.tasks.base import Evaluation
 from framewake.tasks.classify.calibration import ranking_part
+from framewake.tasks.classify.class_weights import validation_weights
 from framewake.tasks.classify.model import BySubset, WeightedClassifier
 from framewake.tasks.classify.scores import scores
 
@@ -16,16 +18,15 @@ def of_subset(data: FeatureSet, subset: str) -> FeatureSet:
     return data.take(row for row, item in enumerate(data.items) if item.subset == subset)
 
 
-def validation_accuracy(weighted: WeightedClassifier, val: FeatureSet) -> float | None:
+def validation_accuracy(weighted: WeightedClassifier, val: FeatureSet, dataset: DatasetParams) -> float | None:
     """In percent, over the seeds, and weighted as the classes are. Fewer than two classes cannot rank models."""
     val = ranking_part(val, weighted.classifier.classes) or val.take([])
     if not val:
         return None
     weighted = replace(weighted, classifier=weighted.classifier.before_refit or weighted.classifier)
     predicted = np.hstack([weighted.predict(batch).argmax(axis=-1) for batch in val.batches()])
-    targets, weights = val.targets(weighted.classifier.classes), weighted.class_weights
-    right = (predicted == targets).mean(axis=0)
-    return 100 * float(np.average(right, weights=None if weights is None else weights[targets]))
+    right = (predicted == val.targets(weighted.classifier.classes)).mean(axis=0)
+    return 100 * float(np.average(right, weights=validation_weights(dataset, val)))
 
 
 def evaluate(model: BySubset, test: FeatureSet, is_weighted: bool) -> Evaluation:
@@ -33,6 +34,8 @@ def evaluate(model: BySubset, test: FeatureSet, is_weighted: bool) -> Evaluation
     classes, found = model.classes + sorted(set(test.classes) - set(model.classes)), Evaluation()
     found.predictions = answers(model, test, classes, found)
     found.scores = scores(found.predictions, test.items, model.notes, is_weighted=is_weighted)
+    [first, *others] = model.by_subset.values()
+    found.scores += first.gate.scores(test) if first.gate and not others else []
     return found
 
 

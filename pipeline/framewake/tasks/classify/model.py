@@ -10,9 +10,9 @@ import numpy as np
 from framewake.errors import FramewakeError, suggest
 from framewake.store import Batch
 from framewake.store.runs import Saved
-from framewake.tasks.classify.unknown import UnknownGate
 from framewake.tasks.model import Fitted, Model
 from framewake.tasks.recordings import ClipProfile
+from framewake.tasks.unknown import UnknownGate
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -24,6 +24,7 @@ class Classifier(Model):
     """`save` puts `classes` into `chosen`. `forward` gives the probabilities of seed 0, `(n, classes)`."""
 
     classes: list[str]
+    evens_classes = False  # whether it is fitted as if the classes had their `counted_sizes`
     before_refit: "Classifier | None" = None  # where it has seen the validation data: the model that has not
 
     @abstractmethod
@@ -77,9 +78,6 @@ class BySubset(Fitted):
     def __init__(self, by_subset: Mapping[str, WeightedClassifier]) -> None:
         self.by_subset = by_subset
         models = {subset: weighted.classifier for subset, weighted in by_subset.items()}
-        figures = [model.validation for model in models.values() if model.validation is not None]
-        is_weighted = any(weighted.class_weights is not None for weighted in by_subset.values())
-        self.validation = float(np.mean(figures)) if len(figures) == len(models) and not is_weighted else None
         self.notes = list(dict.fromkeys(note for model in models.values() for note in model.notes))
         self.curves = {
             f"{name} ({subset})" if subset else name: points

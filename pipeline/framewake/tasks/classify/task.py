@@ -7,21 +7,27 @@ from typing import Any
 import numpy as np
 
 from framewake.datasets import Manifest
-from framewake.errors import FramewakeError
 from framewake.params import DatasetParams
 from framewake.store import Batch, FeatureSet
 from framewake.store.runs import Run, Saved
 from framewake.tasks.answers import Answerer, Encoder, Head, NewFile, Options, Row, likeliest
 from framewake.tasks.base import Evaluation, Task
-from framewake.tasks.classify.class_weights import check_class_weights, class_weights
+from framewake.tasks.classify.class_weights import (
+    check_class_weights,
+    class_weights,
+    effective_count,
+    validation_weights,
+)
 from framewake.tasks.classify.evaluate import evaluate, of_subset, validation_accuracy
 from framewake.tasks.classify.mistakes import confident_mistakes
 from framewake.tasks.classify.model import BySubset, Classifier, WeightedClassifier
 from framewake.tasks.classify.results import ClassResults
-from framewake.tasks.classify.unknown import UnknownGate
+from framewake.tasks.classify.verdicts import label_verdicts
 from framewake.tasks.mistakes import Mistake, accuracy_by_class, saved_arrays
 from framewake.tasks.model import Context, Fit, Fitted, Model
 from framewake.tasks.recordings import MOST_CLIPS, ClipProfile, interval_answerer
+from framewake.tasks.unknown import Screening, UnknownGate
+from framewake.tasks.verdicts import Answered, Verdicts
 
 
 class Classify(Task):
@@ -43,11 +49,11 @@ class Classify(Task):
         for subset in subsets:
             whole = {_within(fit, subset): fit for fit in fits}
             first = next(iter(whole))
-            weights = class_weights(dataset, first.train)
             gate = UnknownGate.fit(first.train, first.val) if "features" in first.train.needs else None
             profile = _profile(first.train) if self.medium == "video" else None
             for part, classifier in model.fit_many(list(whole)):
                 assert isinstance(classifier, Classifier)
+                weights = class_weights(dataset, first.train, is_evened=classifier.evens_classes)
                 fitted[whole[part]][subset] = WeightedClassifier(classifier, weights, gate, profile)
                 if subset == subsets[-1]:
                     yield whole[part], BySubset(fitted.pop(whole[part]))
@@ -57,15 +63,17 @@ class Classify(Task):
         return BySubset({subset: WeightedClassifier.load(model, settings, part, context) for subset, part in parts})
 
     def validate(self, model: BySubset, val: FeatureSet, dataset: DatasetParams) -> float | None:
-        figures = [validation_accuracy(each, of_subset(val, subset)) for subset, each in model.by_subset.items()]
+        figures = [
+            validation_accuracy(each, of_subset(val, subset), dataset) for subset, each in model.by_subset.items()
+        ]
         return None if None in figures else float(np.mean([figure or 0 for figure in figures]))
 
-    def refit_bonus(self, model: BySubset, validation: float, val: FeatureSet) -> float:
-        """Validation cannot show what refitting gains. Another row must beat such a model by a standard error."""
-        if not any(weighted.classifier.before_refit for weighted in model.by_subset.values()):
-            return 0.0
-        share = (validation / 100 * len(val) + 1) / (len(val) + 2)
-        return 100 * float(np.sqrt(share * (1 - share) / len(val)))
+    def margin(self, validation: float, val: FeatureSet, dataset: DatasetParams) -> float:
+        """The files of one group count as one."""
+        groups = np.unique([item.group or item.hash for item in val.items], return_inverse=True)[1]
+        count = effective_count(np.bincount(groups, validation_weights(dataset, val)))
+        share = (validation / 100 * count + 1) / (count + 2)
+        return 200 * float(np.sqrt(share * (1 - share) / count))
 
     def evaluate(self, model: BySubset, test: FeatureSet, dataset: DatasetParams) -> Evaluation:
         return evaluate(model, test, is_weighted=bool(dataset.class_weights))
@@ -75,28 +83,25 @@ class Classify(Task):
 
     def answerer(self, model: BySubset, options: Options, encoder: Encoder) -> Answerer:
         """The answer is that of seed 0, which is the first row of the run's saved predictions."""
-        options.refuse_all_but(["unknown", *(options.for_recordings if self.medium == "video" else ())], self.name)
+        options.refuse_all_but(
+            ["unknown", "keep", *(options.for_recordings if self.medium == "video" else ())], self.name
+        )
         weighted = model.pick(options.subset)
-        if options.unknown and not weighted.gate:
-            raise FramewakeError(
-                "This run has no threshold for --unknown, which needs ten validation files. Add some if there are "
-                "fewer, and train it again with `framewake run`."
-            )
-
-        def is_unknown(batch: Batch) -> bool:
-            return bool(options.unknown and weighted.gate and weighted.gate.declines(batch["features"][0]))
+        classes, screening = weighted.classifier.classes, Screening(weighted.gate, options)
 
         def classify(clip: Batch) -> np.ndarray:
-            return np.asarray(weighted.predict(clip)[0, 0] * (not is_unknown(clip)))
+            return np.asarray(weighted.predict(clip)[0, 0] * (not screening.declines(clip["features"])))
 
         def answer(file: NewFile) -> list[Row]:
             batch = next(file.pieces)
-            rows = likeliest(weighted.classifier.classes, weighted.predict(batch)[0, 0], options.top_k)
-            return [rows[0] | {"label": ""}] if is_unknown(batch) else rows
+            return screening.rows(likeliest(classes, weighted.predict(batch)[0, 0], options.top_k), batch["features"])
 
         if options.intervals and weighted.profile:
-            return interval_answerer(classify, weighted.classifier.classes, weighted.profile, options.threshold)
-        return Answerer(answer)
+            return interval_answerer(classify, classes, weighted.profile, options.threshold)
+        return Answerer(answer, classes=classes, remark=screening.remark)
+
+    def verdicts(self, model: Any, answered: Sequence[Answered], classes: Sequence[str], options: Options) -> Verdicts:
+        return label_verdicts(answered, classes)
 
     def head(self, model: BySubset, subset: str | None) -> Head:
         weighted = model.pick(subset)

@@ -23,6 +23,8 @@ def tensor_batches(data: FeatureSet, names: Sequence[str]) -> Iterator[dict[str,
 class TensorClassifier(Classifier):
     """`chosen` holds the classes, the arrays that it `reads`, and all that `refit` repeats."""
 
+    evens_classes = True
+
     def __init__(self, settings: Any, weights: Tensors, chosen: dict[str, Any], context: Context) -> None:
         self.settings, self.weights, self.chosen, self.context = settings, dict(weights), chosen, context
         self.classes = chosen["classes"]

@@ -7,10 +7,11 @@ import numpy as np
 import torch
 
 from framewake.store import Batch
-from framewake.tasks.answers import Answerer, Encoder, Options, likeliest
+from framewake.tasks.answers import Answerer, Encoder, NewFile, Options, Row, likeliest
 from framewake.tasks.few_shot.clips import on_device
 from framewake.tasks.few_shot.model import FewShotModel, class_text
 from framewake.tasks.recordings import ClipProfile, interval_answerer
+from framewake.tasks.unknown import Screening, UnknownGate
 
 
 class Examples:
@@ -46,14 +47,21 @@ def answerer(model: FewShotModel, options: Options, encoder: Encoder) -> Answere
     labels, kept = encoder.examples(options.support, partial(_kept, model))
     texts = encoder.class_texts(sorted(set(labels))) if options.text and model.uses_text else None
     examples = Examples(model, labels, kept["embedded"], texts)
+    screening = Screening(UnknownGate.of(kept["features"].mean(axis=1), labels, np.arange(len(labels))), options)
+
+    def classify(clip: Batch) -> np.ndarray:
+        return np.asarray(examples.probabilities(clip)[0] * (not screening.declines(clip["features"])))
+
+    def answer(file: NewFile) -> list[Row]:
+        clip = next(file.pieces)
+        return screening.rows(
+            likeliest(examples.classes, examples.probabilities(clip)[0], options.top_k), clip["features"]
+        )
+
     if options.intervals:
         profile = ClipProfile.of(kept["features"], kept["time"], labels)
-        return interval_answerer(
-            lambda clip: examples.probabilities(clip)[0], examples.classes, profile, options.threshold
-        )
-    return Answerer(
-        lambda file: likeliest(examples.classes, examples.probabilities(next(file.pieces))[0], options.top_k)
-    )
+        return interval_answerer(classify, examples.classes, profile, options.threshold)
+    return Answerer(answer, classes=examples.classes)
 
 
 def _kept(model: FewShotModel, clip: Batch) -> Batch:

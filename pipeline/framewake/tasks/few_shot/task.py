@@ -1,5 +1,6 @@
 """Few-shot action recognition."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from framewake.datasets import SPLITS, Manifest
@@ -8,9 +9,11 @@ from framewake.store import FeatureSet
 from framewake.store.runs import Run
 from framewake.tasks.answers import Answerer, Encoder, Options
 from framewake.tasks.base import Evaluation, Task
+from framewake.tasks.classify.verdicts import label_verdicts
 from framewake.tasks.few_shot.mistakes import failing_clips
 from framewake.tasks.few_shot.results import FewShotResults
 from framewake.tasks.mistakes import Mistake, accuracy_by_class, saved_arrays
+from framewake.tasks.verdicts import Answered, Verdicts
 
 if TYPE_CHECKING:
     from framewake.tasks.few_shot.model import FewShotModel
@@ -40,8 +43,11 @@ class FewShot(Task):
     def answerer(self, model: "FewShotModel", options: Options, encoder: Encoder) -> Answerer:
         from framewake.tasks.few_shot.answers import answerer
 
-        options.refuse_all_but(["support", *options.for_recordings], self.name)
+        options.refuse_all_but(["support", "unknown", "keep", *options.for_recordings], self.name)
         return answerer(model, options, encoder)
+
+    def verdicts(self, model: Any, answered: Sequence[Answered], classes: Sequence[str], options: Options) -> Verdicts:
+        return label_verdicts(answered, classes)
 
     @property
     def title(self) -> str:
