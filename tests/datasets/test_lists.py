@@ -196,7 +196,8 @@ def test_folders_and_a_table_that_disagree_need_a_choice(tmp_path):
     with pytest.raises(FramewakeError, match=r"--layout.*lists .* or class-folders"):
         scanned(tmp_path)
     assert scanned(tmp_path, layout="lists").classes() == ["lamp0", "lamp1"]
-    assert scanned(tmp_path, layout="class-folders").classes() == list(NUMBERS)
+    by_folders = scanned(tmp_path, layout="class-folders")
+    assert by_folders.classes() == list(NUMBERS) and "about.csv" not in told(by_folders)
 
 
 def test_lists_that_disagree_need_a_choice(tmp_path):

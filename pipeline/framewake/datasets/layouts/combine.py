@@ -86,9 +86,9 @@ def combine(
             entry.split, entry.group = own.split or entry.split or rest, own.group
 
     listing.warnings += [f"A list is not used. {error}" for error in lists.faults.values()]
-    if listed:
-        gives = {"labels": labels, "split": any(e.split for e in listed.values()), "groups": told.sources}
-        what = " and ".join(word for word, given in gives.items() if given) or "groups"
+    has_groups = told.sources or any(entry.group for entry in listed.values())
+    gives = {"labels": labels, "split": any(entry.split for entry in listed.values()), "groups": has_groups}
+    if what := " and ".join(word for word, given in gives.items() if given):
         listing.notes += [f"Read the {what} from {examples(lists.files)}.", *told.notes]
         listing.warnings += told.warnings
         listing.sources = told.sources
