@@ -29,20 +29,21 @@ def encode(
     backbone: str = DEFAULT_BACKBONE,
     size: int | None = None,
     *,
-    crop: Literal["centre", "whole"] = "whole",
+    crop: Literal["centre", "whole"] | None = None,
 ) -> np.ndarray:
     """The backbone's features, `(N, C)` float32, as a dataset with the same settings stores them.
 
     An item is a path, a file's bytes, a Pillow image or a uint8 array. The path of a video, or of a folder of frames,
     gives the mean of 8 evenly spaced frames. Raises FramewakeError where an item cannot be read.
     """
-    if crop not in ("centre", "whole"):
+    if crop not in (None, "centre", "whole"):
         raise FramewakeError(f"There is no crop {crop!r}. Give 'centre' or 'whole'.")
     spec = resolve_spec(backbone, Path.cwd())
     info, load = _loaded(spec, size)
     vectors = [np.empty((0, info.channels), np.float32)]
     for are_videos, some in groupby(as_list(items), is_video):
-        recipe = Recipe(info, Clips(ClipSettings().frames, crop=crop) if are_videos else Stills(crop=crop))
+        clips, stills = Clips(ClipSettings().frames, crop=crop or "focus"), Stills(crop=crop or "whole")
+        recipe = Recipe(info, clips if are_videos else stills)
         encoder = LiveEncoder(load, {"features": FeatureRequest(recipe, "features")}, ExtractSettings())
         for found in encoder.answers(list(some), lambda file: next(file.pieces)["features"], "Encoding"):
             if isinstance(found, UnreadableFileError):

@@ -37,7 +37,7 @@ class Predictor:
         self.task: str = run.record["task"]
         self._task = task_named(self.task, run.record["medium"])
         self.medium = self._task.medium
-        self.backbone = backbone_loader(trained.spec, trained.info)
+        self.backbone = backbone_loader(trained.spec, trained.info, trained.settings.precision)
         self._encoder = LiveEncoder(self.backbone, run.needs, trained.settings)
 
     def predict(

@@ -24,12 +24,14 @@ if TYPE_CHECKING:
     from framewake.backbones.base import Backbone
 
 
-def backbone_loader(spec: str, info: BackboneInfo) -> Callable[[], "Backbone"]:
+def backbone_loader(spec: str, info: BackboneInfo, precision: str = "fp32") -> Callable[[], "Backbone"]:
     @cache
     def load() -> "Backbone":
         from framewake.backbones.load import load_backbone
 
-        return load_backbone(spec, info)
+        backbone = load_backbone(spec, info)
+        backbone.precision = precision
+        return backbone
 
     return load
 

@@ -11,7 +11,7 @@ from framewake.params.encoding import ClipSettings, VideoSettings
 from framewake.params.episodes import EpisodeSettings
 
 SectionType = TypeVar("SectionType", bound=Section)
-Crop = Literal["centre", "whole", "motion"]
+Crop = Literal["centre", "whole", "focus", "motion"]
 Task = Literal["images", "videos", "anomaly", "actions", "none"]
 Medium = Literal["image", "video"]
 FIXED_MEDIA: dict[Task, Medium] = {"images": "image", "videos": "video", "actions": "video"}
@@ -69,8 +69,9 @@ class DatasetParams(SharedSections):
     width: int | None = Field(default=None, ge=8, le=2048)
     """The width of an input that is not square. `size` is then its height."""
     crop: Crop | None = None
-    """`whole` resizes all of a picture to the input, `centre` takes its middle, and `motion` takes the part of a clip
-    that moves. By default `whole`, or `centre` where `resize` is set."""
+    """`whole` resizes all of a picture to the input, and `centre` takes its middle. For clips, `focus` keeps all
+    but gives more room to the part that moves, and `motion` takes only that part. By default `focus` for clips and
+    `whole` for the rest; or `centre` where `resize` is set."""
     resize: int | None = Field(default=None, ge=8, le=4096)
     """The short side before the centre crop to `size`. By default it keeps the backbone's own ratio."""
     value_range: (
@@ -102,10 +103,9 @@ class DatasetParams(SharedSections):
         """Whether each item is one picture."""
         return FIXED_MEDIA.get(self.task, self.medium) == "image"
 
-    @property
-    def framing(self) -> Crop:
-        """`crop`, with its default. Squeezing a picture costs little, and a crop may cut off its subject."""
-        return self.crop or ("centre" if self.resize else "whole")
+    def framing(self, default: Crop = "whole") -> Crop:
+        """`crop`, or a default that keeps the whole picture, since a crop may cut off its subject."""
+        return self.crop or ("centre" if self.resize else default)
 
     @property
     def episodes(self) -> EpisodeSettings:

@@ -76,7 +76,8 @@ class DatasetBackbone:
         """What stage 2 is given."""
         resolved, workspace = self.resolved, self.workspace
         spec = self.spec if self.spec == IMPORTED else resolve_spec(self.spec, workspace.root)
-        backbone, device = backbone_loader(spec, self.setup.pooled.recipe.backbone), workspace.params.extract.device
+        settings = workspace.params.extract
+        backbone, device = backbone_loader(spec, self.setup.pooled.recipe.backbone, settings.precision), settings.device
         return TrainingData(
             resolved.name,
             resolved.dataset,

@@ -58,15 +58,15 @@ class Task:
 
     def sampling(self, dataset: DatasetParams) -> Sampling:
         if self.medium == "image":
-            return Stills(crop=dataset.framing)
-        return Clips(dataset.clips.frames, dataset.clips.flip, crop=dataset.framing)
+            return Stills(crop=dataset.framing())
+        return Clips(dataset.clips.frames, dataset.clips.flip, crop=dataset.framing("focus"))
 
     def pooled(self, dataset: DatasetParams, info: BackboneInfo) -> FeatureRequest:
         """The backbone's own feature of each picture, which every dataset stores."""
         if dataset.resize and dataset.resize < info.size:
             raise FramewakeError(f"`resize` is {dataset.resize}, less than the input size of {info.size}. Raise it.")
-        if dataset.crop == "motion" and not isinstance(self.sampling(dataset), Clips):
-            raise FramewakeError("`crop: motion` is for clips. Set `crop` to centre or whole.")
+        if dataset.crop in ("focus", "motion") and not isinstance(self.sampling(dataset), Clips):
+            raise FramewakeError(f"`crop: {dataset.crop}` is for clips. Set `crop` to centre or whole.")
         sampling = self.sampling(dataset)
         assert not isinstance(sampling, Texts)
         chosen = {"resize": dataset.resize or info.resize, "int8": (dataset.int8 and info.is_vit) or None}

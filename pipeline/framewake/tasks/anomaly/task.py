@@ -38,7 +38,7 @@ class Anomaly(Task):
         if self.medium == "image":
             return super().sampling(dataset)
         video = dataset.video
-        crop = "whole" if video.whole_frame else dataset.framing
+        crop = "whole" if video.whole_frame else dataset.framing()
         return Spaced(video.frames, crop=crop) if video.frames else Strided(video.stride, crop=crop)
 
     def input_shape(
