@@ -76,9 +76,9 @@ def test_the_core_names_no_paper_and_no_experiment():
     assert named == set()
 
 
-def test_only_tasks_and_datasets_branch_on_a_task():
+def test_only_tasks_branch_on_a_task():
     named = {(file, text) for file, text in found(["task"]) if text in get_args(Task)}
-    assert {(file, text) for file, text in named if not file.startswith(("tasks/", "datasets/"))} == set()
+    assert {(file, text) for file, text in named if not file.startswith("tasks/")} == set()
 
 
 def test_only_a_method_s_own_folder_branches_on_it():

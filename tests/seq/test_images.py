@@ -9,6 +9,7 @@ from framewake import FramewakeError
 from framewake.datasets.checks import check_manifest
 from framewake.intervals import REPLICATES, percentile_interval
 from framewake.methods.seq import feature_matrix
+from framewake.tasks import rules_of
 from support.seq import experiment, features, image_data, images, item, loaded, saved, score, train, variants
 
 VARIANTS = list(variants("images").values())
@@ -139,7 +140,7 @@ def test_a_class_with_one_image_is_named_once_and_still_learned(tmp_path, capsys
 
 def test_one_training_class_is_refused(data):
     with pytest.raises(FramewakeError, match="a head needs two"):
-        check_manifest("d", relabelled(data, "train", lambda each: "a").manifest, data.dataset)
+        check_manifest("d", relabelled(data, "train", lambda each: "a").manifest, rules_of(data.dataset))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
