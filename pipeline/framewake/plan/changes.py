@@ -38,7 +38,8 @@ def _watched(workspace: Workspace, saved: ResolvedDataset) -> list[str]:
     """Every file and folder that a scan reads."""
     dataset, manifest = saved.dataset, saved.manifest
     named = [Path(path).expanduser() for path in (dataset.path, dataset.splits, dataset.scenarios) if path]
-    paths = [workspace.root / path for path in (*named, "labels", corpus_path(saved.name, dataset, workspace.root))]
+    paths = [workspace.root / path for path in named]
+    paths += [workspace.root / "labels", corpus_path(saved.name, dataset, workspace.root)]
     root = workspace.root / manifest.root
     files = [*manifest.skipped, *(name for item in manifest.items for name in (item.id, item.mask) if name)]
     # The files of a folder are found by walking it. A list may name files anywhere.
