@@ -1,12 +1,11 @@
 """Classifiers of a small dataset: every label is tested in one fold, and the saved model then learns from them all."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from framewake.console import progress
 from framewake.datasets import SPLITS, Item
 from framewake.datasets.draw import draw_folds
 from framewake.methods.base import Variant
@@ -34,21 +33,18 @@ def cross_validated_runs(
     found = {variant: Evaluation() for variant in variants}
     parts: dict[Variant, list[dict[str, np.ndarray]]] = {variant: [] for variant in variants}
     choices: dict[Variant, list[dict[str, float | None]]] = {variant: [] for variant in variants}
-    with progress(f"Cross-validating {data.name}", len(folds) + 1, "fits") as advance:
-        for fold in folds:
-            part = _with_items(data, _fold_items(data, fold))
-            for each in _fitted(part, rows, lambda variant, fold=fold: folder(variant) / "checkpoint" / str(fold)):
-                first.setdefault(each.variant, each.model)
-                if each.variant in found:
-                    assert isinstance(each.model, BySubset)
-                    given = answers(
-                        each.model, part.features(each.variant.needs).split("test"), classes, found[each.variant]
-                    )
-                    parts[each.variant].append(given | {"fold": np.full(len(given["id"]), fold)})
-                    choices[each.variant].append({"validation": each.validation, "allowance": each.margin})
-            advance(1)
-        final = list(refitted(data, rows, first, lambda variant: folder(variant) / "checkpoint"))
-        advance(1)
+    for fold in folds:
+        part = _with_items(data, _fold_items(data, fold))
+        for each in _fitted(part, rows, folder, f"fold{fold}"):
+            first.setdefault(each.variant, each.model)
+            if each.variant in found:
+                assert isinstance(each.model, BySubset)
+                given = answers(
+                    each.model, part.features(each.variant.needs).split("test"), classes, found[each.variant]
+                )
+                parts[each.variant].append(given | {"fold": np.full(len(given["id"]), fold)})
+                choices[each.variant].append({"validation": each.validation, "allowance": each.margin})
+    final = list(refitted(data, rows, first, folder))
     for each in (each for each in final if each.variant in found):
         variant, saved, tested = each.variant, each.model.save(), first.get(each.variant, each.model)
         result = RunResult(task_of(data.dataset).empty_scores(data.dataset, "no class has two unrelated files"))
@@ -77,21 +73,24 @@ def refitted(
     data: TrainingData,
     variants: Sequence[Variant],
     earlier: dict[Variant, Fitted],
-    checkpoint: Callable[[Variant], Path],
+    folder: Callable[[Variant], Path],
 ) -> Iterator[Candidate]:
     """Each variant fitted on every label, with the choices that validation made for its `earlier` model."""
     everything = [replace(item, split="train") for item in data.manifest.items if item.split in SPLITS]
-    return _fitted(_with_items(data, everything), variants, checkpoint, earlier)
+    return _fitted(_with_items(data, everything), variants, folder, "all", earlier)
 
 
 def _fitted(
     data: TrainingData,
     variants: Sequence[Variant],
-    checkpoint: Callable[[Variant], Path],
-    earlier: dict[Variant, Fitted] | None = None,
+    folder: Callable[[Variant], Path],
+    name: str,
+    earlier: Mapping[Variant, Fitted] = {},
 ) -> Iterator[Candidate]:
     models: dict[Variant, Fitted] = {}
-    for each in fit_variants(data, variants, checkpoint, models.__getitem__, earlier or {}):
+    for each in fit_variants(
+        data, variants, lambda row: folder(row) / "checkpoint" / name, models.__getitem__, earlier
+    ):
         models[each.variant] = each.model
         yield each
 

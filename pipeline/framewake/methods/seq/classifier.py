@@ -80,7 +80,7 @@ class SeqHeads(Classifier):
 def _trained_as(each: Fit) -> Training:
     """Under cross-validation the folds take the place of the seeds, and batches shrink with the training set."""
     changes: dict[str, Any] = {}
-    if each.context.cross_validated:
+    if each.context.cross_validated and each.settings.light_folds:
         changes = {"seeds": 1, "batch_size": min(each.settings.batch_size, max(len(each.train) // 4, 16))}
     if earlier := each.context.earlier:
         chosen = earlier.save().chosen

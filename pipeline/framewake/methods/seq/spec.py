@@ -47,6 +47,7 @@ class ClassRow(SeqRow):
     def sequences(self, setup: PlanningContext, seq: SeqSettings) -> dict[str, Any]:
         epochs = seq.epochs or converging_epochs(sum(item.split == "train" for item in setup.items), seq.batch_size)
         rates = {"learning_rates": seq.learning_rates or LEARNING_RATES["classes"], "epochs": epochs}
+        rates["light_folds"] = not seq.model_fields_set & {"seeds", "batch_size"}
         if self.inputs == "clean":
             return rates
         schedules, cached, key = _cached_steps(setup)

@@ -28,6 +28,7 @@ class Training(BaseModel):
     normalize: bool
     feature_scale: float
     first_seed: int = 0
+    light_folds: bool = False  # under cross-validation it may train one seed, in smaller batches
 
     steps: int = 1
     schedules: int = 0
