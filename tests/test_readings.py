@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from framewake import load_predictor, open_store
+from framewake import FramewakeError, load_predictor, open_store
 from framewake.api.predictor import Predictor
 from framewake.api.trained import chosen_run, export_run
 from framewake.plan.resolve import resolve_dataset, saved_dataset
@@ -99,3 +99,9 @@ def test_a_range_that_the_user_sets_holds_for_every_deep_file(tmp_path, model):
     build(write_params(tmp_path, d=entry | {"value_range": [7000, 8020]}))
     [rows] = map(open_store, tmp_path.glob("features/d/*.zarr"))
     np.testing.assert_allclose(rows["0/thermal.png"]["features"], rows["0/plain.png"]["features"], atol=1e-5)
+
+
+@pytest.mark.parametrize("levels", [[8020, 7000], [7000], [7000, "white"], [0, 1, "words"]])
+def test_a_range_that_is_none_is_refused(tmp_path, levels):
+    with pytest.raises(FramewakeError, match="value_range: give the value of black"):
+        Workspace(write_params(tmp_path, d={"task": "images", "path": "media", "value_range": levels})).dataset("d")

@@ -1,8 +1,19 @@
 """One dataset's entry in params.yaml."""
 
+from contextlib import suppress
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    Field,
+    FiniteFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from framewake.files import hash_value
 from framewake.params.augment import AugmentSettings
@@ -123,12 +134,13 @@ class DatasetParams(SharedSections):
         """A hash of the settings, less those that have their defaults."""
         return hash_value(self.model_dump(mode="json", exclude_defaults=True))
 
-    @field_validator("value_range")
+    @field_validator("value_range", mode="wrap")
     @classmethod
-    def _rises(cls, value: tuple[float, float] | None) -> tuple[float, float] | None:
-        if value and value[0] >= value[1]:
-            raise ValueError("give the value of black, and then the higher one of white")
-        return value
+    def _rises(cls, given: object, parse: ValidatorFunctionWrapHandler) -> object:
+        with suppress(ValidationError):
+            if (value := parse(given)) is None or value[0] < value[1]:
+                return value
+        raise ValueError("give the value of black, and then the higher one of white")
 
     @field_validator("class_weights", mode="before")
     @classmethod
