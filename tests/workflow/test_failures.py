@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -68,7 +69,8 @@ def test_a_signal_to_the_command_alone_stops_its_steps(finished):
 @pytest.mark.parametrize("moment", ["snakemake starts", "a step loads torch"])
 def test_ctrl_c_gives_one_line(finished, moment):
     finished.set(augment={"schedules": 2})
-    process = finished.start("framewake", "run", start_new_session=True)
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job inherits "ignore"
+    process = finished.start("framewake", "run", start_new_session=True, preexec_fn=listen)
     if moment == "snakemake starts":
         started(process, "framewake.steps.quiet_snakemake")
     else:
