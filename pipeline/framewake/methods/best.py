@@ -22,7 +22,7 @@ class Standing:
     @classmethod
     def of(cls, run: Run) -> "Standing":
         record = run.record
-        priority = find_method(record["task"], record["model"]).priority
+        priority = record.get("priority", find_method(record["task"], record["model"]).priority)
         return cls(priority, record["validation"], record.get("allowance", 0), bool(record["left_out"]))
 
 

@@ -65,6 +65,10 @@ def _from_format_2(record: dict[str, Any]) -> dict[str, Any]:
         needs[name] = need | {"recipe": part.recipe.to_json(), "array": part.new_table.arrays[0].name}
         keys.add(part.recipe.key)
     recipe = parts_of(record["recipe"])[0].recipe.to_json()
+    if (
+        "supervision" in record["chosen"]
+    ):  # a supervised anomaly head could be `best`, and stays so until it is refitted
+        record = record | {"priority": int(record["model"] == "seq")}
     return {"files": {}} | record | {"needs": needs, "stores": sorted(keys), "recipe": recipe}
 
 
