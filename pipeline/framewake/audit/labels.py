@@ -62,7 +62,9 @@ def _unusual(vectors: np.ndarray, neighbours: np.ndarray, predicted: np.ndarray,
     """
     blocks = np.array_split(np.arange(len(vectors)), 1 + len(vectors) // _BLOCK)
     likeness = np.concatenate([np.einsum("nc,nc->n", vectors[some], vectors[neighbours[some, 0]]) for some in blocks])
-    isolation, errors = rankdata(-likeness) / len(vectors), 1 - np.exp(predicted.max(axis=1)).mean()
+    isolation = rankdata(-likeness) / len(vectors)
+    # The errors that the classifiers expect are too few, and those that they seem to make include the wrong labels.
+    errors = (1 - np.exp(predicted.max(axis=1)).mean() + (predicted.argmax(axis=1) > 0).mean()) / 2
     chance = (_PER_ERROR * errors + _PER_ISOLATION * isolation**_ISOLATION_POWER) / (len(vectors) * count)
     return np.asarray(chance.clip(1e-30, 0.95), np.float32)
 
