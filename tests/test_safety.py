@@ -19,6 +19,7 @@ from framewake.methods.registry import dataset_params
 from framewake.plan.workspace import Workspace
 from framewake.tasks import task_of
 from framewake.tasks.answers import Options
+from framewake.tasks.classify.calibration import ranking_part
 from framewake.tasks.classify.class_weights import item_weights
 from framewake.tasks.unknown import Screening, UnknownGate
 from support.media import picture
@@ -36,6 +37,14 @@ def test_a_class_of_one_file_in_a_thousand_is_predicted(seed):
     model, (fresh, truth) = framewake.fit(*clouds(seed, [5000, 5], 64, 0.5)), clouds(9, [500, 100], 64, 0.5)
     common, rare = recall_score(truth, model.predict(fresh).argmax(axis=1), average=None)
     assert common > 0.97 and rare > 0.7
+
+
+def test_one_odd_validation_file_of_a_rare_class_decides_nothing(tmp_path):
+    def val(rare):
+        return replace(some, items=images((("val", 200),), "a") + images((("val", rare),), "b"))
+
+    some = features(image_data(tmp_path, images()), "val")
+    assert ranking_part(val(1), "ab") is None and len(ranking_part(val(4), "ab")) == 204
 
 
 def test_a_rare_class_weighs_a_fifth_of_the_largest_as_in_scikit_learn(tmp_path):

@@ -23,7 +23,7 @@ from support.stores import INFO
 
 _BY_MODEL = {method.model: name for name, method in methods_for("images").items() if name != "estimator"}
 CASES = [("images", name) for name in _BY_MODEL.values()]
-CASES += [("anomalous_stills", name) for name in ("baseline", "nearest", "patches")]
+CASES += [("anomalous_stills", name) for name in ("baseline", "nearest", "patches", "combined")]
 
 
 @pytest.mark.parametrize(("kind", "method"), CASES)

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from framewake.methods.ensemble.members import load_members, save_members
 from framewake.methods.ensemble.spec import Members
+from framewake.methods.registry import find_method
 from framewake.store import FeatureSet
 from framewake.store.runs import Saved
 from framewake.tasks.classify.calibration import log_losses, ranking_part
@@ -35,6 +36,10 @@ class EnsembleModel(TensorClassifier):
         if known:
             logits = np.stack([member.logits_of(known) for member in members.values()], axis=-1)
             shares = _shares(logits, known.targets(train.classes))
+        elif np.ptp(weights := item_weights(train.targets(train.classes))) > weights.min():
+            # Without calibration, one member that is sure of the common class would outvote the others on a rare one.
+            priorities = [find_method("images", settings.members[name].model).priority for name in members]
+            shares = np.eye(len(members))[np.argmax(priorities)]
         chosen: dict[str, Any] = {"classes": train.classes}
         chosen["shares"] = {name: float(share) for name, share in zip(members, shares, strict=True) if share}
         chosen["reads"] = sorted({array for name in chosen["shares"] for array in members[name].chosen["reads"]})

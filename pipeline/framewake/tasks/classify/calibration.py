@@ -9,13 +9,20 @@ from framewake.store import FeatureSet
 from framewake.tasks.classify.class_weights import effective_count, item_weights
 
 UNRANKED_NOTE = "default settings, as validation data cannot rank them"
+_LARGEST_SAY = 0.05  # of one rare item, in the weight of all validation items
 _LOG_SCALES = (-4.0, 5.0)  # about logits of unit spread
 
 
 def ranking_part(val: FeatureSet, classes: Sequence[str]) -> FeatureSet | None:
-    """The validation items of these classes. None where they have fewer than two, and so cannot rank models."""
+    """The validation items of these classes. None where they cannot rank models.
+
+    That is where they have fewer than two classes, or where the few items of a rare class would decide everything.
+    """
     known = val.take(np.flatnonzero(val.targets(classes) >= 0))
-    return known if len(known.classes) > 1 else None
+    if len(known.classes) < 2:
+        return None
+    weights = item_weights(known.targets(known.classes))
+    return None if weights.max() > max(2 * weights.min(), _LARGEST_SAY * len(known)) else known
 
 
 def log_losses(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
