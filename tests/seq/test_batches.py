@@ -5,7 +5,7 @@ import pytest
 
 from framewake.methods.seq import feature_matrix
 from framewake.methods.seq.batches import NO_CLASS, SupportPool, TrajectorySampler, Windows, WindowSampler
-from support.seq import variants
+from support.seq import experiment, variants
 
 
 def trainings(task, **seq):
@@ -73,3 +73,11 @@ def test_rows_past_the_limit_are_not_held_in_memory(monkeypatch):
     tracemalloc.stop()
     assert (found == index[..., None]).all()
     assert peak < 2**20  # of 12 MB
+
+
+def test_the_control_of_one_frame_sees_only_the_most_augmented_step():
+    rows = {row.name: row.settings for row in experiment("parts", "images")}
+    sampler = TrajectorySampler(np.arange(40) % 4, schedules=2, steps=5, has_clean=True)
+    single, whole = (next(sampler.batches(rows[name], seed=0)) for name in ("one_frame", "seq_no_clean"))
+    assert set((single.queries % 11).flat) == {5, 10} and single.queries.shape[1] == 1
+    assert single.clean.size == whole.clean.size == 0 and whole.queries.shape[1] == 5

@@ -11,7 +11,7 @@ from torch import nn
 
 from framewake.backbones.base import Backbone
 from framewake.methods.tsam.design import Choice, Design
-from framewake.methods.tsam.fit import make_optimizer, train_step, training_batch
+from framewake.methods.tsam.fit import best_sharpness, make_optimizer, train_step, training_batch
 from framewake.methods.tsam.matching import clip_distances, transport
 from framewake.methods.tsam.network import Network, fuse, unit
 from framewake.methods.tsam.scoring import episode_logits
@@ -212,3 +212,10 @@ def test_cuda_steps_equal_the_cpus_and_never_wait(siglip_data, method):
         finally:
             torch.cuda.set_sync_debug_mode("default")
     torch.testing.assert_close(losses["cuda"].cpu(), losses["cpu"], atol=1e-2, rtol=1e-2)
+
+
+def test_features_that_lie_close_together_get_a_sharper_loss(dino_data, monkeypatch):
+    clips, design = clips_of(dino_data, "train"), design_of(dino_data, "tsam")
+    usual, read = best_sharpness(Network(design), clips, Choice()), clips.read
+    monkeypatch.setattr(clips, "read", lambda *arguments: {"features": read(*arguments)["features"] + 5})
+    assert usual < best_sharpness(Network(design), clips, Choice()) == 8

@@ -89,6 +89,7 @@ class TrajectorySampler:
         order, views, supports = _generators(seed)
         size, steps, shuffler = training.batch_size, training.steps, np.random.default_rng([seed, 1])
         kept = np.linspace(0, self._steps - 1, steps).round().astype(np.int64)
+        kept += self._steps - 1 - kept[-1] if training.from_end else 0
         for items in _shuffled(len(self._labels), size, order):
             if training.inputs == "clean":
                 within = np.zeros((size, 1), np.int64)

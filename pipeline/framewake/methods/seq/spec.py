@@ -164,7 +164,10 @@ def ablation(setup: PlanningContext) -> list[Variant]:
 
 
 def parts(setup: PlanningContext) -> list[Variant]:
-    """From `baseline` to `seq`, each row one change from the row before. The last keeps all of SEQ but its order."""
+    """From `baseline` to `seq`, each row one change from the row before; then SEQ without its order.
+
+    The last two rows are the comparison that the authors' loader offers, in which no clean image trains.
+    """
     if not (rows := _rows(setup, "baseline", "views", "trajectories", "seq", kind=ClassRow)):
         return []
     baseline, views, trajectories, seq = rows
@@ -176,6 +179,8 @@ def parts(setup: PlanningContext) -> list[Variant]:
         ("seq_aligned", seq, {"exemplar_terms": False}, "alignment with an exemplar"),
         ("seq", seq, {}, "the exemplar's own terms"),
         ("seq_shuffled", seq, {"shuffled": True}, "the steps shuffled"),
+        ("one_frame", views, {"steps": 1, "from_end": True, "include_clean": False}, "one augmented frame alone"),
+        ("seq_no_clean", seq, {"include_clean": False}, "SEQ in place of that frame"),
     ]
     return [replace(_changed(row, changes, {"change": change}), name=name) for name, row, changes, change in steps]
 

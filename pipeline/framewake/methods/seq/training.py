@@ -35,6 +35,7 @@ class Training(BaseModel):
     include_clean: bool = False
     shuffled: bool = False  # each sequence takes its steps in an order of its own
 
+    from_end: bool = False  # one step is the trajectory's last, which is the most augmented
     ce_weight: float = 1.0
     smooth_weight: float = 0.0
     supports: int = 0  # 0 leaves the alignment term out
@@ -70,6 +71,7 @@ class Training(BaseModel):
             self.schedules,
             self.include_clean,
             self.shuffled,
+            self.from_end,
             self.supervision,
             self.normalize,
             self.feature_scale,

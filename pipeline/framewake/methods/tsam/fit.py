@@ -18,6 +18,7 @@ from framewake.methods.tsam.selection import Outcome, Validation
 from framewake.tasks.few_shot.clips import Clips, on_device, read_ahead
 
 _LEARNING_RATES = {"adamw": 5e-4, "sgd": 0.05}
+_SHARPNESSES, _CALIBRATION_EPISODES = (1.0, 2.0, 4.0, 8.0), 20
 _SAVE_SECONDS = 60  # besides the checkpoint at each validation
 
 
@@ -35,8 +36,26 @@ def training_batch(clips: Clips, model: Network, seed: int, step: int) -> dict[s
     n_way, per_class = min(design.n_way, len(clips.classes)), min(design.clips_per_class, clips.smallest_class)
     episode = clips.episodes(n_way, per_class - 1, 1, generator)
     rows = np.column_stack([episode.query[0], episode.support[0]]).ravel()
-    views = generator.integers(clips.data.needs["tokens"].views, size=len(rows))
+    views = generator.integers(max(clips.data.needs[model.reads[0]].views, 1), size=len(rows))
     return clips.read(model.reads, rows, views) | {"classes": episode.classes[0]}
+
+
+@torch.no_grad()
+def best_sharpness(untrained: Network, clips: Clips, choice: Choice) -> float:
+    """The factor on the few-shot logits that gives the frozen features their least loss on the training classes.
+
+    CLIP's features all lie close together. With logits that are too flat for them, the loss falls fastest by pulling
+    the training classes apart, which ruins the features for new classes.
+    """
+    text = None if untrained.design.text == "never" else clips.text.to(untrained.device)
+    losses = dict.fromkeys(_SHARPNESSES, 0.0)
+    for step in range(_CALIBRATION_EPISODES):
+        batch = on_device(training_batch(clips, untrained, 0, step), untrained.device)
+        frames = untrained.embed(batch).unflatten(0, (len(batch["classes"]), -1))
+        for sharpness in _SHARPNESSES:
+            untrained.loss_sharpness = sharpness
+            losses[sharpness] += float(untrained.loss(frames, batch["classes"], text, choice))
+    return min(losses, key=losses.__getitem__)
 
 
 def train_step(

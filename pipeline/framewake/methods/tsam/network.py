@@ -54,6 +54,7 @@ class Network(nn.Module):
         self.design = design
         self.encoder: Frozen | BlockAdapters | SideAdapter = Frozen()
         self.merge: nn.Module = nn.Identity()
+        self.loss_sharpness = 1.0  # a further factor on the few-shot logits, in the loss alone
         self.log_scale = nn.Parameter(torch.tensor(math.log(design.logit_scale)))
         self.log_text_scale = nn.Parameter(torch.tensor(math.log(_TEXT_SCALE)))
 
@@ -121,6 +122,7 @@ class Network(nn.Module):
         queries = self.prepare(frames, choice)
         prototypes = queries if text is None else self.prepare(frames, choice, text[classes, None])
         logits = self.few_shot_logits(queries.flatten(0, 1)[None], prototypes.flatten(0, 1)[None], choice)
+        logits = self.loss_sharpness * logits
         log_right = logits.reshape(n_way, clips, n_way, clips).log_softmax(2).diagonal(dim1=0, dim2=2).mean(-1)
         loss = (log_right.diagonal().sum() - log_right.sum()) / (clips * (clips - 1))
         if text is None:

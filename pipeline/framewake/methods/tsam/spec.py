@@ -21,6 +21,7 @@ _SIDE_STEPS = 5  # for each step of the adapters in the blocks: the side adapter
 class TsamRow(Method):
     tasks: tuple[str, ...] = ("actions",)
     model: str = "framewake.methods.tsam.model:TsamModel"
+    version: int = 2
     trained_by: str = "finetune_tsam"
     reads_text: bool = True
 

@@ -10,7 +10,7 @@ from framewake.datasets.listing import counted
 from framewake.device import pick_device
 from framewake.methods.tsam.checkpoint import History
 from framewake.methods.tsam.design import Choice, Design
-from framewake.methods.tsam.fit import fit, is_finished
+from framewake.methods.tsam.fit import best_sharpness, fit, is_finished
 from framewake.methods.tsam.network import Network
 from framewake.methods.tsam.selection import Validation, clearly_beats, default_choice
 from framewake.tasks.few_shot.clips import Clips
@@ -87,8 +87,10 @@ class Trainer:
             history = History(validations=[(0, step_zero.accuracy)])
             if not is_finished(history, design):  # else the backbone need not even load
                 recipe = run.context.needs["tokens"].recipe
+                network = Network.adapted(design, recipe, lambda: _backbone(run, validation), seed)
+                network.loss_sharpness = best_sharpness(untrained, clips, step_zero.choice)
                 history = fit(
-                    Network.adapted(design, recipe, lambda: _backbone(run, validation), seed).to(validation.device),
+                    network.to(validation.device),
                     clips,
                     validation,
                     step_zero,
