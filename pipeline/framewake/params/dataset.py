@@ -101,7 +101,7 @@ class DatasetParams(SharedSections):
     layout: str | None = None
     """The layout to read, for a folder that fits several."""
     splits: str | None = None
-    """A folder of few-shot lists, or of MSAD's lists."""
+    """The lists that give the split: a folder of them, or the training list of one of several splits."""
     scenarios: str | None = None
     """A CSV with the columns `name` and `scenario`, for videos whose annotation gives no scenario."""
     descriptions: str | None = None
