@@ -40,6 +40,10 @@ def main() -> None:
         sys.exit(f"Error: {explain(error)}")
 
 
+def _say_nothing(*_: object) -> None:
+    pass
+
+
 def _unwind_on_signals() -> None:
     """End on `kill` or a scheduler's time limit as on Ctrl-C: through the `finally` blocks that save finished work."""
     deaf_until = 0.0
@@ -49,7 +53,7 @@ def _unwind_on_signals() -> None:
         if time.monotonic() >= deaf_until:  # one request often arrives twice, from the terminal and from a parent
             deaf_until = time.monotonic() + _SECONDS_TO_SAVE
             # An import or a thread that is cut short fails with errors of its own, which tell the user nothing.
-            sys.excepthook = sys.unraisablehook = threading.excepthook = lambda *_: None
+            sys.excepthook = sys.unraisablehook = threading.excepthook = _say_nothing
             sys.exit(128 + number)
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

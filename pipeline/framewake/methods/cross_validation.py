@@ -57,16 +57,11 @@ def cross_validated_runs(
                 float(np.mean(figures)) if figures else None,
                 predictions=predictions,
                 outputs=found[variant].outputs,
-                margin=float(np.mean([choice["allowance"] for choice in choices[variant]])),
+                margin=float(np.mean([choice["allowance"] or 0 for choice in choices[variant]])),
                 folds=choices[variant],
             )
-        kept = {
-            "chosen": saved.chosen,
-            "weights": saved.weights,
-            "curves": dict(tested.curves),
-            "notes": list(tested.notes),
-        }
-        yield variant, replace(result, **kept)
+        result = replace(result, chosen=saved.chosen, weights=saved.weights)
+        yield variant, replace(result, curves=dict(tested.curves), notes=list(tested.notes))
 
 
 def refitted(

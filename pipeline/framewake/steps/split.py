@@ -59,8 +59,8 @@ def draw_final_split(
     placed = final.applied_to(manifest).items
     if is_small or not dataset.split.test:
         final = _with_folds(final, placed, dataset, ours)
-    tested = {item.label for item in placed if (final.folds.get(item.id) if final.folds else item.split == "test")}
-    if untested := {item.label for item in placed if item.group} - tested:
+    scored = {item.label for item in placed if (final.folds.get(item.id) if final.folds else item.split == "test")}
+    if untested := {item.label for item in placed if item.group} - scored:
         warning = (
             f"The scores say nothing of {counted(len(untested), 'class')} whose files are all related, as frames of "
             f"one recording are: {examples(untested)}. Add files from other recordings, or give a `group` column."
