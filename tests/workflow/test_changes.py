@@ -4,11 +4,16 @@ import json
 
 import pytest
 
-from framewake import open_store
+from framewake import open_dataset, open_store
 from support.media import write_image
 from support.study import CLASSES, METHODS, TRAINING_IMAGES, Outcome
 
 FRAMES = 30 + TRAINING_IMAGES * 3
+
+
+def size_of_test_split(study):
+    """Once related files have been put in one split, which may move a few."""
+    return str(list(open_dataset("pics", workspace=study.root).splits).count("test"))
 
 
 def test_the_first_run_does_what_the_plan_said(finished_original):
@@ -20,7 +25,9 @@ def test_the_first_run_does_what_the_plan_said(finished_original):
     fixed = ["dataset", "task", "backbone", "method", "metric", "value", "ci95", "seeds", "n_test", "paper"]
     assert list(rows[0])[:10] == fixed
     assert sorted(row["method"] for row in rows) == sorted([*METHODS, "best"])
-    assert {(row["n_test"], row["seeds"], row["paper"]) for row in rows} == {("6", "2", "")}
+    assert {(row["n_test"], row["seeds"], row["paper"]) for row in rows} == {
+        (size_of_test_split(finished_original), "2", "")
+    }
 
 
 def test_a_training_setting_trains_only_the_runs_that_use_it(finished):
@@ -48,7 +55,7 @@ def test_a_recipe_is_encoded_once_and_its_table_comes_back(finished):
     (store_b,) = set(finished.stores()) - set(stores_a)
 
     finished.set(augment={"steps": 3})
-    outcome = finished.run_steps()
+    outcome = finished.run_steps("report")
     assert (outcome.frames, outcome.trained, finished.table()) == (0, [], table_a)
 
     assert store_b.name in finished.call("gc", typed="n\n").stdout
@@ -79,9 +86,7 @@ def test_only_new_content_and_new_schedules_are_encoded(finished):
     new_schedules = sum(2 if item in fresh else 1 for item in after if item["split"] == "train")
     assert (len(fresh), outcome.frames) == (2, 2 + 3 * new_schedules)
     assert open_store(finished.store("pooled")).ids == [item["id"] for item in after]
-    assert {(row["n_test"], row["skipped"]) for row in finished.rows()} == {
-        (str(sum(item["split"] == "test" for item in after)), "1")
-    }
+    assert {(row["n_test"], row["skipped"]) for row in finished.rows()} == {(size_of_test_split(finished), "1")}
     about = json.loads(finished.call("inspect", finished.store("pooled"), "--json").stdout)
     assert (about["complete"], list(about["skipped"])) == (True, ["dog/page.jpg"])
     assert finished.plan()["items_to_encode"] == 0

@@ -150,6 +150,10 @@ def test_features_survive_export_and_import(study, tmp_path):
     for name in ("cctv_h5", "cctv_npy", "pics_h5"):
         for stores in zip(study.stores(name.partition("_")[0]), study.stores(name), strict=True):
             original, imported = (open_store(store).to_xarray() for store in stores)
+            if "trajectories" in original:  # of the files that train under both the scan's split and the final one
+                both = sorted(set(original["item"].values) & set(imported["item"].values))
+                assert len(both) > 12
+                original, imported = original.sel(item=both), imported.sel(item=both)
             assert imported.equals(original)
 
     # I3D's form: a file for each video, with 10 crops of each segment. The abnormal segments stand out.

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from framewake.console import progress, say
 from framewake.datasets import Item
 from framewake.errors import FramewakeError
@@ -12,6 +14,7 @@ from framewake.files import new_folder, refuse_occupied, write_text
 from framewake.migrate.stores import read_store
 from framewake.params.dataset import FIXED_MEDIA
 from framewake.plan.resolve import saved_manifest
+from framewake.plan.split import last_split
 from framewake.plan.workspace import Workspace
 from framewake.recipe.recipe import OUTDATED_FEATURES
 from framewake.steps.exchange_labels import LABELS, RECIPE, write_labels
@@ -49,7 +52,9 @@ def export_features(name: str, target: Path) -> None:
         raise FramewakeError("A text store is not exported. Read it with framewake.open_store.")
     if any(each.recipe.is_outdated for each in (store, *views)):
         raise FramewakeError(f"'{name}' holds {OUTDATED_FEATURES}. Use `framewake run` first.")
-    manifest = saved_manifest(Workspace(store.path.parent.parent.parent), store.path.parent.name)
+    workspace, dataset = Workspace(store.path.parent.parent.parent), store.path.parent.name
+    if manifest := saved_manifest(workspace, dataset):
+        manifest = last_split(workspace, dataset).applied_to(manifest)
     items = {item.id: item for item in manifest.items if item.id in store} if manifest else {}
 
     def records() -> Iterator[Record]:
@@ -59,6 +64,11 @@ def export_features(name: str, target: Path) -> None:
                 if manifest and FIXED_MEDIA.get(manifest.task) == "image" and "features" in arrays:
                     arrays = {"clean": arrays["features"]}  # as the exchange format calls it, beside `trajectories`
                 arrays |= {name: values for each in views if item_id in each for name, values in each[item_id].items()}
+                if item_id in items and items[item_id].split == "train":
+                    # A file that joined its relatives in training has no views. Its clean feature stands in for them.
+                    for each in (each for each in views if item_id not in each and len(each)):
+                        shape = each[each.ids[0]]["trajectories"].shape
+                        arrays["trajectories"] = np.broadcast_to(arrays["clean"], shape)
                 yield Record(item_id, arrays, _about(items[item_id]) if item_id in items else {})
                 advance(1)
 
