@@ -32,7 +32,7 @@ def parts(root):
     for n in range(8):
         write_image(root / f"good-parts/IMG_{n}.jpg", picture(0) // 2 + n)
     write_image(root / "new-parts/today.jpg", seed=1)
-    return "line/alarms.csv", "path,score,alarm"
+    return "line/alarms.csv", "path,score,alarm,map"
 
 
 def unlabelled(root):
@@ -52,7 +52,7 @@ def cctv(root):
     rows = [f"{n}.mp4,intruder,5,12" if n % 2 else f"{n}.mp4,normal,," for n in range(10)]
     (root / "cctv/manifest.csv").write_text("\n".join(["path,label,anomaly_start,anomaly_end", *rows]))
     write_video(root / "new-cctv/night.mp4", scene(11))
-    return "watch/alarms.csv", "path,start_frame,end_frame,start_time,end_time,score"
+    return "watch/alarms.csv", "path,start_frame,end_frame,start_time,end_time,score,map"
 
 
 def clips(root):

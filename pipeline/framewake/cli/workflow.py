@@ -43,9 +43,9 @@ def add(
     size: Annotated[int | None, typer.Option(metavar="PX", help="The input size. By default the backbone's.")] = None,
     splits: Annotated[Path | None, typer.Option(metavar="PATH", help="A split list, or a folder of lists.")] = None,
     layout: Annotated[str | None, typer.Option(help="The layout to read, for a folder that fits several.")] = None,
-    int8: Annotated[bool | None, typer.Option(help="Encode with 8-bit products: faster for a ViT on a CPU.")] = None,
+    int8: Annotated[bool | None, typer.Option(help="Encode in int8, which speeds up a ViT on a CPU.")] = None,
 ) -> None:
-    """Check a dataset and enter it in params.yaml. A new entry gets the recommended methods and sampling.
+    """Check a dataset and enter it in params.yaml.
 
     For a name that is there, the given keys are updated.
 
