@@ -1,7 +1,6 @@
 # The runs behind the tables in this folder. `make paper DATA=DIR` links DIR as `media`.
 # The settings are those of the `paper` preset, cut down to what two CPU cores can encode.
 
-extract: {precision: bf16_all, batch_frames: 8}
 augment: {kind: authors_code, steps: 5, schedules: 1}
 seq: {seeds: 5}
 
@@ -11,6 +10,7 @@ datasets:
     path: media/flowers102
     backbone: open_clip:ViT-B-16-quickgelu/openai
     crop: centre
+    int8: true
     resize: 256
     descriptions: builtin:flowers102
     methods: [baseline, views, trajectories, seq, logistic, zero_shot, text_probe, discriminant, attentive, ensemble]
@@ -20,6 +20,7 @@ datasets:
     path: media/flowers102
     backbone: open_clip:ViT-B-16-quickgelu/openai
     crop: centre
+    int8: true
     resize: 256
     split: {train_on_val: true, val: 0}
     methods: [baseline, views, trajectories, seq]
@@ -29,6 +30,7 @@ datasets:
     path: media/dogs
     backbone: timm:deit_base_patch16_224.fb_in1k
     crop: whole
+    int8: true
     split: {val: 0}
     methods: [baseline]
 
@@ -37,6 +39,7 @@ datasets:
     path: media/dogs
     backbone: timm:deit_base_patch16_224.fb_in1k
     crop: whole
+    int8: true
     split: {val: 0}
     max_per_class: {train: 20}
     augment: {steps: 3}
@@ -51,6 +54,7 @@ datasets:
       - open_clip:ViT-B-16-quickgelu/openai
       - open_clip:RN50-quickgelu/openai
     crop: centre
+    int8: true
     max_per_class: {train: 24}
     clips: {frames: 8, cached_blocks: 4, views: 1}
     tsam: {steps: 40, validate_every: 20, validation_clips: 20}   # AdamW, as SGD hardly moves in so few steps

@@ -9,6 +9,7 @@ import torch
 
 from framewake.console import warn
 from framewake.errors import FramewakeError
+from framewake.int8_product import has_int8_kernel
 
 _HALF_TYPES = {"bf16": torch.bfloat16, "bf16_all": torch.bfloat16, "fp16": torch.float16}
 # PyTorch has an error type only for its GPU allocator. The CPU's, the driver and cuBLAS raise a RuntimeError.
@@ -54,13 +55,13 @@ def _cuda_fault() -> str | None:
 def pick_precision(setting: str, device: torch.device, *, int8: bool | None = None) -> str:
     """The arithmetic for `extract.precision`. A type that the hardware would only emulate is never taken.
 
-    A recipe's `int8` overrides the setting. A GPU's half precision is both faster and finer, and serves in its place.
+    A recipe's `int8` overrides the setting. Where it would be no faster, as on a GPU, the native type serves instead.
     """
     native = _native_precisions(device)
-    if int8 and device.type == "cpu":
+    if int8 and device.type == "cpu" and has_int8_kernel():
         return "int8"
     if int8:
-        _warn_once(f"int8 speeds up only a CPU, so on this GPU the backbone runs in {native[0]}.")
+        _warn_once(f"int8 speeds up only a CPU with AVX2, so here the backbone runs in {native[0]}.")
     if int8 or setting == "auto":
         return native[0]
     if setting.removesuffix("_all") not in native:

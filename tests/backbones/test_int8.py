@@ -10,7 +10,9 @@ from framewake.api.trained import chosen_run
 from framewake.backbones.fused_linear import ACTIVATIONS, FusedLinear
 from framewake.backbones.int8 import in_int8
 from framewake.backbones.int8_kernels import gelu, round_rows
-from framewake.backbones.int8_linear import Int8Linear, integer_product
+from framewake.backbones.int8_linear import Int8Linear
+from framewake.device import pick_precision
+from framewake.int8_product import product_with, weight_range
 from framewake.plan.workspace import Workspace
 from framewake.steps.verify import live_agreement
 from support import task_media
@@ -20,13 +22,11 @@ from support.models import tiny_dinov2, tiny_siglip
 from support.pieces import loaded, random_pixels
 
 
-@pytest.mark.parametrize("plain", [False, True])
-def test_the_product_is_exact_at_the_extremes_where_16_bit_sums_saturate(plain, monkeypatch):
-    if plain:
-        monkeypatch.setattr("framewake.backbones.int8_linear.has_8_bit_instructions", lambda: False)
-    weight, values = np.split(np.random.default_rng(0).choice([-127, 127, 3], (55, 96)), [48])
-    found = integer_product(torch.tensor(values, dtype=torch.int8), torch.tensor(weight, dtype=torch.int8).T)
-    np.testing.assert_array_equal(found, values @ weight.T)
+@pytest.mark.parametrize("width", [95, 96])
+def test_the_product_is_exact_at_the_extremes_where_16_bit_sums_saturate(width):
+    weight, values = torch.tensor(np.random.default_rng(0).choice([-127, 127, 3], (55, width))).split([48, 7])
+    weight = (127 * weight / weight_range(weight)[:, None]).round().long()
+    np.testing.assert_array_equal(product_with(weight.char())(values.char()), values @ weight.T)
 
 
 def test_rounding_errs_by_half_a_step_at_most_whatever_a_row_s_signs():
@@ -74,10 +74,9 @@ def test_a_few_firing_neurons_leave_the_silent_ones_at_zero():
     assert (Int8Linear(FusedLinear(weight, None), None)(values) - expected).norm() < 0.01 * expected.norm()
 
 
-def test_a_cpu_that_gains_nothing_is_told_so(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("framewake.backbones.int8.has_8_bit_instructions", lambda: False)
-    in_int8(loaded(tiny_dinov2(tmp_path)))
-    assert "gains nothing" in capsys.readouterr().err
+def test_a_cpu_with_no_int8_kernel_keeps_its_default_arithmetic(monkeypatch):
+    monkeypatch.setattr("framewake.device.has_int8_kernel", lambda: False)
+    assert pick_precision("fp32", torch.device("cpu"), int8=True) == pick_precision("auto", torch.device("cpu"))
 
 
 def test_int8_is_a_recipe_of_its_own_that_predict_and_verify_follow(tmp_path, model):

@@ -9,9 +9,8 @@ from torch import Tensor, nn
 from framewake.backbones.base import Backbone
 from framewake.backbones.calibration import calibration_pixels
 from framewake.backbones.fused_linear import FusedLinear
-from framewake.backbones.int8_linear import Int8Linear, has_8_bit_instructions
+from framewake.backbones.int8_linear import Int8Linear
 from framewake.backbones.vit import Block, attend_in_bf16
-from framewake.console import warn
 from framewake.device import pick_precision
 
 _NORM_BEFORE = {"qkv": "norm1", "up": "norm2"}
@@ -22,8 +21,6 @@ _AFTER_ACTIVATION = ("down", "fc2", "c_proj")  # in our blocks, timm's and open_
 @torch.inference_mode()
 def in_int8(backbone: Backbone) -> Backbone:
     """A twin of a ViT on the CPU, for inference. The backbone itself is left as it is, for methods that train on it."""
-    if not has_8_bit_instructions():
-        warn("This CPU lacks AVX-512 VNNI, so int8 gains nothing here, and may be slower. Its features are valid.")
     twin = deepcopy(backbone, {id(tensor): tensor for tensor in [*backbone.parameters(), *backbone.buffers()]})
     first = max(len(twin.layers) // 6, 1)  # the first blocks stay in floats, as later ones magnify their rounding
     tokens = twin.blocks(twin.stem(calibration_pixels(twin.info)), 0, first)

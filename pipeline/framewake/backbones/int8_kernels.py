@@ -5,7 +5,8 @@ import math
 import numba
 import numpy as np
 
-TOP = 127
+from framewake.int8_product import TOP
+
 TINY = 1e-12
 _GELU_REACH = np.float32(4)  # beyond it, Φ is within 4e-5 of 0 or 1
 _kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -77,10 +78,10 @@ def scale_rows(
     with_gelu: bool,
     residual: np.ndarray | None,
 ) -> None:
-    """Write x Wᵀ + b = step·(q Wᵀ) + middle·(1 Wᵀ) + b over the int32 product, as float32, which saves fresh pages."""
+    """Write x Wᵀ + b = step·(q Wᵀ) + middle·(1 Wᵀ) + b over the 32-bit product, as float32, to save fresh pages."""
     scale, sums, bias = of_output[0], of_output[1], of_output[2]
     row = np.empty(len(bias), np.float32)
-    bits = row.view(np.int32)
+    bits = row.view(product.dtype)
     for m in range(len(product)):
         step, middle = steps[m], middles[m]
         for n in range(len(row)):

@@ -1,13 +1,12 @@
 """A frozen linear layer whose product runs in 8 bits, in PyTorch's oneDNN kernel."""
 
-from functools import cache
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from framewake.backbones.fused_linear import ACTIVATIONS, FusedLinear
-from framewake.backbones.int8_kernels import TINY, TOP, round_rows, scale_rows
+from framewake.backbones.int8_kernels import TINY, round_rows, scale_rows
+from framewake.int8_product import TOP, product_with, weight_range
 
 
 class Int8Linear(nn.Module):
@@ -22,16 +21,16 @@ class Int8Linear(nn.Module):
         super().__init__()
         mean, smoothing = _mean_and_smoothing(layer.weight, sample)
         weight = layer.weight * smoothing
-        scale = weight.abs().amax(dim=1).clamp(min=TINY) / TOP
+        scale = weight_range(weight).clamp(min=TINY) / TOP
         rounded = (weight / scale[:, None]).round()
-        self.activation, self._weight = layer.activation, rounded.to(torch.int8).T
+        self.activation, self._product = layer.activation, product_with(rounded.to(torch.int8))
         gain, shift, self._epsilon = (norm.weight, norm.bias, norm.eps) if norm else (1, 0, 0.0)
         self._of_input = np.stack([gain / smoothing, (shift - mean) / smoothing])
         self._of_output = np.stack([scale, scale * rounded.sum(dim=1), layer.bias + layer.weight @ mean])
 
     def forward(self, values: Tensor, residual: Tensor | None = None) -> Tensor:
         rows, steps, middles = round_rows(_matrix(values), *self._of_input, self._epsilon)
-        product = integer_product(torch.from_numpy(rows), self._weight)
+        product = self._product(torch.from_numpy(rows))
         with_gelu, added = self.activation.startswith("gelu"), None if residual is None else _matrix(residual)
         scale_rows(product.numpy(), steps, middles, self._of_output, with_gelu, added)
         result = product.view(torch.float32).view(*values.shape[:-1], -1)
@@ -53,18 +52,3 @@ def _mean_and_smoothing(weight: Tensor, sample: Tensor | None) -> tuple[Tensor, 
 def _floored(spread: Tensor) -> Tensor:
     """A channel that the calibration pictures left quiet may be loud in another picture."""
     return spread.clamp(min=spread.median() / 10 + TINY)
-
-
-def integer_product(rows: Tensor, weight: Tensor) -> Tensor:
-    """int8 (M, K) and (K, N) to int32 (M, N)."""
-    return torch._int_mm(rows, weight) if has_8_bit_instructions() else (rows.float() @ weight.float()).int()
-
-
-@cache
-def has_8_bit_instructions() -> bool:
-    """Without AVX-512 VNNI, PyTorch's product is slower than fp32. It is private too, so it is tried first."""
-    extreme = torch.full((64, 64), TOP, dtype=torch.int8)
-    try:
-        return torch.cpu._is_vnni_supported() and bool((torch._int_mm(extreme, extreme.T) == 64 * TOP**2).all())
-    except (AttributeError, RuntimeError):
-        return False
