@@ -55,6 +55,7 @@ CASES = {
     "spaced": (Spaced(3), Pooled()),
     "clips": (Clips(3, flip=True), Pooled()),
     "clips, motion": (Clips(3, crop="motion"), Tokens(3)),
+    "clips, focus": (Clips(3, crop="focus"), Pooled()),
     "texts": (Texts(), Pooled()),
 }
 

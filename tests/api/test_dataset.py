@@ -100,12 +100,10 @@ def test_frozen_alone_takes_a_backbone_with_no_blocks_and_stores_no_tokens(tmp_p
         ("anomalous_stills", "anomaly", {"baseline", "nearest", "patches"}, {"seq", "seq_normal"}),
     ],
 )
-def test_add_writes_the_methods_that_suit_the_data_and_leaves_the_user_s_keys(
-    tmp_path, model, kind, task, has, all_missing
-):
+def test_add_writes_the_methods_that_suit_the_data_and_leaves_the_user_s_keys(tmp_path, model, kind, task, has, lacks):
     path = getattr(task_media, kind)(tmp_path / "media")["path"]
     add_dataset(Workspace(write_params(tmp_path)), "d", tmp_path / path, task, backbones=[f"hf:{model}"])
     dataset = Workspace(tmp_path).dataset("d")
-    assert has <= set(dataset.methods) and not all_missing & set(dataset.methods)
-    assert dataset.crop == ("centre" if kind == "videos" else "whole")
+    assert has <= set(dataset.methods) and not lacks & set(dataset.methods)
+    assert dataset.crop == ("focus" if kind == "videos" else "whole")
     assert dataset.seq.epochs == 2  # as the top of the file has it
