@@ -72,3 +72,36 @@ def test_a_given_split_stays_and_its_leaks_are_reported(tmp_path):
 def test_a_test_share_of_zero_cross_validates(tmp_path):
     assert imported_bursts(tmp_path, 8, settings="split: {test: 0}")["best"]["n_test"] == "48"
     assert "test" not in set().union(*splits_by_burst(tmp_path).values())
+
+
+def partly_labelled(root, picked, random, *, files=300, settings=""):
+    """The picked files have coin-toss labels, as the hardest would seem to. All others are easy."""
+    (root / "arrays").mkdir(parents=True)
+    (root / "params.yaml").write_text(f"seq: {{epochs: 1}}\n{settings}")
+    generator = np.random.default_rng(0)
+    for n in range(files):
+        values = generator.normal(size=48) + (n >= picked) * (-1) ** n * np.r_[8, np.zeros(47)]
+        np.save(root / f"arrays/{n}.npy", values.astype(np.float32))
+    (root / "labels.csv").write_text("\n".join(["path,label", *(f"{n}.npy," for n in range(files))]))
+    import_features(Workspace(root), "d", root / "arrays", "images", labels=root / "labels.csv", stride=1)
+    Workspace(root).save_dataset("d", {"methods": ["logistic"]})
+    ids = sorted(framewake.open_dataset("d", root).ids, key=lambda name: int(name.partition(".")[0]))
+    lines = [f"{ids[n]},{'ab'[n % 2]},{'random' * (n >= picked)}" for n in range(picked + random)]
+    (root / "labels").mkdir()
+    (root / "labels/d.csv").write_text("\n".join(["path,label,status", *lines]))
+    return next(row for row in build(root) if row["method"] == "best")
+
+
+def test_picked_files_train_and_random_ones_test(tmp_path):
+    best = partly_labelled(tmp_path, 80, 40)
+    assert best["n_test"] == "40" and float(best["value"]) > 90 and "picked" not in best["note"]
+
+
+def test_picked_files_leave_a_drawn_test_split(tmp_path):
+    best = partly_labelled(tmp_path, 80, 150, settings="datasets: {d: {task: images, max_per_class: 500}}")
+    assert 20 <= int(best["n_test"]) < 46 and float(best["value"]) > 90 and "picked" not in best["note"]
+
+
+def test_a_score_from_picked_files_says_that_it_is_no_estimate(tmp_path):
+    assert "no estimate" in partly_labelled(tmp_path / "some", 80, 5)["note"]
+    assert "no estimate" not in partly_labelled(tmp_path / "all", 80, 0, files=80)["note"]

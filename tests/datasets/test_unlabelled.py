@@ -92,3 +92,8 @@ def test_own_labels_apply_without_the_media(tmp_path):
     assert relabelled(labelled, rules_of(IMAGES), file) == labelled
     file.unlink()
     assert relabelled(labelled, rules_of(IMAGES), file).items == saved.items
+
+
+def test_a_label_that_looks_like_a_formula_is_read_as_it_was_meant(tmp_path):
+    manifest = scanned(write_classes(tmp_path / "data", ["."], 2), labels=own_labels(tmp_path, "0.jpg,'=a", "1.jpg,'b"))
+    assert manifest.classes() == ["'b", "=a"]

@@ -39,6 +39,7 @@ class Listing:
     warnings: list[str] = field(default_factory=list)
     sources: dict[str, dict[str, str]] = field(default_factory=dict)  # columns such as `patient_id`: id -> cell
     former_labels: dict[str, str] = field(default_factory=dict)  # as in `Manifest`
+    picked: tuple[str, ...] = ()  # likewise
     masks: set[str] = field(default_factory=set)  # found in the folder, and not yet paired with the entries
     label_is_guess: bool = False  # the labels come from a column whose name does not say so
     label_fault: FramewakeError | None = None  # several columns could be the label, so none was taken

@@ -80,6 +80,7 @@ class Manifest:
     undecodable: dict[str, str] = field(default_factory=dict)  # hash -> reason, so that no scan decodes it again
     former_labels: dict[str, str] = field(default_factory=dict)  # id -> the label that labels/<dataset>.csv replaced
     medium: Medium = "video"  # always `image` for the task `images`
+    picked: tuple[str, ...] = ()  # ids that were chosen for labelling among unlabelled files, and not by chance
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "medium", FIXED_MEDIA.get(self.task, self.medium))
@@ -123,6 +124,7 @@ class Manifest:
             if values.pop("format_version") > FORMAT_VERSION:
                 raise FramewakeError(f"{path} was written by a newer framewake. Upgrade framewake to read it.")
             values["duplicates"] = tuple(map(tuple, values["duplicates"]))
+            values["picked"] = tuple(values.get("picked", ()))
             values["drawn"] = {key: intern(split) for key, split in values["drawn"].items()}
             values |= {key: dict(values[key]) for key in ("skipped", "undecodable")}
             manifest = cls(

@@ -102,6 +102,7 @@ def scan(
         undecodable=undecodable,
         former_labels=listing.former_labels,
         medium=medium,
+        picked=listing.picked,
     )
 
 
@@ -132,6 +133,7 @@ def relabelled(manifest: Manifest, rules: Rules, labels: Path) -> Manifest:
         entry.split = None if entry.split == UNLABELLED or manifest.awaits_labels else entry.split
     listing = Listing(Path(), entries, notes=list(manifest.notes[:1]))
     apply_own_labels(listing, labels)
+    manifest = replace(manifest, picked=listing.picked)
     if [(entry.id, entry.label) for entry in listing.entries] == [(item.id, item.label) for item in manifest.items]:
         return manifest
     drawn, _ = assign_splits(listing.entries, rules, manifest)

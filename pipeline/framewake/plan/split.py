@@ -54,7 +54,8 @@ def split_key(resolved: ResolvedDataset) -> str:
     """Related files are found by the first backbone, so that all backbones share one split."""
     dataset, pooled = resolved.dataset, next(iter(resolved.setups.values())).pooled
     settings, drawn = [dataset.split.model_dump(), dataset.max_per_class], drawn_splits(resolved.manifest, dataset)
-    return hash_value([_VERSION, resolved.manifest.items_hash, pooled.recipe.key, settings, drawn])
+    manifest = resolved.manifest
+    return hash_value([_VERSION, manifest.items_hash, pooled.recipe.key, settings, drawn, *manifest.picked])
 
 
 def last_split(workspace: Workspace, name: str) -> FinalSplit:

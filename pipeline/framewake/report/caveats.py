@@ -16,6 +16,12 @@ def caveats(entry: TableRun) -> list[str]:
             f"{metric_title(weak.metric)} of {entry.method} is {with_interval(weak)}, which is {weak.triviality}. "
             "Check the labels, and whether each class has enough training and test files."
         )
+    if entry.tests_picked_files:
+        found.append(
+            "There is no estimate yet for the unlabelled files: the scores come from files that were picked for "
+            f"labelling, which are no random sample. `framewake explore {entry.dataset}` mixes in random files. If you "
+            f"drew yours at random, give them the status `random` in labels/{entry.dataset}.csv."
+        )
     if entry.leaked:
         first, cleaned = next(
             ((each, other) for each in scores if (other := entry.measure(each.metric, WITHOUT_DUPLICATES))),

@@ -79,6 +79,12 @@ class TableRun:
         return self.task.results(self.run, self.manifest)
 
     @cached_property
+    def tests_picked_files(self) -> bool:
+        """Whether over a tenth of its test files were picked for labelling, and so are no sample of the others."""
+        ids = self.run.prediction("id") if self.manifest.picked else None
+        return ids is not None and 10 * len(set(ids.tolist()).intersection(self.manifest.picked)) > len(ids)
+
+    @cached_property
     def measures(self) -> list["Measure"]:
         """The saved scores with all that bears on them in their notes, then those without near-duplicates."""
         saved = [Measure(self, index, **score) for index, score in enumerate(self.run.record["scores"])]
@@ -94,6 +100,8 @@ class TableRun:
         if measure.value is not None:
             untested = len(self.results.untested())
             notes += [f"no test file for {counted(untested, 'class')}" if untested else "", measure.triviality]
+            if self.tests_picked_files:
+                notes.append("tested on picked files, not a random sample, so no estimate for the unlabelled ones")
             if self.leaked:
                 notes.append(f"a near-duplicate in another split for {counted(len(self.leaked), 'test file')}")
             if self.is_best and cleaned and cleaned.value is not None:

@@ -11,6 +11,7 @@ from framewake.datasets import SPLITS, Item, Manifest, Split
 from framewake.datasets.checks import check_manifest
 from framewake.datasets.draw import draw_folds, draw_splits, drawn_splits
 from framewake.datasets.listing import Entry, counted, examples
+from framewake.datasets.own_labels import FEWEST_TO_SCORE
 from framewake.datasets.scan import capped
 from framewake.errors import FramewakeError
 from framewake.methods.cross_validation import FOLDS
@@ -53,14 +54,19 @@ def draw_final_split(
         tested = [item.id for item in items if item.split == "test"]
         groups = final.groups | {name: found[name] for name in tested if name in found}
         return replace(final, groups=groups, leaked=sorted(name for name in tested if sources[name] in seen))
-    is_small = sum(item.split == "test" for item in items) < LEAST_TEST_FILES and not dataset.max_per_class
+    placed = final.applied_to(manifest).items
+    picked = _picked(placed, set(manifest.picked))
+    tested = [item.id for item in items if item.split == "test" and item.id not in picked]
+    is_small = len(tested) < LEAST_TEST_FILES and not dataset.max_per_class
+    if task_of(dataset).cross_validates and (is_small or not dataset.split.test):
+        final = _with_folds(final, placed, dataset, ours, picked)
+    elif picked and len(tested) >= FEWEST_TO_SCORE:
+        moved: dict[str, Split | None] = {i.id: "train" for i in placed if i.id in picked and i.split == "test"}
+        final = replace(final, moved=final.moved | moved)
     if not task_of(dataset).cross_validates:
         return final
-    placed = final.applied_to(manifest).items
-    if is_small or not dataset.split.test:
-        final = _with_folds(final, placed, dataset, ours)
     scored = {item.label for item in placed if (final.folds.get(item.id) if final.folds else item.split == "test")}
-    if untested := {item.label for item in placed if item.group} - scored:
+    if untested := {item.label for item in placed if item.group and item.id not in picked} - scored:
         warning = (
             f"The scores say nothing of {counted(len(untested), 'class')} whose files are all related, as frames of "
             f"one recording are: {examples(untested)}. Add files from other recordings, or give a `group` column."
@@ -128,9 +134,21 @@ def _redrawn(
     return final
 
 
-def _with_folds(final: FinalSplit, items: Sequence[Item], dataset: DatasetParams, ours: list[Split]) -> FinalSplit:
-    """A validation split that the data gives is not tested, and nor are the files of its groups."""
-    fixed = {item.group or item.hash for item in items if item.split not in ("train", *ours)}
+def _picked(items: Sequence[Item], picked: set[str]) -> set[str]:
+    """The ids to train on and never test: those picked for labelling, if enough other files are left to test.
+
+    A group stays whole, so one that also holds another file is tested.
+    """
+    others = [item.group or item.hash for item in items if item.id not in picked]
+    tested = set(others)
+    return {item.id for item in items if (item.group or item.hash) not in tested and len(others) >= FEWEST_TO_SCORE}
+
+
+def _with_folds(
+    final: FinalSplit, items: Sequence[Item], dataset: DatasetParams, ours: list[Split], picked: set[str]
+) -> FinalSplit:
+    """A validation split that the data gives is not tested, and nor are `picked` files or those of their groups."""
+    fixed = {item.group or item.hash for item in items if item.split not in ("train", *ours) or item.id in picked}
     tested = [item for item in items if item.split in ("train", *ours)]
     folds = {
         item.id: 0 if (item.group or item.hash) in fixed else fold
