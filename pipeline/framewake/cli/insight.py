@@ -46,3 +46,24 @@ def search(
     print_row = csv_printer(list(rows[0]))
     for row in rows:
         print_row(row)
+
+
+@app.command()
+def suggest(
+    dataset: Dataset, count: Annotated[int, typer.Option(min=1, metavar="N", help="The files to list.")] = 20
+) -> None:
+    """List the unlabelled files that are most worth a label, as CSV on standard output.
+
+    They cover the dataset first, and then go where a quick model is unsure. Add their labels to labels/DATASET.csv,
+    and ask again: no run is needed in between. `guess` is empty until two classes have a label.
+
+    \b
+    Example:
+      framewake suggest pets --count 50
+    """
+    from framewake.api import labelling
+
+    rows = labelling.suggest(Workspace.find(), dataset, count)
+    print_row = csv_printer(("path", "guess", "probability"))
+    for row in rows:
+        print_row(row)
