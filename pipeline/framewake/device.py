@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 import torch
@@ -16,6 +17,7 @@ _HALF_TYPES = {"bf16": torch.bfloat16, "bf16_all": torch.bfloat16, "fp16": torch
 _MEMORY_MESSAGES = ("out of memory", "can't allocate memory", "ALLOC_FAILED")
 # A few cores do this many multiply-adds in the 10 ms that launching a step's thousand small kernels takes on a GPU.
 _SMALL_STEP = 10**9
+IN_INT16 = ContextVar("IN_INT16", default=False)  # what `autocast` tells the layers, as PyTorch's knows no integers
 
 
 def pick_device(setting: str) -> torch.device:
@@ -75,12 +77,14 @@ def autocast(device: torch.device, precision: str) -> Iterator[None]:
     """Matrix products run in `precision`. Weights stay in fp32, and what runs in fp32 never runs in TF32."""
     kinds = (torch.backends.cudnn.conv, torch.backends.cuda.matmul) if device.type == "cuda" else ()  # type: ignore[attr-defined]
     before = [kind.fp32_precision for kind in kinds]
+    token = IN_INT16.set(precision in ("int16", "int8") and "int16" in _native_precisions(device))
     try:
         for kind in kinds:
             kind.fp32_precision = "ieee"
         with torch.autocast(device.type, dtype=_HALF_TYPES.get(precision), enabled=precision in _HALF_TYPES):
             yield
     finally:
+        IN_INT16.reset(token)
         for kind, setting in zip(kinds, before, strict=True):
             kind.fp32_precision = setting
 
@@ -110,6 +114,8 @@ def _native_precisions(device: torch.device) -> tuple[str, ...]:
     """The best comes first: bf16 has the range of fp32, where fp16 can overflow."""
     if device.type == "cuda":
         return ("bf16", "fp16", "fp32") if torch.cuda.is_bf16_supported(including_emulation=False) else ("fp16", "fp32")
+    if torch.backends.cpu.get_cpu_capability() == "AVX2":  # AVX-512's floats are as fast as these integers
+        return ("int16", "fp32")
     return ("bf16", "fp32") if torch.cpu._is_avx512_bf16_supported() else ("fp32",)
 
 

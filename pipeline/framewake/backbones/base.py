@@ -81,7 +81,7 @@ class Backbone(nn.Module):
 
     def features_from(self, tokens: Tensor, start: int) -> Tensor:
         """The same, from the tokens that enter block `start`."""
-        if not self.class_token_readout:
+        if not self.class_token_readout or start == len(self.layers):
             return self.readout(self.blocks(tokens, start))
         last = len(self.layers) - 1
         return self.readout(self.class_token_after(last, self.blocks(tokens, start, last)))

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from framewake.device import IN_INT16
+
 _QUICK_GELU_GAIN = 1.702
 
 
@@ -20,13 +22,14 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "none": lambda values: values,
     "gelu": functional.gelu,
     "gelu_tanh": lambda values: functional.gelu(values, approximate="tanh"),
-    "quick_gelu": lambda values: values * torch.sigmoid(_QUICK_GELU_GAIN * values),
+    "quick_gelu": lambda values: values * (_QUICK_GELU_GAIN * values).sigmoid_(),
     "swiglu": _swiglu,
 }
 # oneDNN's operation and algorithm for the activations that it applies within the matrix product.
 _FUSED = {"none": ("none", ""), "gelu": ("gelu", "none"), "gelu_tanh": ("gelu", "tanh"), "quick_gelu": ("swish", "")}
 _TOLERANCES = {torch.float32: 1e-4, torch.bfloat16: 0.1}  # of the trial, whose products reach 9
 _PACK_FOR_ROWS = 1024  # a hint only: any number of rows works
+_LEAST_INT16_WEIGHTS = 2**15  # a smaller layer would not repay the time that numba takes to load
 
 
 def activation_name(layer: nn.Module) -> str:
@@ -56,11 +59,13 @@ class FusedLinear(nn.Module):
         self.register_buffer("weight", weight.detach())
         self.register_buffer("bias", bias.detach())
         self.activation = activation
-        self._packed: dict[torch.dtype, tuple[Tensor, Tensor]] = {}
+        self._packed: dict[torch.dtype, Any] = {}
 
     def forward(self, values: Tensor, residual: Tensor | None = None) -> Tensor:
         dtype = _onednn_type(values)
         tracked = torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in (values, residual))
+        if IN_INT16.get() and values.is_cpu and not tracked and self.weight.numel() >= _LEAST_INT16_WEIGHTS:
+            return self._in_int16(values, residual)
         if dtype and not tracked and self.activation in _FUSED:
             return self._fused(values.to(dtype), residual)
         linear = _FrozenProduct.apply if dtype == torch.float32 else functional.linear
@@ -82,6 +87,13 @@ class FusedLinear(nn.Module):
         if residual is not None:
             return residual + values  # in the residual's wider type
         return values.div_(_QUICK_GELU_GAIN) if quick else values
+
+    def _in_int16(self, values: Tensor, residual: Tensor | None) -> Tensor:
+        if torch.int16 not in self._packed:
+            from framewake.backbones.int16_linear import Int16Linear
+
+            self._packed[torch.int16] = Int16Linear(self.weight, self.bias)
+        return ACTIVATIONS[self.activation](self._packed[torch.int16](values, residual))
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_packed": {}}  # packed weights cannot be copied

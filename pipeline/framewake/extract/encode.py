@@ -56,7 +56,7 @@ def encode(
     requests = (request_for(file, check_content=check_content) for file in files if _hash(file) not in in_memory)
     with (
         reporting_memory("Encoding"),
-        Streams(device, count=1 if is_lone else threads if precision == "int8" else None) as streams,
+        Streams(device, count=1 if is_lone else threads if precision in ("int8", "int16") else None) as streams,
         closing(decode_all(requests, workers=workers, timeout=settings.decode_timeout, idle=decoders)) as results,
     ):
         runner = Runner(backbone, settings, streams, precision)

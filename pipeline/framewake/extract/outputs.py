@@ -22,7 +22,7 @@ def forward(backbone: Backbone, pixels: Tensor, outputs: Collection[Output]) -> 
         after[cut] = tokens = backbone.blocks(tokens, start, cut)
     arrays: dict[tuple[Output, str], Tensor] = {}
     if Pooled() in outputs:
-        arrays[Pooled(), "features"] = backbone.readout(backbone.blocks(tokens, cuts[-1]))
+        arrays[Pooled(), "features"] = backbone.features_from(tokens, cuts[-1])
     for output in outputs:
         if isinstance(output, BlockSummaries):
             arrays[output, "blocks"] = torch.stack([_summary(after[cut]) for cut in _cuts(output, depth)], dim=1)
