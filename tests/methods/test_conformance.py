@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,6 +22,7 @@ from support.in_process import dataset_backbone
 KINDS = {
     "images": "images",
     "videos": "videos",
+    "tags": "tags",
     "anomalous_videos": "anomaly",
     "anomalous_stills": "anomaly",
     "actions": "actions",
@@ -95,6 +97,11 @@ def test_predict_equals_the_evaluation(case, tmp_path):
     rows = [row for answer in answers for row in answer.rows]
     if run.record["task"] == "anomaly":
         assert [row["score"] for row in rows] == pytest.approx(run.prediction("score"), rel=5e-3, abs=1e-3)
+    elif run.record["task"] == "tags":
+        ids, tags, given, sure = map(run.prediction, ("id", "classes", "predicted", "probability"))
+        expected = {(ids[n], tags[tag]): sure[tag, n] for tag, n in zip(*given.nonzero(), strict=True)}
+        found = {(Path(row["path"]).name, row["label"]): row["probability"] for row in rows if row["label"]}
+        assert found == pytest.approx(expected, abs=2e-3) and found
     else:
         assert [row["label"] for row in rows] == run.prediction("classes")[run.prediction("predicted")[0]].tolist()
         assert [row["probability"] for row in rows] == pytest.approx(run.prediction("probability")[0], abs=2e-3)

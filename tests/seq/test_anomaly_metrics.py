@@ -7,8 +7,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from framewake.intervals import mean_replicates, ratio_replicates, resample_counts, seed_weights
 from framewake.tasks.anomaly.evaluator import AnomalyEvaluator
-from framewake.tasks.anomaly.ranking import FrameLabelCounts
 from framewake.tasks.anomaly.videos import Videos
+from framewake.tasks.ranking import FrameLabelCounts
 from support.seq import features, item, video_data
 
 

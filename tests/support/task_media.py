@@ -20,6 +20,20 @@ def images(folder):
     return {"task": "images", "path": str(folder), "augment": {"schedules": 1, "steps": 3}}
 
 
+def tags(folder):
+    """Each tag is a patch of its colour, at some place in a noisy picture."""
+    colours, lines = {"red": (255, 0, 0), "green": (0, 255, 0), "sky blue": (0, 128, 255)}, ["path,label,split"]
+    for n, split in enumerate(split for split in _SPLITS for _ in range(5)):
+        pixels, names = _noisy(picture(), n), [name for bit, name in enumerate(colours) if n >> bit & 1]
+        for name in names:
+            top, left = 4 * (n % 5), 16 * list(colours).index(name)
+            pixels[top : top + 14, left : left + 14] = colours[name]
+        write_image(folder / f"{n}.png", pixels)
+        lines.append(f"{n}.png,{';'.join(names) or '(none)'},{split}")
+    (folder / "manifest.csv").write_text("\n".join(lines))
+    return {"task": "tags", "path": str(folder / "manifest.csv")}
+
+
 def videos(folder):
     for label, name in enumerate(("left", "right", "still")):
         for n, split in enumerate(_SPLITS):

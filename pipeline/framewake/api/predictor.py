@@ -75,6 +75,10 @@ class Predictor:
     def answerer(self, options: Options) -> Answerer:
         return self._task.answerer(self._model, options, ExampleEncoder(self._trained, self._encoder))
 
+    def scorer(self, options: Options) -> Answerer:
+        """The answerer whose rows `verdicts` takes."""
+        return self.answerer(self._task.for_verdicts(options))
+
     def run(self, items: Sequence[PictureLike], answerer: Answerer) -> Iterator[Prediction]:
         """After the last item, it warns if they lie far from the training data."""
         if answerer.period is None:

@@ -94,10 +94,15 @@ class Audit:
         """Every labelled item, the most doubtful first. There is none with fewer than two classes."""
         rows = [row for row, item in enumerate(self.manifest.items) if item.label]
         items, classes = [self.manifest.items[row] for row in rows], self.manifest.classes()
-        if len(classes) < 2 or self.manifest.awaits_labels:
+        if self.manifest.awaits_labels or len(classes) < (1 if self.manifest.has_tags else 2):
             return []
 
-        def compute() -> Mapping[str, np.ndarray]:
+        def of_tags() -> Mapping[str, np.ndarray]:
+            from framewake.audit.tags import tag_doubts
+
+            return dict(zip(("suggested", "odds"), tag_doubts(self._vectors[rows], items, classes), strict=True))
+
+        def of_classes() -> Mapping[str, np.ndarray]:
             from framewake.audit.labels import doubts
             from framewake.audit.neighbours import nearest
 
@@ -107,11 +112,12 @@ class Audit:
             neighbours = self._neighbours if vectors is self._vectors else nearest(vectors)
             return dict(zip(("suggested", "odds"), doubts(vectors, labels, neighbours.index), strict=True))
 
-        found = self._kept("labels", compute)
+        found = self._kept("labels", of_tags if self.manifest.has_tags else of_classes)
+        suggested = found["suggested"] if self.manifest.has_tags else [classes[n] for n in found["suggested"]]
         odds = np.array(found["odds"])
         scores = np.exp(-np.logaddexp(0, -odds)).tolist()
         order = np.argsort(-odds, kind="stable").tolist()
-        return [Doubt(items[n], classes[found["suggested"][n]], scores[n]) for n in order]
+        return [Doubt(items[n], suggested[n], scores[n]) for n in order]
 
     @cached_property
     def map(self) -> list[tuple[Item, float, float]]:

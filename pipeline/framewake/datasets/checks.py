@@ -3,6 +3,7 @@
 from framewake.datasets.listing import examples
 from framewake.datasets.manifest import Manifest
 from framewake.datasets.rules import Rules
+from framewake.datasets.tags import NO_TAG
 from framewake.errors import FramewakeError
 
 
@@ -23,8 +24,13 @@ def labels_advice(name: str, manifest: Manifest) -> str:
     """What to do next with a dataset that awaits labels."""
     state = "Too few files have a label" if manifest.classes() else "No file has a label"
     example = next(item.id for item in manifest.items if not item.label)
+    needed = (
+        f"two files with a tag and two without it, as `cat;dog` or `{NO_TAG}`:"
+        if manifest.has_tags
+        else "two files of each of two classes: sort them into a folder for each class, or"
+    )
     return (
-        f"{state} yet, so the files are encoded and nothing is trained. Label at least two files of each of two "
-        f"classes: sort them into a folder for each class, or list them in labels/{name}.csv under the header "
+        f"{state} yet, so the files are encoded and nothing is trained. Label at least {needed} "
+        f"list them in labels/{name}.csv under the header "
         f"path,label, with paths such as '{example}'. Then use `framewake run`."
     )

@@ -4,12 +4,13 @@ A file keeps the split that it was first drawn for, unless it turns out to share
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from framewake.datasets.listing import Entry, counted
 from framewake.datasets.manifest import NORMAL, Item, Manifest, Split
 from framewake.datasets.rules import Rules
+from framewake.datasets.tags import tags_in
 from framewake.errors import FramewakeError
 from framewake.files import hash_value
 from framewake.params.dataset import DatasetParams, SplitSettings
@@ -104,7 +105,9 @@ def _draw(entries: list[Entry], rules: Rules, memory: _Memory) -> list[str]:
         how = "by class"
     else:
         _draw_items(entries, missing, rules, memory)
-        how = "within each class" + (", by group" if any(entry.group for entry in entries) else "")
+        how = f"within each {'tag' if rules.has_tags else 'class'}" + (
+            ", by group" if any(entry.group for entry in entries) else ""
+        )
     how += f", with seed {settings.seed}"
     notes = [f"Drew the split of {counted(len(open_ones), 'item')}, {how}."] if open_ones else []
     for split, count in sorted(Counter(entry.split for entry in training if entry.split != "train").items()):
@@ -139,19 +142,21 @@ def _draw_normal(entries: list[Entry], rules: Rules, memory: _Memory) -> list[st
 
 
 def _draw_items(entries: list[Entry], missing: list[Split], rules: Rules, memory: _Memory) -> None:
-    """Whole groups, stratified by label."""
+    """Whole groups, stratified by label or by each tag."""
     sizes = Counter(entry.label for entry in entries)
     # Anomaly types too rare to reach every split are drawn as one, so that each split gets some anomaly.
     rare = {label for label, size in sizes.items() if rules.has_normal_class and label != NORMAL and size < 3}
 
-    def stratum_of(entry: Entry) -> _Stratum:
-        return entry.subset, "" if entry.label in rare else entry.label
+    def strata(members: Iterable[Entry]) -> list[_Stratum]:
+        if rules.has_tags:  # the stratum of all files keeps the splits' sizes
+            return [stratum for entry in members for stratum in (*_strata(entry, has_tags=True), ("", ""))]
+        return [(entry.subset, "" if entry.label in rare else entry.label) for entry in members]
 
     pool = [entry for entry in entries if entry.split in (None, "train")]
-    with_given = {stratum_of(entry) for entry in entries if entry.split}
+    with_given = set(strata(entry for entry in entries if entry.split))
     targets = {
         stratum: _item_targets(size, missing if stratum in with_given else ["test", "val"], rules.dataset.split)
-        for stratum, size in Counter(map(stratum_of, pool)).items()
+        for stratum, size in Counter(strata(pool)).items()
     }
     held: dict[_Stratum, Counter[Split]] = defaultdict(Counter)
 
@@ -161,7 +166,8 @@ def _draw_items(entries: list[Entry], missing: list[Split], rules: Rules, memory
             if entry.group:
                 memory.put(f"group {entry.group}", split)
             entry.split = split if entry.split is None or split in missing else "train"
-            held[stratum_of(entry)][entry.split] += 1
+            for stratum in strata([entry]):
+                held[stratum][entry.split] += 1
 
     fresh = []
     for unit in _units(entries):
@@ -174,14 +180,20 @@ def _draw_items(entries: list[Entry], missing: list[Split], rules: Rules, memory
 
     fresh.sort(key=lambda unit: hash_value([rules.dataset.split.seed, unit[0].hash]))
     fresh.sort(key=len, reverse=True)  # large groups go first, so that small ones can even out the shares
-    left = Counter(stratum for unit in fresh for stratum in set(map(stratum_of, unit)))
+    left = Counter(stratum for unit in fresh for stratum in set(strata(unit)))
+    if rules.has_tags:  # and before those the rarest tags, as in iterative stratification (Sechidis et al.)
+        fresh.sort(key=lambda unit: min(map(left.__getitem__, strata(unit)), default=0))
     for unit in fresh:
-        counts = Counter(map(stratum_of, unit))
+        counts = Counter(strata(unit))
         bound = any(entry.split for entry in unit)
         choices = [split for split in _BY_NEED if split == "train" or split in missing or not bound]
         costs = [_cost(split, counts, held, targets, left) for split in choices]
         place(unit, choices[costs.index(min(costs))])
         left.subtract(counts.keys())
+
+
+def _strata(file: Entry | Item, has_tags: bool) -> list[_Stratum]:
+    return [(file.subset, name) for name in (has_tags and tags_in(file.label)) or [file.label]]
 
 
 def _units(entries: list[Entry]) -> list[list[Entry]]:
@@ -222,14 +234,15 @@ def _cost(
 ) -> tuple[int, float]:
     """What it costs to put a unit in a split, given its items of each stratum and the units `left` to place.
 
-    A stratum's last units go to the splits that still lack it. Otherwise the cost is the growth of the chi-squared
-    distance from the targets.
+    A stratum's last units go to the splits that still lack it, and its very last one to training above all.
+    Otherwise the cost is the growth of the chi-squared distance from the targets.
     """
     rescued, growth = 0, 0.0
     for stratum, count in counts.items():
         have, target = held[stratum], targets[stratum]
         lacking = [name for name in _BY_NEED if target[name] and not have[name]]
-        rescued += left[stratum] <= len(lacking) and split == lacking[0]
+        if left[stratum] <= len(lacking) and split == lacking[0]:
+            rescued += len(counts) if (split, left[stratum]) == ("train", 1) else 1
         growth += count * (2 * (have[split] - target[split]) + count) / (target[split] or 1e-9)
     return -rescued, growth
 
@@ -286,7 +299,7 @@ def _class_targets(size: int, missing: list[Split], dataset: DatasetParams) -> C
     return targets
 
 
-def draw_folds(items: Sequence[Item], count: int, seed: int) -> list[int]:
+def draw_folds(items: Sequence[Item], count: int, seed: int, *, has_tags: bool = False) -> list[int]:
     """For each item, the fold of a cross-validation that tests it, from 1. Groups stay whole and classes are spread.
 
     A fold must leave something of each class to learn from. So a group that holds all of a class gets 0: it is trained
@@ -295,14 +308,14 @@ def draw_folds(items: Sequence[Item], count: int, seed: int) -> list[int]:
     groups = defaultdict(list)
     for item in items:
         groups[item.group or item.hash].append(item)
-    sizes = Counter((item.subset, item.label) for item in items)
+    sizes = Counter(stratum for item in items for stratum in _strata(item, has_tags))
     held: dict[int, Counter[_Stratum]] = {fold: Counter() for fold in range(1, count + 1)}
     folds, totals = {}, Counter[int]()
     # Large groups go first, so that small ones can even out the folds.
     for name, members in sorted(
         groups.items(), key=lambda g: (-len(g[1]), hash_value([seed, min(i.hash for i in g[1])]))
     ):
-        counts = Counter((item.subset, item.label) for item in members)
+        counts = Counter(stratum for item in members for stratum in _strata(item, has_tags))
         costs = [
             (sum(n * have[stratum] / sizes[stratum] for stratum, n in counts.items()), totals[fold], fold)
             for fold, have in held.items()

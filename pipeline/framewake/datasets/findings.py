@@ -8,6 +8,7 @@ from framewake.datasets.listing import Listing, counted, examples
 from framewake.datasets.manifest import SPLITS, UNLABELLED, Item, Manifest, Split
 from framewake.datasets.published import BENCHMARKS
 from framewake.datasets.rules import Rules
+from framewake.datasets.tags import classes_in
 
 _NAMED_CLASSES = 25
 
@@ -29,12 +30,17 @@ def describe(listing: Listing, given: Counter[Split | None], items: Sequence[Ite
     by_split = ", ".join(
         f"{sizes[split]:,} {split}" for split in (*SPLITS, UNLABELLED) if sizes[split] or split in SPLITS
     )
+    classes = _classes(items, rules)
+    in_classes = f" with {counted(len(classes), 'tag')}" if rules.has_tags else f" in {counted(len(classes), 'class')}"
     # An anomaly head has two classes, however many types the labels name.
-    in_classes = "" if rules.has_normal_class else f" in {counted(len({item.label for item in items} - {''}), 'class')}"
-    yield f"{counted(len(items), 'item')}{in_classes}: {by_split}."
-    yield from _class_sizes(Counter(item.label for item in items if item.label))
+    yield f"{counted(len(items), 'item')}{'' if rules.has_normal_class else in_classes}: {by_split}."
+    yield from _class_sizes(classes)
     yield from rules.notes(items)
     yield from listing.notes[1:]
+
+
+def _classes(items: Sequence[Item], rules: Rules) -> Counter[str]:
+    return Counter(name for item in items for name in classes_in(rules.dataset.task, item.label))
 
 
 def _class_sizes(sizes: Counter[str]) -> Iterator[str]:
@@ -94,5 +100,5 @@ def warnings_about(
         yield f"The same content has more than one label: {examples(names)}."
     if not rules.splits_by_class and (groups := _mixed(items, lambda item: item.group, lambda item: item.split)):
         yield f"These groups are in more than one split: {examples(same[0].group for same in groups)}."
-    yield from near_twins({item.label for item in items} - {""})
+    yield from near_twins(set(_classes(items, rules)))
     yield from rules.warnings(items)

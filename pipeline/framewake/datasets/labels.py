@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from framewake.datasets.listing import counted, examples
 from framewake.datasets.manifest import Item
 from framewake.datasets.masks import masks_beside
+from framewake.datasets.tags import USE_TAGS, tags_in
 
 _LIST_MARKS = re.compile(r"[|;,]")
 _WORD_MARKS = re.compile(r"[\s|;,+&/\[\]{}'\"]+")
@@ -23,7 +24,15 @@ def near_twins(labels: set[str]) -> Iterator[str]:
 
 
 def several_labels(labels: set[str]) -> Iterator[str]:
-    """Warn of classes that seem to be lists of labels, as `rust scab` is beside `rust` and `scab`."""
+    """Warn of classes that seem to be lists of labels."""
+    if lists := likely_lists(labels) | {label for label in labels if len(tags_in(label)) != 1 and label}:
+        yield (
+            f"Some files seem to have several labels: {examples(lists)}. Each combination counts as a class. {USE_TAGS}"
+        )
+
+
+def likely_lists(labels: set[str]) -> set[str]:
+    """Those that seem to list other labels, as `rust scab` does beside `rust` and `scab`."""
     words = {label: frozenset(filter(None, _WORD_MARKS.split(label))) for label in labels}
     spellings = Counter(words.values())
     parts = {label: {part.strip(" []{}'\"") for part in _LIST_MARKS.split(label)} for label in labels}
@@ -42,11 +51,7 @@ def several_labels(labels: set[str]) -> Iterator[str]:
     # Tags that never stand alone show as labels that are others with one more word. A few such prove nothing.
     if len(extended) > 2 and 2 * len(longer := set().union(*extended.values())) >= len(labels):
         lists |= longer
-    if lists:
-        yield (
-            f"Some files seem to have several labels: {examples(lists)}. Each combination counts as a class. "
-            "To detect each label separately, add a dataset for each, with the classes yes and no."
-        )
+    return lists
 
 
 def likely_masks(items: Sequence[Item]) -> Iterator[str]:

@@ -12,10 +12,11 @@ from sys import intern
 from typing import Any, Literal, get_args
 
 from framewake.datasets.collector import collector_paused
+from framewake.datasets.tags import classes_in
 from framewake.errors import FramewakeError
 from framewake.files import HASH_LENGTH, write_json
 from framewake.params import Task
-from framewake.params.dataset import FIXED_MEDIA, Medium
+from framewake.params.dataset import FIXED_MEDIA, TAGGED, Medium
 
 Split = Literal["train", "val", "test", "unlabelled"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
@@ -90,13 +91,23 @@ class Manifest:
         return sorted((item for item in self.items if item.split == name), key=lambda item: (item.hash, item.label))
 
     def classes(self, split: Split | None = None) -> list[str]:
-        return sorted({item.label for item in self.items if split in (None, item.split)} - {""})
+        labels = {item.label for item in self.items if split in (None, item.split)}
+        return sorted({name for label in labels for name in classes_in(self.task, label)})
+
+    @property
+    def has_tags(self) -> bool:
+        return self.task in TAGGED
 
     @cached_property
     def awaits_labels(self) -> bool:
-        """Whether files are still unlabelled, and the others are too few to train and test two classes."""
-        sizes = Counter(item.label for item in self.items if item.split != UNLABELLED)
-        return sizes.total() < len(self.items) and sum(size > 1 for size in sizes.values()) < 2
+        """Whether files are still unlabelled, and the others are too few to train and test two classes, or a tag."""
+        labels = [item.label for item in self.items if item.split != UNLABELLED]
+        if len(labels) == len(self.items):
+            return False
+        sizes = Counter(name for label in labels for name in classes_in(self.task, label)).values()
+        if self.has_tags:
+            return not any(1 < size < len(labels) - 1 for size in sizes)
+        return sum(size > 1 for size in sizes) < 2
 
     @cached_property
     def items_hash(self) -> str:

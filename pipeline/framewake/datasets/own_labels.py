@@ -7,6 +7,7 @@ from pathlib import Path
 from framewake.datasets.listing import Listing, counted, examples
 from framewake.datasets.names import composed, means_unlabelled, printable
 from framewake.datasets.sheets import Row, read_sheet
+from framewake.datasets.tags import tag_label
 from framewake.errors import FramewakeError
 
 EXCLUDED, RANDOM = "excluded", "random"  # the second marks a file that was drawn for labelling by chance
@@ -14,8 +15,8 @@ FEWEST_TO_SCORE = 20  # files that were not picked; fewer give no estimate
 _ESCAPED_FORMULA = re.compile(r"^'(?=\s*[=+\-@＝＋－＠])")  # as framewake's own CSVs write such text
 
 
-def read_own_labels(path: Path, ids: Collection[str]) -> tuple[dict[str, Row], list[Row]]:
-    """The rows by id, and those that name no file among `ids`."""
+def read_own_labels(path: Path, ids: Collection[str], *, has_tags: bool = False) -> tuple[dict[str, Row], list[Row]]:
+    """The rows by id, and those that name no file among `ids`. A file's first row gets the tags of all its rows."""
     if not path.exists() or not path.stat().st_size:
         return {}, []
     spellings: dict[str, str] = {}  # empty where two files share a spelling
@@ -29,7 +30,11 @@ def read_own_labels(path: Path, ids: Collection[str]) -> tuple[dict[str, Row], l
             raise row.error(f"the status is '{row['status']}'. Write {EXCLUDED} or {RANDOM}, or leave it empty.")
         if not (item_id := row["path"] if row["path"] in ids else spellings.get(_spelling(row["path"]))):
             unknown.append(row)
-        elif (first := rows.setdefault(item_id, row)) is not row and own_label(first) != own_label(row):
+            continue
+        first = rows.setdefault(item_id, row)
+        if has_tags and None not in (both := (own_label(first), own_label(row))):
+            first.cells["label"] = tag_label(filter(None, both))
+        elif first is not row and own_label(first) != own_label(row):
             raise row.error(f"'{row['path']}' has another label or status in line {first.line}. Keep one of the rows.")
     return rows, unknown
 
@@ -44,10 +49,10 @@ def unknown_files(path: Path, rows: dict[str, Row], others: list[Row], ids: Coll
     return [f"labels/{path.name} names files that the dataset lacks: {examples(unknown)}. {remedy}"]
 
 
-def apply_own_labels(listing: Listing, path: Path) -> None:
+def apply_own_labels(listing: Listing, path: Path, *, has_tags: bool = False) -> None:
     """Relabel and exclude entries. An empty cell takes a file's label away."""
     ids = {entry.id for entry in listing.entries}
-    rows, others = read_own_labels(path, ids)
+    rows, others = read_own_labels(path, ids, has_tags=has_tags)
     listing.warnings += unknown_files(path, rows, others, ids)
     if not rows:
         return

@@ -10,6 +10,7 @@ from framewake.datasets.manifest import Item, Manifest, Split
 from framewake.datasets.masks import find_masks_among_classes
 from framewake.errors import UnreadableFileError
 from framewake.params import DatasetParams, Medium
+from framewake.params.dataset import TAGGED
 
 if TYPE_CHECKING:
     from framewake.datasets.tree import Tree
@@ -42,6 +43,11 @@ class Rules:
     def layout(self) -> str | None:
         """The one that the dataset's entry asks for."""
         return self.dataset.layout
+
+    @property
+    def has_tags(self) -> bool:
+        """Whether a label lists any number of tags, as `datasets/tags.py` spells it."""
+        return self.dataset.task in TAGGED
 
     def layouts(self, lists: Path | None = None) -> dict[str, Layout]:
         """The task's own, besides class folders and tables. `lists` is the path in the key `splits`."""

@@ -21,6 +21,7 @@ from framewake.datasets.medium import check_listed_medium
 from framewake.datasets.names import printable
 from framewake.datasets.own_labels import apply_own_labels
 from framewake.datasets.rules import CountFrames, Rules
+from framewake.datasets.tags import classes_in
 from framewake.errors import FramewakeError, UnreadableFileError
 from framewake.files import HASH_LENGTH, HashCache, hash_value
 from framewake.params.dataset import Medium
@@ -55,7 +56,7 @@ def scan(
     if layout == MANIFEST:
         check_listed_medium(listing, dataset)
     rules.prepare(listing, workspace)
-    classes = listing.empty_folders | {entry.label for entry in listing.entries} - {""}
+    classes = listing.empty_folders | {name for e in listing.entries for name in classes_in(dataset.task, e.label)}
 
     entries, skipped = hashed_entries(listing, hashes, stills=stills)
     given = Counter(entry.split for entry in entries)
@@ -81,9 +82,9 @@ def scan(
         warn(
             f"{source}: items are in another split than at the last scan, so results do not compare: {examples(moved)}."
         )
-    empty_classes = tuple(sorted(classes - {item.label for item in items}))
+    empty_classes = tuple(sorted(classes - {name for item in items for name in classes_in(dataset.task, item.label)}))
     # A partial download may lack whole classes, and a type of anomaly is not a class that a head learns.
-    if empty_classes and (listing.benchmark or rules.has_normal_class):
+    if empty_classes and (listing.benchmark or rules.has_normal_class or rules.has_tags):
         listing.warnings.append(f"Classes with no usable file to train on are left out: {examples(empty_classes)}.")
         empty_classes = ()
     return Manifest(
@@ -132,7 +133,7 @@ def relabelled(manifest: Manifest, rules: Rules, labels: Path) -> Manifest:
         entry.label = manifest.former_labels.get(entry.id, entry.label)
         entry.split = None if entry.split == UNLABELLED or manifest.awaits_labels else entry.split
     listing = Listing(Path(), entries, notes=list(manifest.notes[:1]))
-    apply_own_labels(listing, labels)
+    apply_own_labels(listing, labels, has_tags=rules.has_tags)
     manifest = replace(manifest, picked=listing.picked)
     if [(entry.id, entry.label) for entry in listing.entries] == [(item.id, item.label) for item in manifest.items]:
         return manifest

@@ -13,9 +13,7 @@ from framewake.methods.training import Candidate, TrainingData, fit_variants, tr
 from framewake.store.runs import RunResult
 from framewake.tasks import task_of
 from framewake.tasks.base import Evaluation
-from framewake.tasks.classify.evaluate import answers, joined
-from framewake.tasks.classify.model import BySubset
-from framewake.tasks.classify.scores import scores
+from framewake.tasks.classify.evaluate import joined
 from framewake.tasks.model import Fitted
 
 FOLDS = 4
@@ -29,7 +27,7 @@ def cross_validated_runs(
     variants = [variant for variant in variants if not variant.left_out]
     rows = list(dict.fromkeys([*(member for variant in variants for member in variant.members), *variants]))
     folds = sorted({data.folds.get(item.id, 0) for item in data.manifest.items} - {0})
-    classes, first = data.manifest.classes(), dict[Variant, Fitted]()
+    task, classes, first = task_of(data.dataset), data.manifest.classes(), dict[Variant, Fitted]()
     found = {variant: Evaluation() for variant in variants}
     parts: dict[Variant, list[dict[str, np.ndarray]]] = {variant: [] for variant in variants}
     choices: dict[Variant, list[dict[str, float | None]]] = {variant: [] for variant in variants}
@@ -38,8 +36,7 @@ def cross_validated_runs(
         for each in _fitted(part, rows, folder, f"fold{fold}"):
             first.setdefault(each.variant, each.model)
             if each.variant in found:
-                assert isinstance(each.model, BySubset)
-                given = answers(
+                given = task.answers(
                     each.model, part.features(each.variant.needs).split("test"), classes, found[each.variant]
                 )
                 parts[each.variant].append(given | {"fold": np.full(len(given["id"]), fold)})
@@ -47,13 +44,13 @@ def cross_validated_runs(
     final = list(refitted(data, rows, first, folder))
     for each in (each for each in final if each.variant in found):
         variant, saved, tested = each.variant, each.model.save(), first.get(each.variant, each.model)
-        result = RunResult(task_of(data.dataset).empty_scores(data.dataset, "no class has two unrelated files"))
+        result = RunResult(task.empty_scores(data.dataset, "no class has two unrelated files"))
         if folds:
             found[variant].predictions = predictions = joined(parts[variant])
             notes = [f"{len(folds)}-fold cross-validation", *tested.notes]
             figures = [choice["validation"] for choice in choices[variant] if choice["validation"] is not None]
             result = RunResult(
-                scores(predictions, data.manifest.items, notes, is_weighted=bool(data.dataset.class_weights)),
+                task.scores(predictions, data.manifest.items, notes, is_weighted=bool(data.dataset.class_weights)),
                 float(np.mean(figures)) if figures else None,
                 predictions=predictions,
                 outputs=found[variant].outputs,
@@ -96,8 +93,9 @@ def _fold_items(data: TrainingData, fold: int) -> list[Item]:
     test = [replace(item, split="test") for item in items if data.folds.get(item.id) == fold]
     rest = [item for item in items if data.folds.get(item.id, fold) != fold]
     given = [item for item in items if item.id not in data.folds and item.split == "val"]
-    draws_val = settings.val > 0 and not given
-    inner = draw_folds(rest, max(round(1 / settings.val), 2), settings.seed + fold) if draws_val else [0] * len(rest)
+    inner = [0] * len(rest)
+    if settings.val > 0 and not given:
+        inner = draw_folds(rest, max(round(1 / settings.val), 2), settings.seed + fold, has_tags=data.manifest.has_tags)
     return [*test, *given, *(replace(i, split="val" if n == 1 else "train") for i, n in zip(rest, inner, strict=True))]
 
 

@@ -23,9 +23,10 @@ from framewake.params.episodes import EpisodeSettings
 
 SectionType = TypeVar("SectionType", bound=Section)
 Crop = Literal["centre", "whole", "focus", "motion"]
-Task = Literal["images", "videos", "anomaly", "actions", "none"]
+Task = Literal["images", "videos", "tags", "anomaly", "actions", "none"]
 Medium = Literal["image", "video"]
-FIXED_MEDIA: dict[Task, Medium] = {"images": "image", "videos": "video", "actions": "video"}
+FIXED_MEDIA: dict[Task, Medium] = {"images": "image", "videos": "video", "tags": "image", "actions": "video"}
+TAGGED: tuple[Task, ...] = ("tags",)  # the tasks whose files have any number of labels
 DEFAULT_BACKBONE = "hf:facebook/dinov2-small"
 
 
@@ -67,7 +68,8 @@ class DatasetParams(SharedSections):
     """One dataset. It takes the shared sections from the top of the file, and may override their keys."""
 
     task: Task
-    """`images` and `videos` have fixed classes, `anomaly` finds faults, `actions` is few-shot, `none` only encodes."""
+    """`images` and `videos` have fixed classes, `tags` gives a photo several labels, `anomaly` finds faults, `actions`
+    is few-shot, and `none` only encodes."""
     medium: Medium | None = None
     """For `anomaly` and `none`: `image` or `video`. By default, what the files are."""
     path: str | None = None

@@ -24,4 +24,4 @@ def audit_folder(workspace: Workspace, name: str) -> Path:
 
 def audit_key(pair: DatasetBackbone) -> str:
     ids = hash_value([item.id for item in pair.manifest.items])
-    return hash_value([VERSION, pair.setup.pooled.recipe.key, pair.manifest.items_hash, ids])
+    return hash_value([VERSION, pair.setup.pooled.recipe.key, pair.manifest.items_hash, ids, pair.manifest.task])

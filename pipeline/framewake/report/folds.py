@@ -9,8 +9,8 @@ import numpy as np
 
 from framewake.datasets import Manifest
 from framewake.store.runs import Run, score_record
+from framewake.tasks import task_named
 from framewake.tasks.classify.evaluate import joined
-from framewake.tasks.classify.scores import scores
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,10 @@ def combined_run(final: Run, chosen: Sequence[Run], manifest: Manifest) -> Run:
     for arrays, fold in zip(saved, np.unique(saved[0]["fold"]), strict=True):
         own = {name: values[..., arrays["fold"] == fold] for name, values in arrays.items()}
         parts.append({name: values[:seeds] if values.ndim == 2 else values for name, values in own.items()})
-    answers = joined(parts)
+    answers = joined(parts) | {"classes": np.asarray(final.prediction("classes"))}
+    task = task_named(final.record["task"], final.record["medium"])
     is_weighted = any(each["headline"] and each["metric"] != "accuracy" for each in final.record["scores"])
-    found = scores(answers, manifest.items, [f"{len(chosen)}-fold cross-validation"], is_weighted=is_weighted)
+    found = task.scores(answers, manifest.items, [f"{len(chosen)}-fold cross-validation"], is_weighted=is_weighted)
     replicates = {f"replicates/{n}": score.replicates for n, score in enumerate(found)}
     record = final.record | {"scores": [score_record(score) for score in found]}
-    return _RunInMemory(final.folder, record, answers | replicates | {"classes": final.prediction("classes")})
+    return _RunInMemory(final.folder, record, answers | replicates)

@@ -7,7 +7,7 @@ from framewake.methods.papers import Quote, paper_of, papers
 from framewake.methods.registry import experiments
 from framewake.report.differences import REVERSED, reversal_change
 from framewake.report.published import departure, quoted_notes, quotes
-from framewake.report.table_runs import WITHOUT_DUPLICATES, TableRun, comparable_groups, grouped, measures_of
+from framewake.report.table_runs import WITHOUT_DUPLICATES, TableRun, comparable_groups, featured, grouped, measures_of
 from framewake.report.text_table import Cells, Column, Table
 from framewake.report.wording import listed, number, signed, with_interval
 from framewake.tasks.classify.scores import BALANCED_REMARK
@@ -16,6 +16,7 @@ from framewake.tasks.metrics import metric_title
 INTERVALS = "± is half the width of a 95% bootstrap interval."
 PAIRED = "A difference comes with its paired 95% interval, and is within noise where that includes 0."
 _SIDE_BY_SIDE = 4  # image datasets in one table
+_MOST_TAGS = 200
 _PART_TITLES = {"type": "anomaly type", "scenario": "scenario", "subset": "subset"}  # each kind, as a title names it
 _TEST_FILES = {"": "all test files", WITHOUT_DUPLICATES: "without"}
 
@@ -29,7 +30,7 @@ def main_tables(entries: Sequence[TableRun]) -> list[Table]:
     tables = [_image_table(images[first : first + _SIDE_BY_SIDE]) for first in range(0, len(images), _SIDE_BY_SIDE)]
     tables += [table for group in images for table in detail_tables(group)]
     for group in comparable_groups(by_layout.get("one_dataset", [])):
-        tables += [_anomaly_table(group), *detail_tables(group)]
+        tables += [_dataset_table(group), *detail_tables(group)]
     if actions := by_layout.get("by_backbone"):
         tables.append(_action_table(actions))
         tables += [table for group in comparable_groups(actions) for table in detail_tables(group)]
@@ -39,6 +40,7 @@ def main_tables(entries: Sequence[TableRun]) -> list[Table]:
 def detail_tables(group: Sequence[TableRun]) -> list[Table]:
     """The scores of one dataset and backbone that are not in the main table."""
     tables = [*(_part_table(group, kind) for kind in _PART_TITLES), _alarm_table(group), reversal_table(group)]
+    tables.append(_tag_table(group))
     return [table for table in (_unduplicated_table(group), *tables) if table]
 
 
@@ -121,17 +123,30 @@ def _side_by_side(tables: list[list[Cells]]) -> list[Cells]:
     return [[cell for pair in pairs for cell in pair] for pairs in zip_longest(*tables, fillvalue=["", ""])]
 
 
-def _anomaly_table(group: Sequence[TableRun]) -> Table:
+def _dataset_table(group: Sequence[TableRun]) -> Table:
     metrics, benchmark = headline_metrics(group), group[0].manifest.benchmark
-    columns = [Column("Method", numeric=False), Column("Supervision", numeric=False)]
+    supervised = any(entry.supervision for entry in group)
+    columns = [Column("Method", numeric=False), *[Column("Supervision", numeric=False)] * supervised]
     columns += [Column(metric_title(metric)) for metric in metrics]
     published = [
-        [_quoted(quote), "", *(number(quote.value(benchmark, metric)) for metric in metrics)]
+        [_quoted(quote), *[""] * supervised, *(number(quote.value(benchmark, metric)) for metric in metrics)]
         for quote in quotes({benchmark})
     ]
-    ours = [[e.method, e.supervision, *(with_interval(e.measure(metric)) for metric in metrics)] for e in group]
+    ours = [[e.method, *[e.supervision] * supervised, *(with_interval(e.measure(m)) for m in metrics)] for e in group]
     notes = _notes(group, metrics)
-    return Table("Anomaly detection (%)", columns, [published, ours], notes, subject_of(group[0]))
+    return Table(f"{group[0].task.title} (%)", columns, [published, ours], notes, subject_of(group[0]))
+
+
+def _tag_table(group: Sequence[TableRun]) -> Table | None:
+    """Of the run that predictions use."""
+    chosen, metrics = featured(entry for entry in group if not entry.is_best), ("ap", "precision", "recall", "f1")
+    if not (tags := chosen.results.by_tag()):
+        return None
+    columns = [Column("Tag", numeric=False), Column("Test files"), Column("Threshold")]
+    columns += [Column(metric_title(metric)) for metric in metrics]
+    rows = [[t["tag"], f"{t['files']:,}", f"{t['threshold']:.2f}", *(number(t[m]) for m in metrics)] for t in tags]
+    notes = ["The hardest tags come first. details.csv has every tag and method, with intervals."]
+    return Table(f"Each tag, by {chosen.method} (%)", columns, [rows[:_MOST_TAGS]], notes, subject_of(chosen))
 
 
 def _part_table(group: Sequence[TableRun], kind: str) -> Table | None:

@@ -15,10 +15,13 @@ from framewake.datasets import Item
 from framewake.datasets.layouts.choose import read_listing
 from framewake.datasets.listing import Listing, counted, examples
 from framewake.datasets.names import loose
+from framewake.datasets.rules import Rules
 from framewake.datasets.scan import as_items, hashed_entries
+from framewake.datasets.tags import NO_TAG, classes_in, tag_label, tags_in
 from framewake.errors import FramewakeError
 from framewake.files import HashCache
 from framewake.methods.registry import dataset_params
+from framewake.params.dataset import TAGGED
 from framewake.report.text import write_csv
 from framewake.steps.split import found_groups
 from framewake.store import Batch
@@ -33,11 +36,15 @@ _CORNER = "label \\ predicted"
 def evaluate(trained: Trained, source: Path, options: Options, output: Path) -> tuple[list[Score], dict[str, str]]:
     """The scores, and the reason for each file that could not be read. Two CSV files are written into `output`."""
     predictor = Predictor(trained)
-    answerer, hashes = predictor.answerer(options), HashCache()
-    listing = _labelled(source, predictor, answerer.classes)
+    answerer, hashes = predictor.scorer(options), HashCache()
+    # Actions are read as clips of fixed classes.
+    task = f"{predictor.medium}s" if answerer.classes and predictor.task not in TAGGED else predictor.task
+    rules = rules_of(dataset_params(task=task, medium=predictor.medium))
+    listing = _labelled(source, rules, answerer.classes)
     entries, failed = hashed_entries(listing, hashes, stills=predictor.medium == "image")
     support = support_clips(options.support) if options.support else ()
-    items = _unseen(as_items(entries), {*trained.learned_from(), *(hashes(clip) for clip in support if clip.is_file())})
+    learned = {*trained.learned_from(), *(hashes(clip) for clip in support if clip.is_file())}
+    items = _unseen(as_items(rules.usable(entries, listing)), learned)
 
     seen: dict[int, list[Batch]] = {}
 
@@ -57,7 +64,7 @@ def evaluate(trained: Trained, source: Path, options: Options, output: Path) -> 
         name, reason = min(failed.items())
         raise FramewakeError(f"No labelled file in {source} can be read, such as {name}: {reason}.")
 
-    groups = found_groups([each.item for each in answered], np.stack(vectors))
+    groups = found_groups([each.item for each in answered], np.stack(vectors), has_tags=rules.has_tags)
     answered = [
         replace(each, item=replace(each.item, group=groups.get(each.item.id, each.item.group))) for each in answered
     ]
@@ -66,14 +73,13 @@ def evaluate(trained: Trained, source: Path, options: Options, output: Path) -> 
     return [score for score in verdicts.scores if not score.part], failed
 
 
-def _labelled(source: Path, predictor: Predictor, classes: Sequence[str]) -> Listing:
+def _labelled(source: Path, rules: Rules, classes: Sequence[str]) -> Listing:
     """Every labelled file, of any split. `classes` is empty for a model of anomalies, which takes any label."""
-    task = f"{predictor.medium}s" if classes else predictor.task  # actions are read as clips of fixed classes
-    rules = rules_of(dataset_params(task=task, medium=predictor.medium))
     _, listing = read_listing(rules, source.absolute(), Path.cwd(), "", find_files=True)
     rules.prepare(listing, Path.cwd())
     if classes:
-        _match_labels(listing, classes, source)
+        _match_labels(listing, classes, source, rules)
+    listing.published = False  # so that no file is left out for lack of training files
     for entry in listing.entries:
         entry.split, entry.subset = "test", ""
     for note in listing.notes:
@@ -83,18 +89,21 @@ def _labelled(source: Path, predictor: Predictor, classes: Sequence[str]) -> Lis
     return listing
 
 
-def _match_labels(listing: Listing, classes: Sequence[str], source: Path) -> None:
+def _match_labels(listing: Listing, classes: Sequence[str], source: Path, rules: Rules) -> None:
     """A label may differ from its class in case and punctuation."""
     uses = Counter(map(loose, classes))
     spelled = {loose(name): name for name in classes if uses[loose(name)] == 1 and loose(name)}
     is_one_class = not any(entry.label for entry in listing.entries)  # a layout takes a lone folder for a wrapper
     for entry in listing.entries:
         label = (listing.root / entry.id).parent.name if is_one_class else entry.label
-        entry.label = label if label in classes else spelled.get(loose(label), entry.label)
+        if rules.has_tags and entry.label:
+            entry.label = tag_label([NO_TAG, *(spelled.get(loose(tag), tag) for tag in tags_in(label))])
+        else:
+            entry.label = label if label in classes else spelled.get(loose(label), entry.label)
     if unlabelled := sum(not entry.label for entry in listing.entries):
         listing.notes.append(f"Left out {counted(unlabelled, 'file')} with no label.")
     listing.entries = [entry for entry in listing.entries if entry.label]
-    labels = {entry.label for entry in listing.entries}
+    labels = {name for entry in listing.entries for name in classes_in(rules.dataset.task, entry.label)}
     if labels.isdisjoint(classes):
         raise FramewakeError(
             f"No file in {source} has one of the model's labels, which are {examples(classes)}. "
@@ -102,7 +111,8 @@ def _match_labels(listing: Listing, classes: Sequence[str], source: Path) -> Non
             + "Put the files in a folder for each class, or give a CSV with the columns path and label."
         )
     if others := labels.difference(classes):
-        listing.warnings.append(f"The model lacks these classes, so their files count as mistakes: {examples(others)}.")
+        result = "tags, so they are not scored" if rules.has_tags else "classes, so their files count as mistakes"
+        listing.warnings.append(f"The model lacks these {result}: {examples(others)}.")
 
 
 def _unseen(items: Sequence[Item], learned: set[str]) -> Sequence[Item]:
@@ -123,9 +133,12 @@ def _noting(pieces: Iterator[Batch], notes: list[Batch]) -> Iterator[Batch]:
 
 
 def _write(verdicts: Verdicts, output: Path) -> None:
-    counts = Counter((file["label"], file["predicted"]) for file in verdicts.files)
-    labels = sorted({label for label, _ in counts})
-    rows = ({_CORNER: label} | {answer: counts[label, answer] for answer in verdicts.classes} for label in labels)
-    write_csv(output / "confusion.csv", [_CORNER, *verdicts.classes], rows)
+    if verdicts.by_tag:
+        write_csv(output / (table := "tags.csv"), list(verdicts.by_tag[0]), verdicts.by_tag)
+    else:
+        counts = Counter((file["label"], file["predicted"]) for file in verdicts.files)
+        labels = sorted({label for label, _ in counts})
+        rows = ({_CORNER: label} | {answer: counts[label, answer] for answer in verdicts.classes} for label in labels)
+        write_csv(output / (table := "confusion.csv"), [_CORNER, *verdicts.classes], rows)
     write_csv(output / "mistakes.csv", list(verdicts.files[0]), verdicts.mistakes)
-    say(f"Wrote confusion.csv and mistakes.csv, which has {counted(len(verdicts.mistakes), 'file')}, to {output}")
+    say(f"Wrote {table} and mistakes.csv, which has {counted(len(verdicts.mistakes), 'file')}, to {output}")

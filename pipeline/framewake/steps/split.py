@@ -1,7 +1,7 @@
 """The end of the extract step: find related files, and draw the final split so that they stay together."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from framewake.datasets.draw import draw_folds, draw_splits, drawn_splits
 from framewake.datasets.listing import Entry, counted, examples
 from framewake.datasets.own_labels import FEWEST_TO_SCORE
 from framewake.datasets.scan import capped
+from framewake.datasets.tags import classes_in, rarest_tags
 from framewake.errors import FramewakeError
 from framewake.methods.cross_validation import FOLDS
 from framewake.params import DatasetParams
@@ -46,9 +47,10 @@ def draw_final_split(
     if any(getattr(dataset.split, split) for split in ours) or "test" in ours:
         # A test split that the data gives has no say in how the other files are drawn.
         rows = [row for row, item in enumerate(items) if item.split != "test" or "test" in ours]
-        final = _redrawn(manifest, found_groups([items[row] for row in rows], vectors[rows]), dataset, ours, memory)
+        found = found_groups([items[row] for row in rows], vectors[rows], has_tags=manifest.has_tags)
+        final = _redrawn(manifest, found, dataset, ours, memory)
     if "test" not in ours:
-        found = found_groups(items, vectors)
+        found = found_groups(items, vectors, has_tags=manifest.has_tags)
         sources = {item.id: found.get(item.id) or item.group for item in items}
         seen = {sources[item.id] for item in items if item.split != "test"} - {""}
         tested = [item.id for item in items if item.split == "test"]
@@ -65,8 +67,9 @@ def draw_final_split(
         final = replace(final, moved=final.moved | moved)
     if not task_of(dataset).cross_validates:
         return final
-    scored = {item.label for item in placed if (final.folds.get(item.id) if final.folds else item.split == "test")}
-    if untested := {item.label for item in placed if item.group and item.id not in picked} - scored:
+    scored = [item for item in placed if (final.folds.get(item.id) if final.folds else item.split == "test")]
+    grouped = [item for item in placed if item.group and item.id not in picked]
+    if untested := {name for _, name in _classes(grouped, dataset) - _classes(scored, dataset)}:
         warning = (
             f"The scores say nothing of {counted(len(untested), 'class')} whose files are all related, as frames of "
             f"one recording are: {examples(untested)}. Add files from other recordings, or give a `group` column."
@@ -75,19 +78,24 @@ def draw_final_split(
     return final
 
 
-def found_groups(items: Sequence[Item], vectors: np.ndarray) -> dict[str, str]:
+def found_groups(items: Sequence[Item], vectors: np.ndarray, *, has_tags: bool = False) -> dict[str, str]:
     """Id → group, for the related items that the data gives no group. One that is related to a given group joins it."""
     from framewake.audit.related import related_groups
 
     if all(item.group for item in items):
         return {}
     labels = [f"{item.subset}/{item.label}" for item in items]
+    labels = rarest_tags([item.label for item in items]) if has_tags else labels
     firsts = related_groups(vectors, labels, [item.id for item in items]).tolist()
     names = {first: f"related-{items[first].hash[:12]}" for first, size in Counter(firsts).items() if size > 1}
     names |= {first: item.group for first, item in zip(firsts, items, strict=True) if item.group}
     return {
         item.id: names[first] for first, item in zip(firsts, items, strict=True) if first in names and not item.group
     }
+
+
+def _classes(files: Iterable[Item | Entry], dataset: DatasetParams) -> set[tuple[str, str]]:
+    return {(file.subset, name) for file in files for name in classes_in(dataset.task, file.label)}
 
 
 def _redrawn(
@@ -110,8 +118,8 @@ def _redrawn(
     proposed = {item.hash: item.split for item in manifest.items if item.split in ("train", *ours)}
     drawn, _ = draw_splits(entries, rules_of(dataset), replace(manifest, drawn=memory), proposed)
     # A group of several classes can hold all that one of them has to learn from.
-    trained = {(entry.subset, entry.label) for entry in entries if entry.split == "train"}
-    needed = {entry.group or entry.hash for entry in entries if (entry.subset, entry.label) not in trained}
+    trained = _classes((entry for entry in entries if entry.split == "train"), dataset)
+    needed = {entry.group or entry.hash for entry in entries if _classes([entry], dataset) - trained}
     for entry in entries if task_of(dataset).cross_validates else ():
         entry.split = "train" if entry.split in ours and (entry.group or entry.hash) in needed else entry.split
     splits = {entry.id: entry.split for entry in capped(entries, dataset.class_limits)}
@@ -150,9 +158,9 @@ def _with_folds(
     """A validation split that the data gives is not tested, and nor are `picked` files or those of their groups."""
     fixed = {item.group or item.hash for item in items if item.split not in ("train", *ours) or item.id in picked}
     tested = [item for item in items if item.split in ("train", *ours)]
+    drawn = draw_folds(tested, FOLDS, dataset.split.seed, has_tags=rules_of(dataset).has_tags)
     folds = {
-        item.id: 0 if (item.group or item.hash) in fixed else fold
-        for item, fold in zip(tested, draw_folds(tested, FOLDS, dataset.split.seed), strict=True)
+        item.id: 0 if (item.group or item.hash) in fixed else fold for item, fold in zip(tested, drawn, strict=True)
     }
     count = sum(map(bool, folds.values()))
     note = (

@@ -9,6 +9,8 @@ from framewake.tasks.classify.rules import ClassRules
 from framewake.tasks.classify.task import Classify
 from framewake.tasks.few_shot.rules import FewShotRules
 from framewake.tasks.few_shot.task import FewShot
+from framewake.tasks.tags.rules import TagRules
+from framewake.tasks.tags.task import Tags
 from framewake.tasks.unlabelled import Unlabelled, UnlabelledRules
 
 __all__ = ["Task", "rules_of", "task_named", "task_of"]
@@ -16,6 +18,7 @@ __all__ = ["Task", "rules_of", "task_named", "task_of"]
 _TASKS: dict[str, tuple[type[Task], type[Rules]]] = {
     "images": (Classify, ClassRules),
     "videos": (Classify, ClassRules),
+    "tags": (Tags, TagRules),
     "anomaly": (Anomaly, AnomalyRules),
     "actions": (FewShot, FewShotRules),
     "none": (Unlabelled, UnlabelledRules),

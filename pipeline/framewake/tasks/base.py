@@ -1,13 +1,13 @@
 """What every task decides. Importing a task does not load torch."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from framewake.datasets import Manifest
+from framewake.datasets import Item, Manifest
 from framewake.errors import FramewakeError
 from framewake.files import HASH_LENGTH
 from framewake.params import DatasetParams, Medium
@@ -108,6 +108,16 @@ class Task:
     def evaluate(self, model: Any, test: FeatureSet, dataset: DatasetParams) -> Evaluation:
         raise NotImplementedError
 
+    def answers(self, model: Any, test: FeatureSet, classes: list[str], found: Evaluation) -> dict[str, np.ndarray]:
+        """For a task that cross-validates: one fold's predictions. In all but `classes`, the last axis is the files."""
+        raise NotImplementedError
+
+    def scores(
+        self, answers: Mapping[str, np.ndarray], items: Sequence[Item], notes: Sequence[str], *, is_weighted: bool
+    ) -> list[Score]:
+        """Of those `answers`, for all folds together."""
+        raise NotImplementedError
+
     def metrics(self, dataset: DatasetParams) -> list[str]:
         """Those that every row of the main table has."""
         raise NotImplementedError
@@ -125,6 +135,10 @@ class Task:
     def answerer(self, model: Any, options: Options, encoder: Encoder) -> Answerer:
         """Refuses options that do not apply before any file is encoded."""
         raise NotImplementedError
+
+    def for_verdicts(self, options: Options) -> Options:
+        """The options under which an answerer's rows hold all that `verdicts` needs."""
+        return options
 
     def verdicts(self, model: Any, answered: Sequence[Answered], classes: Sequence[str], options: Options) -> Verdicts:
         """The scores of an answerer's rows for labelled files. `classes` are that answerer's."""

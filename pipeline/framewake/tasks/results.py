@@ -8,9 +8,8 @@ import numpy as np
 from framewake.datasets import Manifest
 from framewake.rounding import one_decimal
 from framewake.store.runs import Run, Score
-from framewake.tasks.answers import HeatMap
+from framewake.tasks.answers import HeatMap, Row
 
-Row = dict[str, object]
 _NEAR = 0.02  # of the way from a trivial score to 100
 
 
@@ -27,6 +26,10 @@ class Results:
 
     def confusions(self) -> list[tuple[str, str, str]]:
         """The id, label and answer of each file that is taken for another class."""
+        return []
+
+    def by_tag(self) -> list[Row]:
+        """For each tag: `tag`, its test `files`, its `threshold`, and its scores by metric."""
         return []
 
     def sightings(self) -> list[tuple[str, str, str, HeatMap]]:

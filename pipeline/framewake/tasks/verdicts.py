@@ -24,3 +24,4 @@ class Verdicts:
     classes: list[str]  # what a model can answer
     files: list[Row]  # `path`, `label`, `predicted` and more for each file
     mistakes: list[Row]  # the wrong ones among them, the worst first
+    by_tag: list[Row] | None = None  # as `Results.by_tag`, where tags take the place of a confusion matrix

@@ -79,12 +79,13 @@ def read_listing(
     """
     name, listing = _read(rules, source, workspace, former, find_files=find_files)
     if labels:
-        apply_own_labels(listing, labels)
+        apply_own_labels(listing, labels, has_tags=rules.has_tags)
     if not rules.has_labels and listing.former_labels:
         raise FramewakeError(
-            f"{labels} gives labels, but the task {rules.dataset.task} takes none. Set `task` to images or videos."
+            f"{labels} gives labels, but the task {rules.dataset.task} takes none. "
+            "Set `task` to images, videos or tags."
         )
-    use_group_column(listing, source, ask=not rules.splits_by_class)
+    use_group_column(listing, source, ask=not rules.splits_by_class, has_tags=rules.has_tags)
     if not rules.keeps_unlabelled and (unlabelled := [entry.id for entry in listing.entries if not entry.label]):
         if len(unlabelled) == len(listing.entries):
             raise FramewakeError(

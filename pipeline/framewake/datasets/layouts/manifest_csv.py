@@ -16,6 +16,7 @@ from framewake.datasets.manifest import NORMAL, UNLABELLED
 from framewake.datasets.names import composed, means_unlabelled, split_named
 from framewake.datasets.rules import Rules
 from framewake.datasets.sheets import Row
+from framewake.datasets.tags import USE_TAGS, tag_label
 from framewake.errors import FramewakeError
 
 _MAX_PATH = 4096
@@ -24,7 +25,7 @@ _MAX_PATH = 4096
 def read_manifest_csv(path: Path, rules: Rules, *, stills: bool = False, alone: bool = True) -> Listing:
     """A table that is read `alone` must give the labels. Others only add to what the folders say."""
     labelled = rules.has_labels
-    table = read_table(path, stills=stills, labelled=labelled, needs_labels=labelled and alone)
+    table = read_table(path, stills=stills, labelled=labelled, needs_labels=labelled and alone, has_tags=rules.has_tags)
     listing = Listing(path.parent, [], notes=table.notes, label_is_guess=table.label_is_guess)
     if table.label_choices:
         listing.label_fault = FramewakeError(
@@ -49,6 +50,8 @@ def read_manifest_csv(path: Path, rules: Rules, *, stills: bool = False, alone: 
                 if name != "group" and not row.is_blank(name) and row[name].lower() not in ("unknown", "-1"):
                     cells[entry.id] = row[name].removesuffix(".0")  # as pandas writes a column with gaps
             if entry.id in entries:
+                if rules.has_tags:
+                    entry.label = entries[entry.id].label = tag_label([entries[entry.id].label, entry.label])
                 _merge(entries[entry.id], entry, row, first_rows[entry.id].line)
             else:
                 entries[entry.id], first_rows[entry.id] = entry, Row(path, row.line, {})
@@ -85,9 +88,10 @@ def _entry(row: Row, locator: "Locator", rules: Rules) -> Entry:
     if not split and not row.is_blank("split") and row["split"] != UNLABELLED:
         raise row.error(f"the split is '{row['split']}'. Write train, val or test, or leave it empty to have it drawn.")
     interval = row.interval("anomaly_start", "anomaly_end") if rules.has_normal_class else None
+    label = "" if means_unlabelled(row["label"]) else composed(row["label"])
     return Entry(
         locator.locate(row["path"]),
-        "" if means_unlabelled(row["label"]) else composed(row["label"]),
+        tag_label([label]) if rules.has_tags else label,
         split,
         group=composed(row["group"]),
         scenario=composed(row["scenario"]),
@@ -104,7 +108,7 @@ def _merge(entry: Entry, later: Entry, row: Row, first_line: int) -> None:
         if known and new and known != new:
             raise row.error(
                 f"'{entry.id}' has the {column} '{new}' here, but '{known}' above (from line {first_line}). "
-                f"Give each file one {column}."
+                f"Give each file one {column}." + f" {USE_TAGS}" * (column == "label")
             )
         setattr(entry, column, known or new)
     entry.intervals += later.intervals

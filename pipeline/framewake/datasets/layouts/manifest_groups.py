@@ -22,7 +22,7 @@ def may_name_group(column: str) -> bool:
     return bool(_SOURCE.fullmatch(column) or _POSSIBLE_SOURCE.fullmatch(column))
 
 
-def use_group_column(listing: Listing, source: object, *, ask: bool) -> None:
+def use_group_column(listing: Listing, source: object, *, ask: bool, has_tags: bool) -> None:
     """Fill the entries' groups from the column that names their source. With `ask`, stop where that is unclear."""
     entries = listing.entries
     columns = {name: [cells.get(entry.id, "") for entry in entries] for name, cells in listing.sources.items()}
@@ -30,7 +30,8 @@ def use_group_column(listing: Listing, source: object, *, ask: bool) -> None:
         return
     labels = [entry.label for entry in entries]
     repeating = {name: cells for name, cells in columns.items() if len(set(cells) - {""}) < sum(map(bool, cells))}
-    for name, cells in list(repeating.items()):
+    # Each patient may have a set of tags that no other has, and yet share single tags with others.
+    for name, cells in list(repeating.items()) if not has_tags else ():
         if _lies_within(labels, cells) and set(compress(cells, labels)) == set(cells):
             listing.notes.append(f"The column '{name}' is not the group, since each class has only one value of it.")
             del repeating[name]

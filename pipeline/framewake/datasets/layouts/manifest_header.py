@@ -13,6 +13,7 @@ from framewake.datasets.layouts.manifest_lines import read_bare_rows
 from framewake.datasets.listing import examples
 from framewake.datasets.names import split_named
 from framewake.datasets.sheets import DELIMITERS, Header, Row, column_name, first_lines, read_rows, read_sheet_text
+from framewake.datasets.tags import NO_TAG, USE_TAGS, tag_label
 from framewake.errors import FramewakeError
 
 COLUMNS = ("path", "label", "split", "group", "scenario", "anomaly_start", "anomaly_end", "mask")
@@ -41,7 +42,9 @@ _NEVER_LABELS = re.compile(
 )
 _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9].*")
 _FLAG = re.compile(r"[01](?:[.,]0+)?(?:e\+?0+)?|0e-0?1|true|false|", re.IGNORECASE)
-_MARKS = ("1", "t")
+_TAG_FLAG = re.compile(rf"{_FLAG.pattern}|yes|no|x|-1(?:[.,]0+)?", re.IGNORECASE)
+_MARKS = ("1", "t", "y", "x")
+_NEVER_TAGS = re.compile("split|group|id|index|unnamed:_0|k?fold|is_(?:train|val|valid|test)")
 
 
 @dataclass
@@ -55,11 +58,11 @@ class Table:
     label_is_guess: bool = False  # its column was taken only because there is no other
 
 
-def read_table(path: Path, *, stills: bool, labelled: bool, needs_labels: bool) -> Table:
+def read_table(path: Path, *, stills: bool, labelled: bool, needs_labels: bool, has_tags: bool = False) -> Table:
     """A CSV, a file of JSON lines, or a list with no header. Unless `labelled`, only the paths are looked for."""
     text = read_sheet_text(path)
     if suffix(path.name) == ".jsonl":
-        header, rows = _json_rows(path, text)
+        header, rows = _json_rows(path, text, NO_TAG if has_tags else "")
     elif found := _header(text):
         header, rows = found, read_rows(path, text, found)
     else:
@@ -73,16 +76,18 @@ def read_table(path: Path, *, stills: bool, labelled: bool, needs_labels: bool) 
     others = [name for name in cells if name not in roles and labelled]
     if "split" not in cells and len(splits := [name for name in others if _holds_splits(name, cells[name])]) == 1:
         roles[splits[0]] = "split"
-    others = [name for name in others if name not in roles and not _NEVER_LABELS.fullmatch(name)]
-    named = _best(others, _LABEL_NAMES)
-    flags = [name for name in others if _holds_flags(cells[name])]
-    if len(flags) > 1 and "label" not in named and set(named) <= set(flags) and _is_one_hot(sample, flags, named):
+    unused = {name: cells[name] for name in others if name not in roles}
+    others = [name for name in unused if not _NEVER_LABELS.fullmatch(name)]
+    named = _best(others, ("label", "tags?", *_LABEL_NAMES) if has_tags else _LABEL_NAMES)
+    free = [name for name in others if name not in COLUMNS and _may_hold_classes(name, cells[name])]
+    if flags := _tag_columns(unused, named, free) if has_tags else _class_columns(sample, others, named):
         classes = {name: header.written[header.columns.index(name)] for name in flags}
-        table.rows = _with_marked_class(table.rows, classes)
+        table.rows = (_with_marks(row, classes, has_tags) for row in table.rows)
         table.columns = ["label", *(name for name in table.columns if name not in flags)]
-        table.notes.append(f"Read the 0/1 columns as classes: {examples(classes.values())}.")
+        table.notes.append(
+            f"Read the 0/1 columns as {'tags' if has_tags else 'classes'}: {examples(classes.values())}."
+        )
     else:
-        free = [name for name in others if name not in COLUMNS and _may_hold_classes(name, cells[name])]
         table.label_choices, table.label_is_guess = named or free, not named
         if len(table.label_choices) == 1:
             roles[table.label_choices.pop()] = "label"
@@ -113,7 +118,7 @@ def _header(text: str) -> Header | None:
     )
 
 
-def _json_rows(path: Path, text: str) -> tuple[Header, Iterator[Row]]:
+def _json_rows(path: Path, text: str, empty_list: str) -> tuple[Header, Iterator[Row]]:
     def rows() -> Iterator[Row]:
         for number, line in enumerate(text.split("\n"), start=1):
             try:
@@ -122,7 +127,8 @@ def _json_rows(path: Path, text: str) -> tuple[Header, Iterator[Row]]:
                 raise Row(path, number, {}).error("it is not a JSON object. Write one on each line.") from error
             if values:
                 written.update((column_name(key), key) for key, _ in values)
-                yield Row(path, number, {column_name(key): _json_cell(value) for key, value in values})
+                cells = {column_name(key): empty_list if value == [] else _json_cell(value) for key, value in values}
+                yield Row(path, number, cells)
 
     written: dict[str, str] = {}
     sample = list(islice(every := rows(), _SAMPLE))
@@ -166,10 +172,10 @@ def _holds_splits(name: str, values: list[str]) -> bool:
     return None not in splits and len(splits) > (0 if _SPLIT_NAMES.fullmatch(name) else 1)
 
 
-def _holds_flags(values: list[str]) -> bool:
+def _holds_flags(values: list[str], flag: re.Pattern[str] = _FLAG) -> bool:
     """A few other cells, such as a total, are then reported with their line."""
     filled = list(filter(None, values))
-    return sum(bool(_FLAG.fullmatch(value)) for value in filled) > 0.8 * len(filled)
+    return sum(bool(flag.fullmatch(value)) for value in filled) > 0.8 * len(filled)
 
 
 def _may_hold_classes(name: str, values: list[str]) -> bool:
@@ -180,25 +186,46 @@ def _may_hold_classes(name: str, values: list[str]) -> bool:
     return not any(is_media(value) or _FRACTION.fullmatch(value) for value in filled)
 
 
-def _is_one_hot(sample: list[Row], flags: list[str], named: list[str]) -> bool:
+def _class_columns(sample: list[Row], columns: list[str], named: list[str]) -> list[str]:
     """A 0/1 column named like `target` is the label itself, unless it is one of several that exclude each other."""
-    return not named or all(sum(row[name].lower().startswith(_MARKS) for name in flags) == 1 for row in sample)
+    flags = [name for name in columns if _holds_flags([row[name] for row in sample])]
+    if len(flags) < 2 or "label" in named or not set(named) <= set(flags):
+        return []
+    is_one_hot = all(sum(row[name].lower().startswith(_MARKS) for name in flags) == 1 for row in sample)
+    return flags if is_one_hot or not named else []
 
 
-def _with_marked_class(rows: Iterator[Row], classes: dict[str, str]) -> Iterator[Row]:
-    for row in rows:
-        if odd := [name for name in classes if not _FLAG.fullmatch(row[name])]:
-            raise row.error(f"{classes[odd[0]]} is '{row[odd[0]]}', in a column that marks a class. Write 0 or 1.")
-        marked = [label for name, label in classes.items() if row[name].lower().startswith(_MARKS)]
-        if len(marked) > 1:
-            raise row.error(
-                f"it marks several classes: {examples(marked)}. A file has one class: remove any column that is not "
-                "a class. To detect each of several labels, make a CSV for each, with the classes yes and no."
-            )
-        if not marked and any(row[name] for name in classes):
-            raise row.error(
-                "it marks no class. If such files are a class of their own, add a column for it. "
-                "If they have no label yet, leave their cells empty."
-            )
-        cells = {name: cell for name, cell in row.cells.items() if name not in classes}
-        yield Row(row.path, row.line, cells | {"label": "".join(marked)})
+def _tag_columns(cells: dict[str, list[str]], named: list[str], free: list[str]) -> list[str]:
+    """A tag may have any name, such as `person` or `text`. A rare one's column may be blank in the whole sample."""
+    columns = {name: values for name, values in cells.items() if not _NEVER_TAGS.fullmatch(name)}
+    flags = [name for name, values in columns.items() if _holds_flags(values, _TAG_FLAG)]
+    if {"label", "labels", "tags"} & set(named) or not set(named) <= set(flags) or (free and not flags):
+        return []
+    return [name for name, values in columns.items() if name in flags or not (any(values) or _is_no_label(name))]
+
+
+def _is_no_label(name: str) -> bool:
+    return name in COLUMNS or bool(_NEVER_LABELS.fullmatch(name) or re.fullmatch("(?:note|comment)s?", name))
+
+
+def _with_marks(row: Row, classes: dict[str, str], has_tags: bool) -> Row:
+    """The row with its 0/1 cells as one label. -1 is refused: it means absent in some sets, and unsure in others."""
+    flag, kind = (_TAG_FLAG, "tag") if has_tags else (_FLAG, "class")
+    if odd := [name for name in classes if not flag.fullmatch(row[name]) or row[name].startswith("-")]:
+        raise row.error(f"{classes[odd[0]]} is '{row[odd[0]]}', in a column that marks a {kind}. Write 0 or 1.")
+    marked = [label for name, label in classes.items() if row[name].lower().startswith(_MARKS)]
+    is_labelled = any(row[name] for name in classes)
+    if has_tags:
+        marked = [tag_label([NO_TAG, *marked])] * is_labelled
+    elif len(marked) > 1:
+        raise row.error(
+            f"it marks several classes: {examples(marked)}. A file has one class: remove any column that is not "
+            f"a class. {USE_TAGS}"
+        )
+    elif is_labelled and not marked:
+        raise row.error(
+            "it marks no class. If such files are a class of their own, add a column for it. "
+            f"If they have no label yet, leave their cells empty. {USE_TAGS}"
+        )
+    cells = {name: cell for name, cell in row.cells.items() if name not in classes}
+    return Row(row.path, row.line, cells | {"label": "".join(marked)})

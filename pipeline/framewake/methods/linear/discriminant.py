@@ -40,7 +40,7 @@ class DiscriminantModel(LinearClassifier):
                     weight, bias = _layer(scatter, shrinkage)
                     logits = torch.cat([joined(batch, names) @ weight.T + bias for batch in held_out]).numpy()
                     tried.append((Calibration.of(logits, targets, _prior(scatter).numpy()), names, shrinkage, scatter))
-            calibration, names, shrinkage, scatter = tried[least_loss([each[0] for each in tried])]
+            calibration, names, shrinkage, scatter = tried[least_loss([each[0].losses for each in tried])]
             chosen |= {"read_outs": names, "shrinkage": shrinkage, "scale": calibration.scale}
         chosen["reads"] = ["features"] if chosen["read_outs"] == POOLED else train.inputs
         model = cls(settings, _weights(scatter, chosen), chosen, context)

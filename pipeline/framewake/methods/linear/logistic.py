@@ -28,7 +28,8 @@ class LogisticModel(LinearClassifier):
             features, targets = normalize(known.vectors()), known.targets(train.classes)
             logits = (features @ layers[each][0].T + layers[each][1] for each in settings.candidates)
             tried = [Calibration.of(values, targets) for values in logits]
-            penalty, scale = settings.candidates[best := least_loss(tried)], tried[best].scale
+            best = least_loss([each.losses for each in tried])
+            penalty, scale = settings.candidates[best], tried[best].scale
         chosen = _chosen(train.classes) | {"penalty": penalty, "scale": scale}
         model = cls(settings, _weights(*layers[penalty], scale), chosen, context)
         model.notes = [] if known else [UNRANKED_NOTE]

@@ -9,8 +9,8 @@ from sklearn.metrics import roc_curve
 from framewake.intervals import ratio_replicates
 from framewake.store.runs import Score
 from framewake.stretches import true_stretches
-from framewake.tasks.anomaly.ranking import FrameLabelCounts
 from framewake.tasks.anomaly.videos import LabelledVideos
+from framewake.tasks.ranking import FrameLabelCounts
 
 _CURVE_POINTS = 200
 

@@ -7,8 +7,8 @@ import numpy as np
 from framewake.recipe import Recipe
 from framewake.store.masks import STILL_SIDE, VIDEO_SIDE
 from framewake.store.runs import Score
-from framewake.tasks.anomaly.ranking import FrameLabelCounts
 from framewake.tasks.anomaly.videos import Videos
+from framewake.tasks.ranking import FrameLabelCounts
 
 _LEVELS = 512  # scores are counted in this many steps, half by rank and half evenly
 

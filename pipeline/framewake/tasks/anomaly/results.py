@@ -7,9 +7,9 @@ import numpy as np
 
 from framewake.datasets import NORMAL
 from framewake.store.runs import Score
-from framewake.tasks.answers import HeatMap
+from framewake.tasks.answers import HeatMap, Row
 from framewake.tasks.mistakes import saved_arrays
-from framewake.tasks.results import Results, Row
+from framewake.tasks.results import Results
 
 _ABNORMAL_MAPS, _NORMAL_MAPS = 6, 2
 

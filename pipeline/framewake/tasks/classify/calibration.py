@@ -57,7 +57,10 @@ class Calibration:
         return cls(float(np.exp(best) / spread), losses(best))
 
 
-def least_loss(candidates: Sequence[Calibration]) -> int:
-    """The first is the default. Another must beat it by half the standard error of their paired difference."""
-    differences = np.stack([each.losses - candidates[0].losses for each in candidates])
+def least_loss(losses: Sequence[np.ndarray]) -> int:
+    """Of candidates' losses `(n,)`. The first is the default.
+
+    Another must beat it by half the standard error of their paired difference.
+    """
+    differences = np.stack([each - losses[0] for each in losses])
     return int(np.argmin(differences.mean(axis=1) + 0.5 * differences.std(axis=1) / np.sqrt(differences.shape[1])))

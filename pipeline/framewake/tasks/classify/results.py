@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from framewake.store.runs import Score
+from framewake.tasks.answers import Row
 from framewake.tasks.classify.scores import accuracies
 from framewake.tasks.mistakes import saved_arrays
-from framewake.tasks.results import Results, Row
+from framewake.tasks.results import Results
 
 
 class ClassResults(Results):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from framewake.datasets.draw import MIN_CLASSES
@@ -43,7 +44,11 @@ class ClassRules(Rules):
         yield from likely_masks(items) if self.dataset.has_stills else ()
 
     def problems(self, manifest: Manifest) -> Iterator[str]:
-        yield from super().problems(manifest)
+        """Lists of labels make many rare classes, which may be the cause."""
+        for problem in chain(super().problems(manifest), self._class_problems(manifest)):
+            yield " ".join([problem.rstrip(), *several_labels(set(manifest.classes()))])
+
+    def _class_problems(self, manifest: Manifest) -> Iterator[str]:
         for subset in sorted({item.subset for item in manifest.items}):
             where = f" of '{subset}'" if subset else ""
             members = [item for item in manifest.items if item.subset == subset]

@@ -18,10 +18,11 @@ from framewake.tasks.classify.class_weights import (
     effective_count,
     validation_weights,
 )
-from framewake.tasks.classify.evaluate import evaluate, of_subset, validation_accuracy
+from framewake.tasks.classify.evaluate import answers, evaluate, of_subset, validation_accuracy
 from framewake.tasks.classify.mistakes import confident_mistakes
 from framewake.tasks.classify.model import BySubset, Classifier, WeightedClassifier
 from framewake.tasks.classify.results import ClassResults
+from framewake.tasks.classify.scores import scores
 from framewake.tasks.classify.verdicts import label_verdicts
 from framewake.tasks.mistakes import Mistake, accuracy_by_class, saved_arrays
 from framewake.tasks.model import Context, Fit, Fitted, Model
@@ -36,6 +37,7 @@ class Classify(Task):
     version = 2
     groups_files = cross_validates = True
     results = ClassResults
+    answers, scores = staticmethod(answers), staticmethod(scores)
 
     def check(self, dataset: DatasetParams, manifest: Manifest) -> None:
         check_class_weights(dataset, manifest.classes())

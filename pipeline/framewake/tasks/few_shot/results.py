@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from framewake.store.runs import Score
+from framewake.tasks.answers import Row
 from framewake.tasks.mistakes import saved_arrays
-from framewake.tasks.results import Results, Row
+from framewake.tasks.results import Results
 
 
 class FewShotResults(Results):

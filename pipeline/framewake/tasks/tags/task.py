@@ -1,0 +1,116 @@
+"""Tagging: each photo has any number of tags, and each tag is a yes or no of its own."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from framewake.datasets import Item, Manifest
+from framewake.datasets.listing import counted
+from framewake.datasets.tags import tags_in
+from framewake.errors import FramewakeError
+from framewake.params import DatasetParams
+from framewake.store import FeatureSet
+from framewake.store.runs import Run, Score
+from framewake.tasks.answers import Answerer, Encoder, Head, NewFile, Options, Row
+from framewake.tasks.base import Evaluation, Task
+from framewake.tasks.mistakes import Mistake
+from framewake.tasks.tags.answers import chosen_thresholds, tag_rows, tag_verdicts
+from framewake.tasks.tags.results import TagResults, saved_answers, surest_mistakes
+from framewake.tasks.tags.scores import average_precisions, marks_of, scores
+from framewake.tasks.verdicts import Answered, Verdicts
+
+if TYPE_CHECKING:
+    from framewake.tasks.tags.model import Tagger
+
+
+class Tags(Task):
+    groups_files = cross_validates = True
+    results = TagResults
+
+    def check(self, dataset: DatasetParams, manifest: Manifest) -> None:
+        super().check(dataset, manifest)
+        if dataset.max_per_class:
+            raise FramewakeError("`max_per_class` needs one class a file, and does not suit tags. Remove it.")
+
+    def validate(self, model: "Tagger", val: FeatureSet, dataset: DatasetParams) -> float | None:
+        marks = marks_of(val.items, model.classes)
+        return float(average_precisions(marks, model.logits_of(val).T).mean()) if marks.any() else None
+
+    def margin(self, validation: float, val: FeatureSet, dataset: DatasetParams) -> float:
+        """Each tag's average precision is taken for a share of the groups that have the tag."""
+        tagged = [tag for tag, _ in {(tag, i.group or i.hash) for i in val.items for tag in tags_in(i.label)}]
+        counts = np.unique(tagged, return_counts=True)[1]
+        shares = (validation / 100 * counts + 1) / (counts + 2)
+        return 200 * float(np.sqrt((shares * (1 - shares) / counts).sum()) / len(counts))
+
+    def answers(
+        self, model: "Tagger", test: FeatureSet, classes: list[str], found: Evaluation
+    ) -> dict[str, np.ndarray]:
+        """Only the model's own tags are answered, and every fold's model has the same ones."""
+        probabilities = np.concatenate([found.saw(model.predict(batch))[0] for batch in test.batches()]).T
+        return {
+            "id": np.array([item.id for item in test.items]),
+            "classes": np.array(model.classes),
+            "label": marks_of(test.items, model.classes),
+            "predicted": probabilities >= model.thresholds[:, None],
+            "probability": probabilities,
+        }
+
+    def scores(
+        self, answers: Mapping[str, np.ndarray], items: Sequence[Item], notes: Sequence[str], *, is_weighted: bool
+    ) -> list[Score]:
+        return scores(answers, items, notes)
+
+    def evaluate(self, model: "Tagger", test: FeatureSet, dataset: DatasetParams) -> Evaluation:
+        found = Evaluation()
+        found.predictions = self.answers(model, test, model.classes, found)
+        found.scores = scores(found.predictions, test.items, model.notes)
+        return found
+
+    def metrics(self, dataset: DatasetParams) -> list[str]:
+        return ["map"]
+
+    def columns(self, options: Options) -> tuple[str, ...]:
+        return "label", "probability"
+
+    def answerer(self, model: "Tagger", options: Options, encoder: Encoder) -> Answerer:
+        options.refuse_all_but(["threshold"], self.name)
+        thresholds = chosen_thresholds(model.thresholds, options)
+
+        def answer(file: NewFile) -> list[Row]:
+            return tag_rows(model.classes, model.predict(next(file.pieces))[0, 0], thresholds, options.top_k)
+
+        return Answerer(answer, classes=model.classes)
+
+    def for_verdicts(self, options: Options) -> Options:
+        return replace(options, top_k=sys.maxsize)
+
+    def verdicts(
+        self, model: "Tagger", answered: Sequence[Answered], classes: Sequence[str], options: Options
+    ) -> Verdicts:
+        return tag_verdicts(answered, classes, chosen_thresholds(model.thresholds, options))
+
+    def head(self, model: "Tagger", subset: str | None) -> Head:
+        def gap(probabilities: np.ndarray, rows: list[Row]) -> float:
+            found = dict(zip(model.classes, probabilities, strict=True)) | {"": np.prod(1 - probabilities)}
+            return float(max(abs(found[row["label"]] - row["probability"]) for row in rows))
+
+        metadata = {"classes": model.classes, "thresholds": model.thresholds.tolist()}
+        return Head(model.forward, "probabilities", metadata, gap)
+
+    @property
+    def title(self) -> str:
+        return "Image tagging"
+
+    @property
+    def table_layout(self) -> Literal["one_dataset"]:
+        return "one_dataset"
+
+    def classes_phrase(self, manifest: Manifest) -> str:
+        return f", with {counted(len(manifest.classes()), 'tag')}"
+
+    def mistakes(self, run: Run) -> list[Mistake]:
+        return surest_mistakes(answers) if (answers := saved_answers(run)) else []
