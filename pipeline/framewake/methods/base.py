@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import prod
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 NO_BLOCKS = "it needs the tokens of a backbone that can be split into blocks, as a ViT, SigLIP, DINOv2 or ResNet can"
+_MOST_BYTES = 5 * 10**9  # of the training and validation tokens, above which a method that reads them is no default
 Tagged = Sequence[tuple[Run, dict[str, Any]]]  # each run of an experiment, with the settings that set it apart
 
 
@@ -145,6 +147,19 @@ class Method:
     def model_class(self) -> type[Model]:
         model: type[Model] = resolve_name(self.model)
         return model
+
+
+class LastTokens(Method):
+    """A method that reads the tokens that leave the last block, beside the pooled feature."""
+
+    def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
+        return {"features": setup.pooled, "outputs": setup.tokens(setup.info.depth)}
+
+    def unsupported_reason(self, setup: PlanningContext) -> str:
+        return "" if setup.depth else NO_BLOCKS
+
+    def is_default(self, setup: PlanningContext) -> bool:
+        return super().is_default(setup) and len(setup.items) * prod(setup.info.token_shapes[-1]) <= _MOST_BYTES
 
 
 @dataclass(frozen=True)

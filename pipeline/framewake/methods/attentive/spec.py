@@ -1,15 +1,9 @@
 """The row `attentive`."""
 
-from collections.abc import Mapping
-from math import prod
-
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from framewake.methods.base import NO_BLOCKS, Method, PlanningContext
+from framewake.methods.base import LastTokens, PlanningContext
 from framewake.params.base import Section
-from framewake.recipe import FeatureRequest
-
-_MOST_BYTES = 5 * 10**9  # of the training and validation tokens, above which it is no default
 
 
 class AttentiveSettings(Section):
@@ -33,18 +27,9 @@ class AttentiveSettings(Section):
     """The seed of the first weights and of the batches."""
 
 
-class Attentive(Method):
+class Attentive(LastTokens):
     def settings(self, setup: PlanningContext) -> AttentiveSettings:
         return setup.dataset.section(AttentiveSettings)
-
-    def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
-        return {"features": setup.pooled, "outputs": setup.tokens(setup.info.depth)}
-
-    def unsupported_reason(self, setup: PlanningContext) -> str:
-        return "" if setup.depth else NO_BLOCKS
-
-    def is_default(self, setup: PlanningContext) -> bool:
-        return super().is_default(setup) and len(setup.items) * prod(setup.info.token_shapes[-1]) <= _MOST_BYTES
 
 
 SECTIONS = {"attentive": AttentiveSettings}

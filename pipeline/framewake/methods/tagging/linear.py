@@ -18,7 +18,7 @@ from framewake.tasks.tags.model import Tagger
 from framewake.tasks.tags.scores import marks_of
 from framewake.vectors import unit_length
 
-_PENALTIES = (0.03, 1.0, 0.3, 0.1, 0.01, 0.003, 0.001)  # the first is the default
+_PENALTIES = (0.1, 1.0, 0.3, 0.03, 0.01, 0.001)  # the first is the default
 
 
 class LinearTagger(Tagger):
@@ -33,16 +33,19 @@ class LinearTagger(Tagger):
             features, marks = unit_length(val.vectors()), marks_of(val.items, chosen["classes"])
             scores = (layers[each][0] @ features.T + layers[each][1][:, None] for each in _PENALTIES)
             penalty = _PENALTIES[least_loss([TagCalibration.of(each, marks).losses for each in scores])]
-        return cls(settings, _weights(*layers[penalty]), chosen | {"penalty": penalty}, context)
+        return cls(settings, layer_weights(*layers[penalty]), chosen | {"penalty": penalty}, context)
 
     def refit(self, data: FeatureSet) -> Self:
         layer = OneAgainstRest(data.vectors(), marks_of(data.items, self.classes)).solve(self.chosen["penalty"])
-        return type(self)(self.settings, _weights(*layer), self.chosen, self.context)
+        return type(self)(self.settings, layer_weights(*layer), self.chosen, self.context)
 
     def scores(self, batch: Tensors) -> Tensor:
-        features = functional.normalize(batch["features"], dim=-1)
-        return functional.linear(features, self.weights["weight"], self.weights["bias"])
+        return pooled_scores(self.weights, batch)
 
 
-def _weights(weight: np.ndarray, bias: np.ndarray) -> dict[str, Tensor]:
+def pooled_scores(weights: Tensors, batch: Tensors) -> Tensor:
+    return functional.linear(functional.normalize(batch["features"], dim=-1), weights["weight"], weights["bias"])
+
+
+def layer_weights(weight: np.ndarray, bias: np.ndarray) -> dict[str, Tensor]:
     return {"weight": torch.tensor(weight).float(), "bias": torch.tensor(bias).float()}

@@ -16,9 +16,16 @@ _KEPT_BYTES = 2**28
 class TokenBatches:
     """The first items are kept in memory, prepared and in half precision. The others are read in every epoch."""
 
-    def __init__(self, data: FeatureSet, name: str, prepare: Callable[[Tensor], Tensor] = torch.clone) -> None:
+    def __init__(
+        self,
+        data: FeatureSet,
+        name: str,
+        prepare: Callable[[Tensor], Tensor] = torch.clone,
+        *,
+        evens_classes: bool = True,
+    ) -> None:
         self._data, self._name, self._prepare = data, name, prepare
-        self._weights = item_weights(data.targets(data.classes))
+        self._weights = item_weights(data.targets(data.classes)) if evens_classes else np.ones(len(data))
         count = min(len(data), _KEPT_BYTES // (2 * prod(data.shape(name))))
         self._kept, done = torch.empty((count, *data.shape(name)), dtype=torch.bfloat16), 0
         for batch in data.take(range(count)).batches([name]):
@@ -31,7 +38,7 @@ class TokenBatches:
     def epoch(self, size: int, generator: np.random.Generator) -> Iterator[tuple[np.ndarray, Tensor]]:
         """The rows of each batch, and their tokens. All are in bf16, so that it does not matter which are kept.
 
-        The items of a rare class are drawn more often.
+        With `evens_classes`, the items of a rare class are drawn more often.
         """
         count, weights = len(self._data), self._weights
         order = generator.choice(count, count, p=weights / count) if np.ptp(weights) else generator.permutation(count)
