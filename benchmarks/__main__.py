@@ -14,7 +14,7 @@ GROUPS = {
     "scale": ("scale.measure", "repeats"),
     "rows": ("rows.measure_imported",),
     "audit_scale": ("rows.measure_audited",),
-    "stage1": ("stage1.measure", "data", "repeats"),
+    "stage1": ("stage1.measure", "data", "scratch", "repeats"),
     "bf16": ("stage1.measure_bf16", "data"),
     "patchcore": ("anomalies.measure_patchcore", "data", "scratch"),
     "seq_search": ("seq_trial.search", "data"),

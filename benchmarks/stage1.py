@@ -1,19 +1,20 @@
-"""Stage 1 as a whole command, against a plain script and against our own backbone alone. Wall time, all cores."""
+"""Stage 1 as a whole command, against scripts on PyTorch, OpenVINO and ONNX Runtime. Wall time, on all cores."""
 
 import csv
-import re
 from collections.abc import Iterator
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 import torch
 
-from benchmarks.ceilings import backbone_rate, rate_at_matmul_peak
 from benchmarks.commands import DINO, VIT, timed, workspace
+from benchmarks.engine_models import MODELS, convert
 from benchmarks.trials import Line
 from framewake import open_dataset, read_image
 from framewake.backbones import hierarchical
@@ -24,11 +25,12 @@ from framewake.files import HashCache
 
 CLIP_FRAMES = 4
 CASES = {  # the backbone, its size, the frames, and whether they come from videos
-    "dinov2_small": (DINO, 112, 4000, False),
-    "vit_base": (VIT, 224, 1000, False),
+    "dinov2_small": (DINO, 224, 600, False),
+    "vit_base": (VIT, 224, 240, False),
     "dinov2_small_video": (DINO, 112, 1200, True),
 }
-LOWEST_COSINE = {"int8": 0.99}
+LOWEST_COSINE = 0.99  # a peer that falls under it on a few photos is not timed
+_FEW_PHOTOS = 24
 HIERARCHICAL = ("timm:resnet50.a1_in1k", "timm:swin_tiny_patch4_window7_224.ms_in1k")
 
 
@@ -39,57 +41,58 @@ def _files(data: Path, frames: int, is_video: bool) -> list[Path]:
 
 
 def _write_list(folder: Path, files: list[Path]) -> None:
-    with (folder / "files.csv").open("w", newline="") as file:  # the labels only satisfy the checks
-        csv.writer(file).writerows([("path", "label"), *((f, ("normal", "x")[n % 2]) for n, f in enumerate(files))])
+    with (folder / "files.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([["path"], *([each] for each in files)])
 
 
-def _ours(files: list[Path], entry: dict[str, Any], precision: str) -> tuple[float, float, np.ndarray]:
-    """The command's seconds, the encoding loop's, and the features."""
-    settings = {"extract": {"precision": "fp32" if precision == "int8" else precision}, "augment": {"schedules": 0}}
-    with workspace(settings | {"datasets": {"d": entry | {"int8": precision == "int8"}}}) as folder:
+def _ours(files: list[Path], entry: dict[str, Any]) -> tuple[float, np.ndarray]:
+    with workspace({"datasets": {"d": entry | {"task": "none", "path": "files.csv", "crop": "centre"}}}) as folder:
         _write_list(folder, files)
         cost = timed(folder, "framewake", "run", "extract")
         dataset = open_dataset("d", folder)
-        features = np.concatenate([dataset.frames(str(file)) for file in files])
-    return cost.seconds, float(re.findall(r"frames in ([\d.]+) s", cost.output)[0]), features
+        return cost.seconds, np.concatenate([dataset.frames(str(file)) for file in files])
 
 
-def _plain(files: list[Path], *arguments: object) -> tuple[float, np.ndarray]:
-    with workspace({}) as folder:
-        _write_list(folder, files)
-        cost = timed(folder, "python", Path(__file__).with_name("plain_script.py"), "files.csv", *arguments, "out.npy")
-        return cost.seconds, np.load(folder / "out.npy")
+def _script(files: list[Path], script: str, *arguments: object) -> tuple[float, np.ndarray]:
+    with TemporaryDirectory() as folder:
+        _write_list(Path(folder), files)
+        cost = timed(Path(folder), "python", Path(__file__).with_name(script), "files.csv", *arguments, "out.npy")
+        return cost.seconds, np.load(Path(folder, "out.npy"))
 
 
-def measure_case(data: Path, case: str, repeats: int) -> Iterator[Line]:
-    """In fp32, in the hardware's faster type if it has one, and on a CPU in int8. The peer is always fp32."""
+def _lowest_cosine(features: np.ndarray, exact: np.ndarray) -> float:
+    return torch.cosine_similarity(torch.tensor(features).double(), torch.tensor(exact).double()).min().item()
+
+
+def measure_case(data: Path, scratch: Path, case: str, repeats: int) -> Iterator[Line]:
+    """Cosines are to the PyTorch script's fp32. A ratio is how many times as fast as that script a command is."""
     (spec, size, frames, is_video), device = CASES[case], pick_device("auto")
-    precisions = dict.fromkeys(["fp32", pick_precision("auto", device), *["int8"] * (device.type == "cpu")])
     files, info = _files(data, frames, is_video), describe(spec, size, HashCache(), Path.cwd())
-    entry = {"task": "anomaly" if is_video else "images", "path": "files.csv", "backbone": spec, "size": size}
-    entry |= {"video": {"frames": CLIP_FRAMES}} if is_video else {}
-    # First, so that no timed command downloads the weights.
-    alone, at_peak = backbone_rate(spec, info, "fp32"), rate_at_matmul_peak(info, "fp32")
-    plain, ours = [], {precision: [] for precision in precisions}
-    for _ in range(repeats):
-        plain.append(_plain(files, spec.removeprefix("hf:"), size, info.resize, CLIP_FRAMES * is_video))
-        for precision, found in ours.items():
-            found.append(_ours(files, entry, precision))
-    peer_seconds = median(seconds for seconds, _ in plain)
-    for precision, found in ours.items():
-        seconds, encoding = (median(each[n] for each in found) for n in (0, 1))
-        cosine = torch.cosine_similarity(torch.from_numpy(found[0][2]), torch.from_numpy(plain[0][1])).min().item()
-        line = {"frames": frames, "seconds": seconds, "encoding_seconds": encoding, "peer_seconds": peer_seconds}
-        line |= {"ratio": peer_seconds / seconds, "over_fp32": median(each[0] for each in ours["fp32"]) / seconds}
-        line |= {"lowest_cosine": cosine, "agrees": cosine >= LOWEST_COSINE.get(precision, 0.999)}
-        if precision == "fp32":
-            line |= {"backbone_frames_a_second": alone, "command_share_of_backbone": frames / seconds / alone}
-            line |= {"backbone_share_of_matmul_peak": alone / at_peak}
-        yield f"{case}_{precision}", line
+    name, entry = spec.removeprefix("hf:"), {"backbone": spec, "size": size, "clips": {"frames": CLIP_FRAMES}}
+    plain = ("plain_script.py", name, size, info.resize, CLIP_FRAMES * is_video)
+    ways = {"pytorch": partial(_script, files, *plain), "framewake": partial(_ours, files, entry)}
+    if device.type == "cpu" and not is_video:
+        ways["framewake_int8"] = partial(_ours, files, entry | {"int8": True})
+        convert(name, info, files, scratch / case)
+        few = files[:: len(files) // _FEW_PHOTOS][:_FEW_PHOTOS]
+        _, exact = _script(few, *plain)
+        with_bf16 = {"openvino_bf16": MODELS["openvino"]} if pick_precision("auto", device) == "bf16" else {}
+        for peer, file in (MODELS | with_bf16).items():
+            arguments = "engine_script.py", scratch / case / file, peer.rpartition("_")[2]
+            if "_" in peer and (cosine := _lowest_cosine(_script(few, *arguments)[1], exact)) < LOWEST_COSINE:
+                yield f"{case}_{peer}", {"frames": len(few), "lowest_cosine": cosine}
+            else:
+                ways[peer] = partial(_script, files, *arguments)
+    rounds = [{way: run() for way, run in ways.items()} for _ in range(repeats)]
+    seconds = {way: median(each[way][0] for each in rounds) for way in ways}
+    for way, (_, features) in rounds[0].items():
+        cosine = _lowest_cosine(features, rounds[0]["pytorch"][1])
+        line = {"frames": frames, "seconds": seconds[way], "ratio": seconds["pytorch"] / seconds[way]}
+        yield f"{case}_{way}", line | {"lowest_cosine": cosine, "agrees": way != "framewake" or cosine >= 0.999}
 
 
-def measure(data: Path, repeats: int) -> Iterator[Line]:
-    return (line for case in CASES for line in measure_case(data, case, repeats))
+def measure(data: Path, scratch: Path, repeats: int) -> Iterator[Line]:
+    return (line for case in CASES for line in measure_case(data, scratch, case, repeats))
 
 
 @torch.inference_mode()
