@@ -7,7 +7,7 @@ import framewake  # noqa: F401  (it turns ONNX Runtime's telemetry off, which a 
 @pytest.fixture
 def without_bf16(monkeypatch):
     """For exact comparisons with an fp32 store, by calls that take the hardware's fastest type."""
-    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: False)
+    monkeypatch.setattr("framewake.device._native_precisions", lambda device: ("fp32",))
 
 
 @pytest.fixture(scope="session")
