@@ -19,6 +19,7 @@ from scipy.io import loadmat
 
 import framewake
 from framewake.audit.related import related_groups
+from framewake.audit.turned_copies import rings, turned_copies
 from framewake.datasets import Item
 from framewake.datasets.draw import draw_folds
 from framewake.intervals import across_folds, mean_replicates, percentile_interval
@@ -63,7 +64,8 @@ def _copies(data: Path) -> dict[str, Any]:
         pictures += [picture, picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT), picture.rotate(20)]
         pictures += map(picture.transpose, flips)
     labels, groups = np.repeat([file.parent.name for file in files], 5), np.arange(100).repeat(5)
-    return {"features": framewake.encode(pictures, size=112), "labels": labels, "groups": groups}
+    copies = turned_copies(np.stack([rings(np.asarray(picture)) for picture in pictures]), labels)
+    return {"features": framewake.encode(pictures, size=112), "labels": labels, "groups": groups, "copies": copies}
 
 
 def ridge_answers(known: np.ndarray, labels: np.ndarray, asked: np.ndarray) -> np.ndarray:
@@ -84,7 +86,8 @@ def tested(units: np.ndarray, labels: np.ndarray, groups: np.ndarray, count: int
 
 def estimates(arrays: Any) -> dict[str, Any]:
     labels, units = np.unique(arrays["labels"], return_inverse=True)[1], unit_length(arrays["features"])
-    units, found = unit_length(units - units.mean(axis=0)), related_groups(arrays["features"], labels)
+    units = unit_length(units - units.mean(axis=0))
+    found = related_groups(arrays["features"], labels, (), arrays.get("copies"))
     ways = {"by_file": np.arange(len(labels)), "by_found_groups": found}
     ways |= {"by_true_groups": arrays["groups"]} if "groups" in arrays else {}
     line: dict[str, Any] = {"files": len(labels), "found_groups": len(set(found))}

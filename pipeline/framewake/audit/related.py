@@ -29,14 +29,17 @@ _SHRINKAGE = 2.0  # of the whitening, in mean variances
 _LEAST_COSINE = 0.25  # a handful of strangers can put the limit lower by chance
 _SAMPLED = 1000  # files from which the limit is measured
 _ROUNDS = 3
+_MOST_COPIES = 64  # of one picture
 _LAST_NUMBER = re.compile(r"\d+(\D*|\.\w+)$")
 
 
-def related_groups(vectors: np.ndarray, labels: Sequence[str] | np.ndarray, paths: Sequence[str] = ()) -> np.ndarray:
+def related_groups(
+    vectors: np.ndarray, labels: Sequence[str] | np.ndarray, paths: Sequence[str] = (), copies: np.ndarray | None = None
+) -> np.ndarray:
     """`(n, C)` features → `(n,)`: for each file, the number of the first file of its group.
 
     `paths` may add to the groups: files of one folder, or whose names differ only in their last number, are joined
-    where their features confirm it.
+    where their features confirm it. `copies` are pairs `(m, 2)` that their pixels show to be related.
     """
     units = unit_length(vectors)
     _, classes, sizes = np.unique(np.asarray(labels), return_inverse=True, return_counts=True)
@@ -51,6 +54,8 @@ def related_groups(vectors: np.ndarray, labels: Sequence[str] | np.ndarray, path
     limit = _least_likeness(units, residuals, classes, _COPY * usual)
 
     groups, rows = _Groups(units, np.maximum(_SMALL_SHARE * sizes[classes], _SMALL_GROUP), usual), np.arange(len(units))
+    if copies is not None:
+        groups.join(copies, is_certain=True)
     for round_number in range(_ROUNDS):
         found = nearest(units[rows])
         pairs = [rows[_within(found.index, found.distance**2 < _COPY * usual)]]
@@ -122,7 +127,7 @@ class _Groups:
         self._first, self._sizes = list(range(len(units))), [1] * len(units)
         self._sums: dict[int, np.ndarray] = {}
 
-    def join(self, pairs: np.ndarray) -> None:
+    def join(self, pairs: np.ndarray, *, is_certain: bool = False) -> None:
         """The closest pairs first."""
         parts = np.array_split(pairs, len(pairs) // 10_000 + 1)
         cosines = np.concatenate([np.einsum("mc,mc->m", *self._units[part.T]) for part in parts])
@@ -133,7 +138,7 @@ class _Groups:
             size = self._sizes[one] + self._sizes[other]
             total = np.add(*(self._sums.get(row, self._units[row]) for row in (one, other)), dtype=np.float64)
             mean_distance = 2 * (size - total @ total / size) / (size - 1)
-            if size <= self._large[one] or mean_distance <= _TIGHT * self._usual:
+            if size <= max(self._large[one], _MOST_COPIES * is_certain) or mean_distance <= _TIGHT * self._usual:
                 self._first[other], self._sizes[one], self._sums[one] = one, size, total
                 self._sums.pop(other, None)
 

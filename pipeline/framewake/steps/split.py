@@ -1,7 +1,7 @@
 """The end of the extract step: find related files, and draw the final split so that they stay together."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +17,7 @@ from framewake.datasets.tags import classes_in, rarest_tags
 from framewake.errors import FramewakeError
 from framewake.methods.cross_validation import FOLDS
 from framewake.params import DatasetParams
+from framewake.plan.probes import picture_rings
 from framewake.plan.resolve import ResolvedDataset
 from framewake.plan.runs import with_backbones
 from framewake.plan.split import FinalSplit, last_split, split_key
@@ -31,7 +32,10 @@ def settle_split(workspace: Workspace, resolved: ResolvedDataset) -> None:
     pooled = pair.pooled()
     labelled = sorted((item for item in pooled.items if item.split in SPLITS), key=lambda i: (i.hash, i.label, i.split))
     vectors, memory = replace(pooled, items=labelled).vectors(), last_split(workspace, resolved.name).drawn
-    final = draw_final_split(replace(pair.manifest, items=tuple(labelled)), vectors, resolved.dataset, memory)
+    manifest = replace(pair.manifest, items=tuple(labelled))
+    is_drawn = resolved.dataset.has_stills and _draws_any(resolved.dataset, drawn_splits(manifest, resolved.dataset))
+    sampled = picture_rings(workspace, resolved.name, manifest) if is_drawn else {}
+    final = draw_final_split(manifest, vectors, resolved.dataset, memory, sampled)
     for note in final.notes:
         say(f"{resolved.name}: {note}")
     for warning in final.warnings:
@@ -40,17 +44,21 @@ def settle_split(workspace: Workspace, resolved: ResolvedDataset) -> None:
 
 
 def draw_final_split(
-    manifest: Manifest, vectors: np.ndarray, dataset: DatasetParams, memory: dict[str, Split]
+    manifest: Manifest,
+    vectors: np.ndarray,
+    dataset: DatasetParams,
+    memory: dict[str, Split],
+    sampled: Mapping[str, np.ndarray] = {},
 ) -> FinalSplit:
     """`vectors` `(n, C)` are those of the scan's labelled items. `memory` is the last final split's `drawn`."""
     items, ours, final = manifest.items, drawn_splits(manifest, dataset), FinalSplit()
-    if any(getattr(dataset.split, split) for split in ours) or "test" in ours:
+    if _draws_any(dataset, ours):
         # A test split that the data gives has no say in how the other files are drawn.
         rows = [row for row, item in enumerate(items) if item.split != "test" or "test" in ours]
-        found = found_groups([items[row] for row in rows], vectors[rows], has_tags=manifest.has_tags)
+        found = found_groups([items[row] for row in rows], vectors[rows], sampled, has_tags=manifest.has_tags)
         final = _redrawn(manifest, found, dataset, ours, memory)
     if "test" not in ours:
-        found = found_groups(items, vectors, has_tags=manifest.has_tags)
+        found = found_groups(items, vectors, sampled, has_tags=manifest.has_tags)
         sources = {item.id: found.get(item.id) or item.group for item in items}
         seen = {sources[item.id] for item in items if item.split != "test"} - {""}
         tested = [item.id for item in items if item.split == "test"]
@@ -78,15 +86,24 @@ def draw_final_split(
     return final
 
 
-def found_groups(items: Sequence[Item], vectors: np.ndarray, *, has_tags: bool = False) -> dict[str, str]:
+def _draws_any(dataset: DatasetParams, ours: list[Split]) -> bool:
+    return "test" in ours or any(getattr(dataset.split, split) for split in ours)
+
+
+def found_groups(
+    items: Sequence[Item], vectors: np.ndarray, sampled: Mapping[str, np.ndarray] = {}, *, has_tags: bool = False
+) -> dict[str, str]:
     """Id → group, for the related items that the data gives no group. One that is related to a given group joins it."""
     from framewake.audit.related import related_groups
+    from framewake.audit.turned_copies import turned_copies
 
     if all(item.group for item in items):
         return {}
     labels = [f"{item.subset}/{item.label}" for item in items]
     labels = rarest_tags([item.label for item in items]) if has_tags else labels
-    firsts = related_groups(vectors, labels, [item.id for item in items]).tolist()
+    rows = np.flatnonzero([item.hash in sampled for item in items])
+    copies = rows[turned_copies([sampled[items[row].hash] for row in rows], [labels[row] for row in rows])]
+    firsts = related_groups(vectors, labels, [item.id for item in items], copies).tolist()
     names = {first: f"related-{items[first].hash[:12]}" for first, size in Counter(firsts).items() if size > 1}
     names |= {first: item.group for first, item in zip(firsts, items, strict=True) if item.group}
     return {
