@@ -49,3 +49,13 @@ def test_a_layer_takes_it_only_under_autocast(activation):
     with autocast(CPU, "int16"):
         assert 1e-5 < errors(layer(values), exact).max() < 1e-3
     assert torch.equal(layer(values), exact)
+
+
+def test_small_gradients_pass_back_as_they_do_in_float64():
+    torch.manual_seed(0)
+    weight, values = torch.randn(256, 128) / 11, torch.randn(9, 128, requires_grad=True)
+    with autocast(CPU, "int16"):
+        output = FusedLinear(weight, None, "gelu")(values)
+    exact = torch.nn.functional.gelu(values.double() @ weight.double().T)
+    found, expected = (torch.autograd.grad(1e-9 * each.sin().sum(), values)[0] for each in (output, exact))
+    assert 1e-5 < errors(found, expected).max() < 2e-3

@@ -59,17 +59,21 @@ class FusedLinear(nn.Module):
         self.register_buffer("weight", weight.detach())
         self.register_buffer("bias", bias.detach())
         self.activation = activation
-        self._packed: dict[torch.dtype, Any] = {}
+        self._packed: dict[object, Any] = {}
 
     def forward(self, values: Tensor, residual: Tensor | None = None) -> Tensor:
         dtype = _onednn_type(values)
         tracked = torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in (values, residual))
-        if IN_INT16.get() and values.is_cpu and not tracked and self.weight.numel() >= _LEAST_INT16_WEIGHTS:
-            return self._in_int16(values, residual)
-        if dtype and not tracked and self.activation in _FUSED:
+        if IN_INT16.get() and values.is_cpu and self.weight.numel() >= _LEAST_INT16_WEIGHTS:
+            if not tracked:
+                return ACTIVATIONS[self.activation](self.in_int16()(values, residual))
+            values = _Int16Product.apply(values, self)
+        elif dtype and not tracked and self.activation in _FUSED:
             return self._fused(values.to(dtype), residual)
-        linear = _FrozenProduct.apply if dtype == torch.float32 else functional.linear
-        values = ACTIVATIONS[self.activation](linear(values, self.weight, self.bias))
+        else:
+            linear = _FrozenProduct.apply if dtype == torch.float32 else functional.linear
+            values = linear(values, self.weight, self.bias)
+        values = ACTIVATIONS[self.activation](values)
         return values if residual is None else residual + values
 
     def _fused(self, values: Tensor, residual: Tensor | None) -> Tensor:
@@ -88,12 +92,14 @@ class FusedLinear(nn.Module):
             return residual + values  # in the residual's wider type
         return values.div_(_QUICK_GELU_GAIN) if quick else values
 
-    def _in_int16(self, values: Tensor, residual: Tensor | None) -> Tensor:
-        if torch.int16 not in self._packed:
+    def in_int16(self, *, backward: bool = False) -> Callable[..., Tensor]:
+        """The product with its bias, or the one that gives its input's gradient."""
+        if (key := (torch.int16, backward)) not in self._packed:
             from framewake.backbones.int16_linear import Int16Linear
 
-            self._packed[torch.int16] = Int16Linear(self.weight, self.bias)
-        return ACTIVATIONS[self.activation](self._packed[torch.int16](values, residual))
+            arrays = (self.weight.T, torch.zeros_like(self.weight[0])) if backward else (self.weight, self.bias)
+            self._packed[key] = Int16Linear(*arrays)
+        return self._packed[key]
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_packed": {}}  # packed weights cannot be copied
@@ -131,6 +137,19 @@ class _FrozenProduct(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         return _FrozenProduct.apply(gradient, ctx.weight.T.contiguous(), None), None, None
+
+
+class _Int16Product(torch.autograd.Function):
+    """The same in int16."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, layer: FusedLinear) -> Tensor:
+        ctx.layer = layer
+        return layer.in_int16()(values)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return ctx.layer.in_int16(backward=True)(gradient), None
 
 
 def _onednn_type(values: Tensor) -> torch.dtype | None:
