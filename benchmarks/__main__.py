@@ -20,6 +20,7 @@ GROUPS = {
     "seq_search": ("seq_trial.search", "data"),
     "seq_trial": ("seq_trial.measure", "work"),
     "images": ("images.measure", "work"),
+    "tags": ("tags.measure", "data", "scratch"),
     "anomalies": ("anomalies.measure", "work"),
     "actions": ("actions.measure", "work"),
     "recordings": ("recordings.measure", "work"),

@@ -18,7 +18,7 @@ FORMS = {
     "cell": "path,label\n1.jpg,text;person\n2.jpg,text\n3.jpg,(none)\n4.jpg,\n5.jpg,person; mask;",
     "bars": "image,tags\n1.jpg,text|person|text\n2.jpg,text\n3.jpg,(None)\n4.jpg,|\n5.jpg,person | mask",
     "rows": "path,label\n1.jpg,text\n2.jpg,text\n3.jpg,(none)\n4.jpg,\n5.jpg,person\n1.jpg,person\n5.jpg,mask\n5.jpg,",
-    "columns": "path,text,person,mask\n1.jpg,1,1,0\n2.jpg,1,0,0\n3.jpg,0,0,0\n4.jpg,,,\n5.jpg,0,1,1",
+    "columns": "path,text,person,mask\n1.jpg,1,1,0\n2.jpg,1,0,0\n3.jpg,0,0,0\n4.jpg,NA,NA,NA\n5.jpg,0,1,1",
     "ticks": "path,text,person,mask,notes\n1.jpg,x,TRUE,\n2.jpg,yes,,\n3.jpg,no,FALSE,0.0\n4.jpg\n5.jpg,,1.0,X",
     "pandas": "path,labels\n1.jpg,\"['text', 'person']\"\n2.jpg,['text']\n3.jpg,[]\n4.jpg,\n5.jpg,['person' 'mask']",
 }
@@ -85,6 +85,8 @@ def test_the_task_images_names_this_one(tmp_path, form):
     ("text", "message"),
     [
         ("path,a,b\n1.jpg,1,-1\n2.jpg,-1,1", "line 2: b is '-1'"),
+        ("path,a,b\n1.jpg,1,0\n2.jpg,NA,1", "line 3: a is 'NA'"),
+        ("path,a,b\n1.jpg,1,0\n2.jpg,#REF!,1\n3.jpg,0,1", "line 3: a is '#REF!'"),
         ("path,label\n1.jpg,rust scab\n2.jpg,rust\n3.jpg,scab", "Put ; or | between"),
         ('path,label\n1.jpg,"a,b"\n2.jpg,a\n3.jpg,b', "Put ; or | between"),
         ("path,label\n1.jpg,a;b\n2.jpg,a;b\n3.jpg,b;a", "all training files have the same tags"),

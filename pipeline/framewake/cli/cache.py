@@ -125,7 +125,7 @@ def export(
 def import_(
     name: Annotated[str, typer.Argument(help="The new dataset's name.")],
     source: Annotated[Path, typer.Argument(help="An .h5 file, or a folder of .npy files.")],
-    task: Annotated[Literal["images", "anomaly"], typer.Option(help="What to learn from it.")],
+    task: Annotated[Literal["images", "tags", "anomaly"], typer.Option(help="What to learn from it.")],
     labels: Annotated[Path | None, typer.Option(help="A manifest CSV, or the dataset's folder.")] = None,
     stride: Annotated[int, typer.Option(min=1, help="Anomaly: the frames behind each feature.")] = 1,
 ) -> None:

@@ -172,10 +172,10 @@ def _holds_splits(name: str, values: list[str]) -> bool:
     return None not in splits and len(splits) > (0 if _SPLIT_NAMES.fullmatch(name) else 1)
 
 
-def _holds_flags(values: list[str], flag: re.Pattern[str] = _FLAG) -> bool:
+def _holds_flags(values: list[str], flag: re.Pattern[str] = _FLAG, share: float = 0.8) -> bool:
     """A few other cells, such as a total, are then reported with their line."""
-    filled = list(filter(None, values))
-    return sum(bool(flag.fullmatch(value)) for value in filled) > 0.8 * len(filled)
+    filled = [value for value in values if value.lower() not in ("", "na", "nan")]
+    return sum(bool(flag.fullmatch(value)) for value in filled) > share * len(filled)
 
 
 def _may_hold_classes(name: str, values: list[str]) -> bool:
@@ -198,7 +198,7 @@ def _class_columns(sample: list[Row], columns: list[str], named: list[str]) -> l
 def _tag_columns(cells: dict[str, list[str]], named: list[str], free: list[str]) -> list[str]:
     """A tag may have any name, such as `person` or `text`. A rare one's column may be blank in the whole sample."""
     columns = {name: values for name, values in cells.items() if not _NEVER_TAGS.fullmatch(name)}
-    flags = [name for name, values in columns.items() if _holds_flags(values, _TAG_FLAG)]
+    flags = [name for name, values in columns.items() if _holds_flags(values, _TAG_FLAG, 0.5)]
     if {"label", "labels", "tags"} & set(named) or not set(named) <= set(flags) or (free and not flags):
         return []
     return [name for name, values in columns.items() if name in flags or not (any(values) or _is_no_label(name))]
@@ -211,10 +211,11 @@ def _is_no_label(name: str) -> bool:
 def _with_marks(row: Row, classes: dict[str, str], has_tags: bool) -> Row:
     """The row with its 0/1 cells as one label. -1 is refused: it means absent in some sets, and unsure in others."""
     flag, kind = (_TAG_FLAG, "tag") if has_tags else (_FLAG, "class")
-    if odd := [name for name in classes if not flag.fullmatch(row[name]) or row[name].startswith("-")]:
+    is_labelled = not all(map(row.is_blank, classes))  # R writes NA throughout an unlabelled line
+    odd = [name for name in classes if not flag.fullmatch(row[name]) or row[name].startswith("-")]
+    if odd and is_labelled:
         raise row.error(f"{classes[odd[0]]} is '{row[odd[0]]}', in a column that marks a {kind}. Write 0 or 1.")
     marked = [label for name, label in classes.items() if row[name].lower().startswith(_MARKS)]
-    is_labelled = any(row[name] for name in classes)
     if has_tags:
         marked = [tag_label([NO_TAG, *marked])] * is_labelled
     elif len(marked) > 1:
