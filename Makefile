@@ -2,8 +2,19 @@ PYTHON ?= python3
 WORK ?= ../framewake-$(if $(filter paper,$@),paper,results)
 CORES ?= all
 REPEATS ?= 3
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+
+VERSION := $(shell $(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info[:2])' 2>/dev/null)
+ifeq ($(filter 3.11 3.12 3.13,$(VERSION)),)
+$(error framewake needs Python 3.11, 3.12 or 3.13, and $(PYTHON) $(if $(VERSION),is $(VERSION),does not start). \
+Install one, for example with `uv python install 3.12`, and name it: `make PYTHON=python3.12`)
+endif
+# Named in full, as .venv has a python3 of its own, and may be about to go.
+INTERPRETER := $(shell $(PYTHON) -c 'import sys; print(sys._base_executable)')
 BIN := $(CURDIR)/.venv/bin
-READY := .venv/.ready
+READY := .venv/.ready-$(VERSION)
+TOOLS := .venv/.tools-$(VERSION)
+INSTALL := $(BIN)/python -m pip install --quiet --constraint envs/requirements.txt
 export PATH := $(BIN):$(PATH)
 export DVC_NO_ANALYTICS := 1
 
@@ -15,13 +26,18 @@ demo: $(READY)  ## Build results/table1.csv and results/report.html from params.
 install: $(READY)
 
 $(READY): pyproject.toml envs/requirements.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement envs/requirements.txt
-	$(BIN)/pip install --quiet --no-deps --editable .
+	@$(BIN)/python -m pip --version 2>/dev/null | grep -qF "(python $(VERSION))" || \
+		{ echo "Making .venv with Python $(VERSION)."; rm -rf .venv && "$(INTERPRETER)" -m venv .venv; }
+	@sh envs/cpu-torch.sh "$(TORCH_INDEX)"
+	$(INSTALL) --editable .
 	$(BIN)/python -m compileall -q pipeline
 	touch $@
 
-lint: $(READY)
+$(TOOLS): $(READY)
+	$(INSTALL) --editable ".[dev,slurm]"
+	touch $@
+
+lint: $(TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -30,10 +46,10 @@ lint: $(READY)
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses auto --maxprocesses 8 --dist loadfile
 
-test-slow: $(READY)  ## Real weights, a browser, the tutorials and both installations
+test-slow: $(TOOLS)  ## Real weights, a browser, the tutorials and both installations
 	$(BIN)/pytest -q -m slow
 
-test-slurm: $(READY)  ## Installs and starts a one-node Slurm; needs root on Debian
+test-slurm: $(TOOLS)  ## Installs and starts a one-node Slurm; needs root on Debian
 	$(BIN)/pytest -q -m slurm
 
 results: $(READY)  ## make results DATA=DIR [WORK=DIR]: the real-data runs of docs/results.md
@@ -46,6 +62,6 @@ results: $(READY)  ## make results DATA=DIR [WORK=DIR]: the real-data runs of do
 paper: $(READY)  ## make paper [DATA=DIR] [WORK=DIR] [CORES=N]: the tables of reproduction/; without DATA it downloads
 	$(BIN)/python -m benchmarks.paper --work "$(WORK)" --cores $(CORES) $(if $(DATA),--data "$(DATA)")
 
-bench: $(READY)  ## make bench DATA=DIR [ONLY="name ..."] [REPEATS=3] [WORK=DIR]
-	$(BIN)/pip install --quiet --constraint envs/requirements.txt cleanlab
+bench: $(TOOLS)  ## make bench DATA=DIR [ONLY="name ..."] [REPEATS=3] [WORK=DIR]
+	$(INSTALL) cleanlab
 	$(BIN)/python -m benchmarks --work "$(WORK)" --repeats $(REPEATS) $(if $(DATA),--data "$(DATA)") $(ONLY)
