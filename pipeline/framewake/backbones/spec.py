@@ -34,6 +34,11 @@ class Spec:
         return f"{self.library}:{'='.join(filter(None, (self.name, path)))}{_SUFFIX if self.random else ''}"
 
 
+def is_auto(text: str) -> bool:
+    """Whether it asks for a trial of backbones, in place of naming one."""
+    return text.strip().lower() == "auto"
+
+
 def parse_spec(text: str, root: Path) -> Spec:
     """Read a spec whose relative paths start at `root`. The paths need not exist."""
     library, _, rest = text.removesuffix(_SUFFIX).partition(":")

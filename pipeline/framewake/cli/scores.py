@@ -2,17 +2,21 @@
 
 import csv
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from framewake.cli.display import show_columns
 from framewake.datasets.checks import labels_advice
+from framewake.errors import FramewakeError
 from framewake.methods.registry import BEST
 from framewake.plan.graph import STEPS
-from framewake.plan.resolve import saved_manifest
+from framewake.plan.resolve import saved_dataset, saved_manifest
+from framewake.plan.trial import trial_advice
 from framewake.plan.workspace import Workspace
 from framewake.rounding import one_decimal
 
 Scores = dict[str, list[dict[str, str]]]  # the lines of a result file, by dataset and backbone
+_ROOM = 95  # under this score, another backbone is worth a trial
 
 
 def read_scores(workspace: Workspace) -> Scores:
@@ -32,12 +36,20 @@ def show_scores(workspace: Workspace, before: Scores) -> None:
         if rows[0]["dataset"] in changed:
             print(f"\n{title}")
             _show_block(rows)
+            _show_advice(workspace, rows)
     unchanged = dict.fromkeys(name for rows in scores.values() if (name := rows[0]["dataset"]) not in changed)
     print(f"\nUnchanged: {', '.join(unchanged)}." if unchanged else "")
     for name in sorted(set(workspace.active).difference(rows[0]["dataset"] for rows in scores.values())):
         if (manifest := saved_manifest(workspace, name)) and manifest.awaits_labels:
             print(f"{name}: {labels_advice(name, manifest)}")
     print(f"See {STEPS['table'].index} and {STEPS['report'].index}.")
+
+
+def _show_advice(workspace: Workspace, rows: list[dict[str, str]]) -> None:
+    best = next((float(row["value"]) for row in rows if row["method"] == BEST and row["value"]), _ROOM)
+    with suppress(FramewakeError):  # params.yaml may have been edited during the run
+        if best < _ROOM and (advice := trial_advice(workspace, saved_dataset(workspace, rows[0]["dataset"]))):
+            print(f"  {advice}")
 
 
 def _blocks(file: Path) -> Scores:

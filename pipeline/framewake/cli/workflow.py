@@ -38,7 +38,11 @@ def add(
         Medium | None, typer.Option(help="For anomaly and none: whether the files are stills. By default, as found.")
     ] = None,
     backbone: Annotated[
-        list[str] | None, typer.Option(metavar="SPEC", help="By default hf:facebook/dinov2-small. Repeat to compare.")
+        list[str] | None,
+        typer.Option(
+            metavar="SPEC",
+            help="By default hf:facebook/dinov2-small. Repeat to compare. `auto` tries several on a sample.",
+        ),
     ] = None,
     size: Annotated[int | None, typer.Option(metavar="PX", help="The input size. By default the backbone's.")] = None,
     splits: Annotated[Path | None, typer.Option(metavar="PATH", help="A split list, or a folder of lists.")] = None,
@@ -52,6 +56,7 @@ def add(
     \b
     Examples:
       framewake add pets ~/pets --task images --size 112
+      framewake add cars ~/cars --task images --backbone auto
       framewake add cctv clips/manifest.csv --task anomaly
       framewake add hmdb ~/hmdb51 --task actions --backbone hf:google/siglip-base-patch16-224
     """

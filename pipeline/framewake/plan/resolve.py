@@ -1,6 +1,7 @@
 """What a dataset's entry in params.yaml refers to today: its files, backbones and class descriptions."""
 
 import filecmp
+import shlex
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ from typing import Any
 
 from framewake import __version__
 from framewake.backbones.describe import describe, local_weights
-from framewake.backbones.spec import LATEST
+from framewake.backbones.spec import LATEST, is_auto
 from framewake.console import say
 from framewake.datasets import Manifest
 from framewake.datasets.checks import check_manifest
@@ -178,6 +179,11 @@ def _with(entry: DatasetParams, learned: dict[str, Any]) -> DatasetParams:
 def resolve_dataset(workspace: Workspace, name: str, manifest: Manifest | None = None) -> ResolvedDataset:
     """Look at the models and, with no `manifest`, at the files. Refuse now whatever would fail after encoding."""
     entry = workspace.dataset(name)
+    if any(map(is_auto, entry.backbone)):
+        raise FramewakeError(
+            f"'{name}' has `backbone: auto`, but a run needs a named backbone, so that it can be repeated. "
+            f"This tries some, and writes its choice in place of auto: {trial_command(workspace, name)}"
+        )
     saved: dict[str, Any] = {"backbones": {}, "stamps": {}} | _saved_inputs(workspace, name)
     manifest = manifest or current_manifest(workspace, name)
     learned = {} if entry.task in FIXED_MEDIA else _open_keys(entry, {"medium": manifest.medium})
@@ -212,6 +218,13 @@ def resolve_dataset(workspace: Workspace, name: str, manifest: Manifest | None =
     if any([need.recipe.is_text for spec in backbones for need in resolved.needs(spec)]):  # noqa: C419 (it checks all)
         return replace(resolved, descriptions=class_texts(name, dataset, manifest, workspace.root))
     return resolved
+
+
+def trial_command(workspace: Workspace, name: str) -> str:
+    dataset = workspace.dataset(name)
+    path = dataset.path or ""
+    source = path if path.startswith(DEMO_PREFIX) else str(_source(workspace, path))
+    return f"framewake add {name} {shlex.quote(source)} --task {dataset.task} --backbone auto"
 
 
 def _shape_keys(entry: DatasetParams) -> str:

@@ -11,7 +11,7 @@ from framewake.plan.resolve import ResolvedDataset
 from framewake.plan.split import final_manifest
 from framewake.plan.value_ranges import other_ranges
 from framewake.plan.workspace import Workspace
-from framewake.recipe import FeatureRequest, Recipe
+from framewake.recipe import FeatureRequest, Recipe, Speeds
 from framewake.store import Job, text_key
 from framewake.store.jobs import job_for, job_keys, job_rows, stored_test
 from framewake.store.ledger import Coverage, Ledger, read_attributes, read_header
@@ -60,9 +60,9 @@ class MissingRows:
 
 
 def frames_to_encode(all_missing: Iterable[MissingRows]) -> int:
-    """A frame that several stores lack goes through the backbone once."""
+    """A frame that several stores lack goes through the backbone once, and speeds do not need it at all."""
     frames: Counter[tuple[str, Path, bool]] = Counter()
-    for missing in all_missing:
+    for missing in (each for each in all_missing if not isinstance(each.store.recipe.output, Speeds)):
         recipe, layout = missing.store.recipe, tables(missing.store.recipe)
         for job in missing.jobs:
             for table, rows in job_rows(recipe, job).items():

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from framewake.backbones.spec import parse_spec
+from framewake.backbones.spec import is_auto, parse_spec
 from framewake.console import say
 from framewake.errors import FramewakeError
 from framewake.params import Medium, Task
 from framewake.params.dataset import FIXED_MEDIA
-from framewake.plan.resolve import DEMO_PREFIX, IMPORTED, resolve_dataset
+from framewake.plan.resolve import DEMO_PREFIX, IMPORTED, MANIFEST, resolve_dataset
 from framewake.plan.stores import frames_to_encode, missing_rows, wanted_stores
 from framewake.plan.workspace import Workspace
 from framewake.steps.scan import introduce
@@ -33,11 +33,15 @@ def add_dataset(
     known = workspace.params.datasets.get(name)
     if known and known.path == IMPORTED:
         raise FramewakeError(f"'{name}' holds imported features. Add the media under another name.")
-    specs = [_spec(workspace, spec) for spec in backbones or ()]
+    specs = [_spec(workspace, spec) for spec in backbones or () if not is_auto(spec)]
+    former = known.backbone if known else ()
+    was_auto = any(map(is_auto, former))  # typed into params.yaml
     written = str(path) if str(path).startswith(DEMO_PREFIX) else _path(workspace, path)
     is_new, has_moved = not known or known.task != task, not known or known.path not in (None, written)
     if task in FIXED_MEDIA and medium not in (None, FIXED_MEDIA[task]):
         raise FramewakeError(f"The task {task} takes {FIXED_MEDIA[task]}s. Leave out --medium, or change --task.")
+    if was_auto and not specs:
+        specs = [spec for spec in former if not is_auto(spec)]
     given: dict[str, Any] = {
         "task": task,
         "medium": medium,
@@ -50,7 +54,12 @@ def add_dataset(
     }
     # What suited the former path or task is dropped.
     outdated = ["layout"] * has_moved + ["medium", "methods", "width"] * is_new if known else []
-    entry = dict.fromkeys(outdated) | {key: value for key, value in given.items() if value is not None}
+    entry = dict.fromkeys(outdated + ["backbone"] * was_auto)
+    entry |= {key: value for key, value in given.items() if value is not None}
+    if has_trial := any(map(is_auto, backbones or former)):
+        from framewake.steps.trial import choose_backbone  # loads torch
+
+        entry |= choose_backbone(workspace, name, entry, keeps_size=bool(size or (known and was_auto and known.size)))
 
     workspace.params, _ = workspace.with_dataset(name, entry)
     resolved = resolve_dataset(workspace, name)
@@ -58,6 +67,8 @@ def add_dataset(
     entry |= {key: value for key, value in resolved.learned.items() if key != "value_range"}
     all_missing = [missing_rows(workspace, resolved, store) for store in wanted_stores(workspace, resolved)]
     workspace.save_dataset(name, entry)
+    if has_trial:  # files that arrive before the run must not change the split that the trial went by
+        resolved.manifest.save(workspace.manifests(name) / MANIFEST)
 
     introduce(resolved)
     frames, megabytes = frames_to_encode(all_missing), sum(missing.bytes for missing in all_missing) / 1e6

@@ -8,7 +8,7 @@ from framewake.backbones.describe import resolve_spec
 from framewake.console import progress, say, warn
 from framewake.datasets.checks import check_manifest
 from framewake.errors import FramewakeError, UnreadableFileError
-from framewake.files import write_json
+from framewake.files import write_cache, write_json
 from framewake.plan.resolve import ResolvedDataset, check_skipped, saved_dataset, without_skipped
 from framewake.plan.split import awaits_split
 from framewake.plan.stores import (
@@ -21,6 +21,7 @@ from framewake.plan.stores import (
     store_index,
     wanted_stores,
 )
+from framewake.plan.trial import speed_file
 from framewake.plan.workspace import Workspace
 from framewake.steps.gpus import claim_gpu
 from framewake.steps.prepare import prepare_store
@@ -65,11 +66,16 @@ def _complete(
         for store in backbone_stores(workspace, resolved, spec):
             all_missing.append(prepare_store(workspace, resolved, store, is_mine))
             check_media(resolved, all_missing[-1])
-        for missing in all_missing:  # first, so that a text tower that fails does so before the long part
-            if missing.texts and with_texts:
-                _encode_texts(workspace, resolved, missing)
-        if media := [missing for missing in all_missing if missing.jobs]:
-            _encode_media(workspace, resolved, media)
+        encode_missing(workspace, resolved, [missing for missing in all_missing if with_texts or not missing.texts])
+
+
+def encode_missing(workspace: Workspace, resolved: ResolvedDataset, all_missing: list[MissingRows]) -> None:
+    """Fill the stores of one backbone."""
+    for missing in all_missing:  # first, so that a text tower that fails does so before the long part
+        if missing.texts:
+            _encode_texts(workspace, resolved, missing)
+    if media := [missing for missing in all_missing if missing.jobs]:
+        _encode_media(workspace, resolved, media)
 
 
 def _encode_media(workspace: Workspace, resolved: ResolvedDataset, all_missing: list[MissingRows]) -> None:
@@ -83,7 +89,7 @@ def _encode_media(workspace: Workspace, resolved: ResolvedDataset, all_missing: 
         resolve_spec(all_missing[0].store.spec, workspace.root), all_missing[0].store.recipe.backbone
     )
     unnamed = {job.hash: job.path for missing in all_missing for job in missing.jobs}  # a skipped file is named once
-    encoded, start = 0, time.monotonic()
+    encoded, start, warm = 0, time.monotonic(), None
     with ExitStack() as held:
         held.enter_context(claim_gpu(workspace))
         device = pick_device(settings.device)
@@ -95,8 +101,9 @@ def _encode_media(workspace: Workspace, resolved: ResolvedDataset, all_missing: 
         advance = held.enter_context(progress(f"Encoding {resolved.name}", frames_to_encode(all_missing), "frames"))
 
         def count(frames: int) -> None:
-            nonlocal encoded
+            nonlocal encoded, warm
             encoded += frames
+            warm = warm or (encoded, time.monotonic())
             advance(frames)
 
         jobs = {missing.store.recipe: missing.jobs for missing in all_missing}
@@ -105,6 +112,8 @@ def _encode_media(workspace: Workspace, resolved: ResolvedDataset, all_missing: 
             if isinstance(rows, Skipped) and rows.hash in unnamed:
                 warn(f"Skipped {unnamed.pop(rows.hash)}: {rows.reason}")
                 _check_skipped(workspace, resolved, stores[recipe])
+        if warm and encoded > 2 * warm[0]:  # the first pass also starts the decoders and compiles
+            write_cache(speed_file(workspace, backbone.info), (time.monotonic() - warm[1]) / (encoded - warm[0]))
     seconds, names = time.monotonic() - start, ", ".join(store.path.name for store in stores.values())
     say(f"{resolved.name}: encoded {encoded:,} frames in {seconds:.1f} s ({device.type}, {precision}): {names}")
 

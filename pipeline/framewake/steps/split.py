@@ -67,8 +67,7 @@ def draw_final_split(
     placed = final.applied_to(manifest).items
     picked = _picked(placed, set(manifest.picked))
     tested = [item.id for item in items if item.split == "test" and item.id not in picked]
-    is_small = len(tested) < LEAST_TEST_FILES and not dataset.max_per_class
-    if task_of(dataset).cross_validates and (is_small or not dataset.split.test):
+    if is_cross_validated(dataset, len(tested)):
         final = _with_folds(final, placed, dataset, ours, picked)
     elif picked and len(tested) >= FEWEST_TO_SCORE:
         moved: dict[str, Split | None] = {i.id: "train" for i in placed if i.id in picked and i.split == "test"}
@@ -84,6 +83,12 @@ def draw_final_split(
         )
         return replace(final, warnings=[*final.warnings, warning])
     return final
+
+
+def is_cross_validated(dataset: DatasetParams, test_files: int) -> bool:
+    """Whether a drawn test split of this size gives way to folds."""
+    is_small = test_files < LEAST_TEST_FILES and not dataset.max_per_class
+    return task_of(dataset).cross_validates and (is_small or not dataset.split.test)
 
 
 def _draws_any(dataset: DatasetParams, ours: list[Split]) -> bool:
@@ -151,6 +156,8 @@ def _redrawn(
     try:
         check_manifest("", final.applied_to(manifest), rules_of(dataset))
     except FramewakeError:
+        if memory:  # moving files is a lesser harm than parting related ones
+            return _redrawn(manifest, groups, dataset, ours, {})
         warning = (
             "The files look like so few recordings that none can be held out, so the split parts related files and the "
             "scores will be too high. Add files from other recordings, or give a `group` column."

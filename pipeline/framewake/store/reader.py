@@ -95,8 +95,11 @@ class FeatureStore:
         return self._read_rows(array, self._rows_of("frames", key)[start:stop])
 
     def read_frames(self, array: str, key: str, positions: np.ndarray) -> np.ndarray:
-        """These positions of a video's stored frames."""
-        return self._read_rows(array, self._rows_of("frames", key)[positions])
+        """These positions of a video's stored frames. Its others need not be encoded yet."""
+        rows = self._index["frames"].rows(key)
+        if np.any(positions >= len(rows)) or np.any(rows[positions] < 0):
+            raise self._absent(key)
+        return self._read_rows(array, rows[positions])
 
     @cached_property
     def _arrays(self) -> dict[str, tuple[Table, Array]]:

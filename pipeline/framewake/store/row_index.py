@@ -11,7 +11,7 @@ from framewake.store.schema import VIEW_TABLES, Table
 
 
 class RowIndex:
-    """It knows only complete keys. Where two writers stored a position, the lower slot serves."""
+    """`first` knows only complete keys. Where two writers stored a position, the lower slot serves."""
 
     def __init__(self, table: Table, shards: dict[tuple[str, int], Shard]) -> None:
         self._has_views = table.name in VIEW_TABLES
@@ -29,15 +29,15 @@ class RowIndex:
                     coverage.add(shard, [span])
                 row += span.length
         for key, spans in pieces.items():
+            self._videos[key] = rows = np.full(max(span.first + span.length for span, _ in spans), -1, np.int64)
+            for span, row in reversed(spans):
+                rows[span.first : span.first + span.length] = range(row, row + span.length)
             if coverage.is_complete(table.name, key):
-                rows = np.empty(max(span.first + span.length for span, _ in spans), dtype=np.int64)
-                for span, row in reversed(spans):
-                    rows[span.first : span.first + span.length] = range(row, row + span.length)
-                self._videos[key], self.first[key] = rows, int(rows[0])
+                self.first[key] = int(rows[0])
 
     def rows(self, key: str) -> np.ndarray:
-        """The row of each of a key's positions."""
-        return self._videos[key] if key in self._videos else np.array([self.first[key]], dtype=np.int64)
+        """The row of each of a key's positions, as far as any is stored; -1 marks one that is absent."""
+        return self._videos[key] if key in self._videos else np.array([self.first.get(key, -1)], dtype=np.int64)
 
     def has_item(self, content: str) -> bool:
         return content in (self._view_counts if self._has_views else self.first)

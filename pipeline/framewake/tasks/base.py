@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from framewake.datasets import Item, Manifest
+from framewake.datasets.tags import classes_in
 from framewake.errors import FramewakeError
 from framewake.files import HASH_LENGTH
 from framewake.params import DatasetParams, Medium
@@ -51,6 +52,8 @@ class Task:
     version = 1  # raise it when the same model would get other scores, so that old runs are made again
     groups_files = False  # whether its splits are drawn file by file, so that related files must be found
     cross_validates = False  # whether a small dataset's table comes from cross-validation
+    trial_metric = "accuracy"  # that `--backbone auto` ranks backbones by: accuracy, auc or map
+    needs_detail = False  # whether a small input loses things that such a trial cannot see
     progress_unit = "epoch"  # of training curves
     results = Results  # reads a run's saved predictions
 
@@ -77,6 +80,10 @@ class Task:
         """Refuse settings that do not suit the task or the data."""
         if dataset.class_weights:
             raise FramewakeError(f"`class_weights` is for fixed classes, and not for the task {self.name}. Remove it.")
+
+    def trial_labels(self, item: Item) -> tuple[str, ...]:
+        """What that trial's probe learns to say of a file."""
+        return classes_in(self.name, item.label)
 
     def protocol(self, dataset: DatasetParams) -> dict[str, Any]:
         """The settings that testing depends on, as JSON. They are part of each run's key."""

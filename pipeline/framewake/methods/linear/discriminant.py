@@ -7,7 +7,8 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from framewake.methods.linear.read_outs import POOLED, LinearClassifier, candidates, joined, read_outs
+from framewake.heads.read_outs import read_outs
+from framewake.methods.linear.read_outs import POOLED, LinearClassifier, candidates, joined
 from framewake.methods.linear.spec import DiscriminantSettings
 from framewake.ops.covariance import Scatter
 from framewake.store import FeatureSet

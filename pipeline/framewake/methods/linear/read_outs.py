@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from framewake.backbones.geometry import token_grid
-from framewake.heads.motion.descriptors import clip_read_outs
+from framewake.heads.read_outs import read_outs
 from framewake.recipe import FeatureRequest
 from framewake.tasks.classify.tensor_model import TensorClassifier, Tensors
 
@@ -26,17 +26,6 @@ def candidates(needs: Mapping[str, FeatureRequest]) -> list[list[str]]:
         [*POOLED, "mean_patch"],
         POOLED,
     ]
-
-
-def read_outs(batch: Tensors, needs: Mapping[str, FeatureRequest]) -> dict[str, Tensor]:
-    """`(n, D)` each, made of parts of unit length, so that no block outweighs another."""
-    features = batch["features"]
-    found = {"feature": functional.normalize(features if features.ndim == 2 else features.mean(1), dim=-1)}
-    if "blocks" in batch:
-        class_tokens, patches = functional.normalize(batch["blocks"], dim=-1).unbind(2)
-        found["mean_patch"], found["earlier_patches"] = patches[:, -1], patches[:, :-1].flatten(1)
-        found["earlier_class_tokens"] = class_tokens[:, :-1].flatten(1)
-    return found | (clip_read_outs(batch, needs["tokens"].recipe) if "tokens" in batch else {})
 
 
 def joined(found: Tensors, names: Sequence[str]) -> Tensor:

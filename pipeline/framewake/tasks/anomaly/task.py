@@ -8,7 +8,7 @@ import numpy as np
 
 from framewake.backbones.geometry import size_step
 from framewake.console import warn
-from framewake.datasets import NORMAL
+from framewake.datasets import NORMAL, Item
 from framewake.params import DatasetParams
 from framewake.recipe import BackboneInfo, Sampling, Spaced, Strided
 from framewake.store import FeatureSet
@@ -31,8 +31,12 @@ _VIDEO_PIXELS = 90_000  # of an input; people in a surveillance picture need abo
 class Anomaly(Task):
     """A still is scored as a video of one frame."""
 
-    groups_files = True
+    groups_files = needs_detail = True
+    trial_metric = "auc"
     results = AnomalyResults
+
+    def trial_labels(self, item: Item) -> tuple[str, ...]:
+        return (NORMAL if item.label == NORMAL else "abnormal",)
 
     def sampling(self, dataset: DatasetParams) -> Sampling:
         if self.medium == "image":

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 class Tags(Task):
     groups_files = cross_validates = True
+    trial_metric = "map"
     results = TagResults
 
     def check(self, dataset: DatasetParams, manifest: Manifest) -> None:
