@@ -9,6 +9,7 @@ from PIL import Image
 from sklearn.neighbors import KNeighborsClassifier
 
 import framewake
+from framewake.plan.resolve import resolve_dataset
 from framewake.plan.workspace import Workspace
 from framewake.steps.add import add_dataset
 from framewake.steps.extract import extract
@@ -68,8 +69,8 @@ def test_encode_frames_a_photo_as_the_entry_that_add_writes(tmp_path, model, wit
     add_dataset(Workspace(write_params(tmp_path)), "d", path, "images", backbones=[f"hf:{model}"])
     scan(Workspace(tmp_path)), extract(Workspace(tmp_path), "d")
     stored = framewake.open_dataset("d", tmp_path).frames(wide.relative_to(path).as_posix())
-    np.testing.assert_allclose(framewake.encode(wide, f"hf:{model}", crop="whole"), stored, atol=1e-4)
-    assert not np.allclose(framewake.encode(wide, f"hf:{model}"), stored, atol=1e-2)
+    np.testing.assert_allclose(framewake.encode(wide, f"hf:{model}"), stored, atol=1e-4)
+    assert not np.allclose(framewake.encode(wide, f"hf:{model}", crop="centre"), stored, atol=1e-2)
     with pytest.raises(framewake.FramewakeError, match="'centre' or 'whole'"):
         framewake.encode(wide, f"hf:{model}", crop="center")
 
@@ -100,10 +101,12 @@ def test_frozen_alone_takes_a_backbone_with_no_blocks_and_stores_no_tokens(tmp_p
         ("anomalous_stills", "anomaly", {"baseline", "nearest", "patches"}, {"seq", "seq_normal"}),
     ],
 )
-def test_add_writes_the_methods_that_suit_the_data_and_leaves_the_user_s_keys(tmp_path, model, kind, task, has, lacks):
-    path = getattr(task_media, kind)(tmp_path / "media")["path"]
-    add_dataset(Workspace(write_params(tmp_path)), "d", tmp_path / path, task, backbones=[f"hf:{model}"])
-    dataset = Workspace(tmp_path).dataset("d")
-    assert has <= set(dataset.methods) and not lacks & set(dataset.methods)
-    assert dataset.crop == ("focus" if kind == "videos" else "whole")
-    assert dataset.seq.epochs == 2  # as the top of the file has it
+def test_an_entry_of_task_and_path_gets_the_rows_that_add_s_gets(tmp_path, model, kind, task, has, lacks):
+    path, backbone = getattr(task_media, kind)(tmp_path / "media")["path"], f"hf:{model}"
+    write_params(tmp_path, typed={"task": task, "path": path, "backbone": backbone})
+    add_dataset(Workspace(tmp_path), "added", tmp_path / path, task, backbones=[backbone])
+    added, typed = (resolve_dataset(Workspace(tmp_path), name).dataset for name in ("added", "typed"))
+    assert added.model_dump(exclude={"layout", "path"}) == typed.model_dump(exclude={"layout", "path"})
+    assert has <= set(added.methods) and not lacks & set(added.methods)
+    assert added.crop == ("focus" if kind == "videos" else "whole")
+    assert added.seq.epochs == 2  # as the top of the file has it

@@ -34,7 +34,7 @@ def root(tmp_path_factory, model):
     for label, name in enumerate(("=cat", "dog", "owl")):
         for n, split in enumerate(["train"] * 12 + ["val"] * 4 + ["test"] * 4):
             write_image(root / "media" / split / name / f"{n}.png", like(label, n))
-    write_image(root / "media" / WRONG, like(2, 99))
+    write_image(root / "media" / WRONG, like(2, 98))
     Image.open(root / "media" / ORIGINAL).save(root / "media" / COPY, quality=98, subsampling=0)
     entry = {"task": "images", "path": "media", "backbone": f"hf:{model}", "methods": ["baseline", "logistic"]}
     build(write_params(root, d=entry))

@@ -6,13 +6,14 @@ import pytest
 from PIL import Image
 
 from framewake.datasets.findings import warnings_about
-from framewake.params import Params
+from framewake.params import DatasetParams, Params
 from framewake.report.charts import axis_over, timeline, training_charts
 from framewake.report.error_analysis import class_rows
 from framewake.report.page import write_report
 from framewake.report.table_runs import featured
 from framewake.report.wording import comparisons
 from framewake.store.runs import RunResult, Score
+from framewake.tasks import rules_of
 from support.reports import CLIP, entry, every_task, image_result, manifest, mean_score, thumbnail
 
 MARKUP = '"><script>alert(1)</script><img/src=x>{{7*7}}'
@@ -77,7 +78,7 @@ def test_the_settings_are_shown_without_this_machine_s_folders(tmp_path):
 def test_a_class_with_no_test_file_gets_one_warning(tmp_path):
     data = manifest("images", ("cat", "dog", "ocelot"), 30)
     data = replace(data, items=tuple(item for item in data.items if (item.label, item.split) != ("ocelot", "test")))
-    data = replace(data, warnings=tuple(warnings_about(data.items, (), {}, "images")))
+    data = replace(data, warnings=tuple(warnings_about(data.items, (), {}, rules_of(DatasetParams(task="images")))))
     assert "1 warning" in Page(tmp_path, [entry(tmp_path, data, "seq", image_result(data, 0.99))]).text
 
 

@@ -28,7 +28,7 @@ def extract(study):
 
 def rows(study):
     store = open_store(max(study.stores(), key=lambda path: path.stat().st_mtime_ns))
-    return {item: store[item]["clean"] for item in store.ids}
+    return {item: store[item]["features"] for item in store.ids}
 
 
 def test_files_that_change_after_the_scan_leave_no_wrong_row_or_skip(study, tmp_path):
