@@ -17,11 +17,12 @@ from framewake.heads.logistic import Regression
 from framewake.methods.best import Standing, best_of
 from framewake.methods.registry import dataset_params
 from framewake.plan.workspace import Workspace
+from framewake.runtime.unfamiliar import Screening
 from framewake.tasks import task_of
 from framewake.tasks.answers import Options
 from framewake.tasks.classify.calibration import ranking_part
 from framewake.tasks.classify.class_weights import item_weights
-from framewake.tasks.unknown import Screening, UnknownGate
+from framewake.tasks.unknown import UnknownGate
 from support.media import picture
 from support.seq import features, image_data, images
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from framewake.api.dataset import open_dataset
     from framewake.api.encode import encode
     from framewake.api.fit import fit
-    from framewake.api.predictor import load_predictor
+    from framewake.api.models import load_predictor
     from framewake.media import read_clip, read_image
     from framewake.migrate.stores import open_store
 
@@ -25,7 +25,7 @@ __all__ = ["FramewakeError", "encode", "fit", "load_predictor", "open_dataset", 
 _HOMES = {
     "encode": "api.encode",
     "fit": "api.fit",
-    "load_predictor": "api.predictor",
+    "load_predictor": "api.models",
     "open_dataset": "api.dataset",
     "open_store": "migrate.stores",
     "read_clip": "media",

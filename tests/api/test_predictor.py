@@ -16,16 +16,13 @@ from framewake.plan.workspace import Workspace
 from framewake.steps.export import export_model
 from framewake.steps.results import report
 from support import task_media
+from support.answers import rows
 from support.in_process import build, write_params
 from support.media import picture, write_frame_folder, write_video
 
 
 def predictor(root, method=None):
     return Predictor(chosen_run(Workspace(root), "d", method))
-
-
-def rows(answers):
-    return [row for answer in answers for row in answer.rows]
 
 
 def test_a_folder_stands_for_its_pictures_and_memory_for_a_file(trained, tmp_path):
@@ -53,7 +50,7 @@ def test_examples_are_encoded_once_and_travel_with_an_export(trained, tmp_path, 
     support, query = shutil.copytree(root / "media/val", tmp_path / "examples"), root / "media/test/act_4/16.mp4"
     encoded, answers = [], LiveEncoder.answers
     monkeypatch.setattr(
-        LiveEncoder, "answers", lambda s, items, *a: encoded.append(len(items)) or answers(s, items, *a)
+        LiveEncoder, "answers", lambda s, items, *a, **k: encoded.append(len(items)) or answers(s, items, *a, **k)
     )
     first = rows(predictor(root, "motion").predict([query], support=support, top_k=2))
     assert rows(predictor(root, "motion").predict([query], support=support, top_k=2)) == first

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from framewake.api.heat_maps import map_names
 from framewake.media.overlays import with_caption, with_heat
+from framewake.runtime.heat_maps import map_names
 from framewake.tasks.answers import HeatMap
 
 GREY = np.full((40, 300, 3), 100, np.uint8)

@@ -12,10 +12,10 @@ from framewake.methods.patches.block import BlockScorer, learn_block
 from framewake.methods.patches.spec import PatchDesign
 from framewake.methods.registry import dataset_params, main_variants
 from framewake.methods.training import load_model
+from framewake.runtime.thresholds import threshold_at
 from framewake.store.runs import Run
 from framewake.tasks.anomaly.pixels import over_picture
 from framewake.tasks.anomaly.videos import Videos
-from framewake.tasks.thresholds import threshold_at
 from support.in_process import dataset_backbone
 from support.seq import score, setup, train, video_data, videos
 

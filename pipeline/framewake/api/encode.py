@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from framewake.api.live import LiveEncoder
-from framewake.api.new_files import as_list, is_path
 from framewake.backbones.describe import describe, resolve_spec
 from framewake.datasets.filenames import is_video_file
 from framewake.errors import FramewakeError, UnreadableFileError
@@ -19,6 +18,7 @@ from framewake.methods.training import backbone_loader
 from framewake.params import ClipSettings, ExtractSettings
 from framewake.params.dataset import DEFAULT_BACKBONE
 from framewake.recipe import BackboneInfo, Clips, FeatureRequest, Recipe, Stills
+from framewake.runtime.new_files import as_list, is_path
 
 if TYPE_CHECKING:
     from framewake.backbones.base import Backbone

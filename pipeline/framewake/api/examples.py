@@ -11,12 +11,12 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from framewake.api.live import LiveEncoder
-from framewake.api.new_files import support_clips
 from framewake.api.trained import EXAMPLES, Trained
 from framewake.datasets.descriptions import match_entries, name_prompt
 from framewake.datasets.filenames import frame_files
 from framewake.errors import DamagedFileError, FramewakeError, UnreadableFileError
 from framewake.files import hash_file, hash_value, read_json, replacing, write_json
+from framewake.runtime.new_files import support_clips
 from framewake.store import Batch
 
 if TYPE_CHECKING:
@@ -33,26 +33,30 @@ class ExampleEncoder:
         self._held: dict[str, Batch] = {}
         self._listed: list[tuple[str, str]] = []  # the key and the label of each example that was last asked for
 
+    def listed(self, folder: Path | None) -> list[tuple[str, str]]:
+        """The key and the label of each example. With no folder, those of the exported run."""
+        if folder is None:
+            return read_json(self._exported / _LIST, [], remedy="Export the run again.")
+        return [(self._key(_content(path)), label) for path, label in support_clips(folder).items()]
+
     def examples(self, folder: Path | None, keep: Callable[[Batch], Batch]) -> tuple[list[str], Batch]:
         """Each clip's label, and all that `keep` makes of the clips. With no folder, those of the exported run."""
+        self._listed = self.listed(folder)
         if folder is None:
-            self._listed = read_json(self._exported / _LIST, remedy="Export the run again.")
-            if self._listed is None:
+            if not self._listed:
                 raise FramewakeError(
                     "An action run needs --support DIR, with a folder of example clips for each class."
                 )
             if lost := [key for key, _ in self._listed if not self._find(key)]:
                 raise DamagedFileError(self._exported / f"{lost[0]}.safetensors", "Export the run again.")
         else:
-            clips = support_clips(folder)
-            keys = {path: self._key(_content(path)) for path in clips}
+            keys = {path: key for path, (key, _) in zip(support_clips(folder), self._listed, strict=True)}
             new = list({key: path for path, key in keys.items() if not self._find(key)}.values())
             encoded = self._encoder.answers(new, lambda file: keep(next(file.pieces)), "Encoding the examples")
             for path, found in zip(new, encoded, strict=True):
                 if isinstance(found, UnreadableFileError):
                     raise _unreadable(path, found.reason)
                 self._keep(keys[path], found)
-            self._listed = [(keys[path], label) for path, label in clips.items()]
         kept = [self._held[key] for key, _ in self._listed]
         joined = {name: np.concatenate([each[name] for each in kept]) for name in kept[0]}
         return [label for _, label in self._listed], joined

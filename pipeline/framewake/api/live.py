@@ -1,6 +1,7 @@
 """New files through the encoder that fills the stores, as the batches that a model reads."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -9,27 +10,25 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from framewake.api.new_files import is_path, name_of
 from framewake.console import progress
-from framewake.datasets.filenames import frame_files
-from framewake.errors import FramewakeError, UnreadableFileError
+from framewake.cores import available_cores
+from framewake.errors import UnreadableFileError
 from framewake.files import hash_value
 from framewake.media import pool, sampling
 from framewake.media.in_memory import PictureLike
 from framewake.media.movement import movement_times
 from framewake.media.worker import IdleWorkers
 from framewake.params import ExtractSettings
-from framewake.plan.workspace import available_cores
 from framewake.recipe import Clips, FeatureRequest, Recipe, Stills, Strided
+from framewake.runtime.answers import NewFile
+from framewake.runtime.new_files import FEW_PICTURES, fault_of, is_path, name_of
 from framewake.store import Batch, Job, Rows, Skipped, as_stored
 from framewake.store.jobs import job_for
-from framewake.tasks.answers import NewFile
 
 if TYPE_CHECKING:
     from framewake.backbones.load import Backbone
 
 Answer = TypeVar("Answer")
-_FEW_PICTURES = 32
 _MOVEMENT_SECONDS = 0.1  # between the frames of a recording that are compared for movement
 
 
@@ -49,26 +48,29 @@ class LiveEncoder:
         self._takes_stills = isinstance(self._recipes[0].sampling, Stills)
 
     def answers(
-        self, items: Sequence[PictureLike], answer: Callable[[NewFile], Answer], title: str
+        self, items: Sequence[PictureLike], answer: Callable[[NewFile], Answer], title: str = "", *, apart: bool = False
     ) -> Iterator[Answer | UnreadableFileError]:
-        """For each item in order, its answer or the reason why it has none."""
-        from framewake.extract.encode import encode
+        """For each item in order, its answer or the reason why it has none. With a `title`, progress is shown.
 
+        With `apart`, even a few files are decoded in another process, so that none can crash this one.
+        """
         if not items:
             return
+        from framewake.extract.encode import encode
+
         names = [name_of(item, place) for place, item in enumerate(items)]
-        # Starting a decoder would take longer than a few pictures do.
-        here = self._takes_stills and len(items) <= _FEW_PICTURES
+        here = self._takes_stills and len(items) <= FEW_PICTURES and not apart
         in_memory = {hash_value(place): item for place, item in enumerate(items) if here or not is_path(item)}
-        lengths = self._lengths(items)
+        lengths = self.lengths(items)
         jobs: dict[Recipe, list[Job]] = {recipe: [] for recipe in self._recipes}
         for place, (name, length) in enumerate(zip(names, lengths, strict=True)):
             if isinstance(length, int):
                 for recipe, some in jobs.items():
                     some += filter(None, [job_for(recipe, hash_value(place), Path(name).absolute(), length=length)])
-        encoded = encode(self._backbone(), jobs, self._settings, in_memory=in_memory, decoders=self._decoders)
+        settings = _spread(self._settings, len(items)) if self._takes_stills else self._settings
+        encoded = encode(self._backbone(), jobs, settings, in_memory=in_memory, decoders=self._decoders)
         by_file = groupby(encoded, lambda found: _content(found[1]))
-        with progress(title, len(names), "files") as advance:
+        with progress(title, len(names), "files") if title else nullcontext(lambda _: None) as advance:
             for place, (name, length) in enumerate(zip(names, lengths, strict=True)):
                 try:
                     if isinstance(length, UnreadableFileError):
@@ -95,42 +97,24 @@ class LiveEncoder:
                 yield moves
                 continue
             encoder = LiveEncoder(self._backbone, needs, self._settings, self._decoders)
-            yield from encoder.answers([item], partial(_with_moves, answer, np.array(moves), rate), "")
+            yield from encoder.answers([item], partial(_with_moves, answer, np.array(moves), rate))
 
-    def _lengths(self, items: Sequence[PictureLike]) -> list[int | UnreadableFileError]:
+    def lengths(self, items: Sequence[PictureLike]) -> list[int | UnreadableFileError]:
         """The frames of each video that has a row for each; else 0."""
         if self._recipes[0].has_frame_rows:
             return self._ask(sampling.count, items)
-        return [self._fault(item) or 0 for item in items]
+        return [fault_of(item, stills=self._takes_stills) or 0 for item in items]
 
     def _ask(
         self, question: Callable[..., Iterator[Answer]], items: Sequence[PictureLike]
     ) -> list[Answer | UnreadableFileError]:
-        faults = list(map(self._fault, items))
+        faults = [fault_of(item, stills=self._takes_stills) for item in items]
         paths = [
             Path(item).absolute() for item, fault in zip(items, faults, strict=True) if is_path(item) and not fault
         ]
         limits = {"workers": available_cores(), "timeout": self._settings.decode_timeout, "idle": self._decoders}
         answers = iter(list(pool.ask_each(question, paths, {}, **limits)))  # type: ignore[arg-type]
         return [fault or next(answers) for fault in faults]
-
-    def _fault(self, item: PictureLike) -> UnreadableFileError | None:
-        """What would stop a whole extraction, and here costs one file."""
-        if not is_path(item):
-            if not self._takes_stills:
-                raise FramewakeError("This model takes videos, which cannot be given in memory. Give their paths.")
-            return None
-        path = Path(item)
-        try:
-            if not path.is_dir():
-                path.open("rb").close()
-            elif not frame_files(path) or self._takes_stills:
-                return UnreadableFileError(path, f"the folder holds no {'images' if self._takes_stills else 'frames'}")
-        except OSError as error:
-            return UnreadableFileError(path, str(error.strerror).lower())
-        except UnreadableFileError as error:
-            return error
-        return None
 
     def _pieces(self, name: str, encoded: Iterable[tuple[Recipe, Rows | Skipped]]) -> Iterator[Batch]:
         """The stores' rows of one piece come one after another."""
@@ -143,6 +127,18 @@ class LiveEncoder:
                 timestamps = {array: stored[recipe][array] for array in ("frame", "time") if not self._takes_stills}
                 yield {key: stored[need.recipe][need.array] for key, need in self._needs.items()} | timestamps
                 stored = {}
+
+
+def _spread(settings: ExtractSettings, pictures: int) -> ExtractSettings:
+    """Each of a CPU's threads has a pass of its own, so a few pictures in one pass would leave the others idle."""
+    import torch
+
+    from framewake.device import pick_device
+
+    each = -(-pictures // torch.get_num_threads())
+    if each > 2 or settings.batch_frames or pick_device(settings.device).type != "cpu":
+        return settings
+    return settings.model_copy(update={"batch_frames": each})
 
 
 def _with_moves(answer: Callable[[NewFile], Answer], moves: np.ndarray, rate: float, file: NewFile) -> Answer:

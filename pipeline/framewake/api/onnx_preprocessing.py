@@ -1,4 +1,4 @@
-"""Stage 1's resizing, cropping and normalising of a picture of any size, as an ONNX graph."""
+"""Stage 1's resizing, cropping and normalising of pictures of any size, as an ONNX graph."""
 
 import onnx
 from onnx import parser
@@ -11,7 +11,7 @@ _WHOLE = """
 """
 # The long side is rounded down, as in media.pictures, and the crop's corner to the even number, as in extract.crops.
 _CENTRE = """
-    sides = Shape <end = 2> (picture)
+    sides = Shape <start = -3, end = -1> (picture)
     shortest = ReduceMin (sides)
     resize = Constant <value_int = {resize}> ()
     enlarged = Mul (sides, resize)
@@ -36,14 +36,14 @@ _ALONG = """
     rounded{axis} = Round (resized{axis})
     along{axis} = Clip (rounded{axis}, black, white)
 """
-_PLAIN = ("uint8[height, width, 3] pixels", "picture = Cast <to = 1> (pixels)")
+_PLAIN = ("uint8[] pixels", "picture = Cast <to = 1> (pixels)")
 # As in media.levels: the range is stretched to 8 bits, and what is no number counts as 0.
 _DEEP = (
-    "optional(uint8[height, width, 3]) pixels, optional(float[height, width, bands]) values",
+    "optional(uint8[]) pixels, optional(float[]) values",
     """
     is_deep = OptionalHasElement (values)
     picture = If (is_deep) <
-        then_branch = deep () => (float[?, ?, 3] coloured) {{
+        then_branch = deep () => (float[] coloured) {{
             raw = OptionalGetElement (values)
             least = Constant <value_float = {black:.9e}> ()
             gain = Constant <value_float = {gain:.9e}> ()
@@ -58,7 +58,7 @@ _DEEP = (
             clipped = Clip (levels, black, white)
             coloured = Expand (clipped, three_bands)
         }},
-        else_branch = plain () => (float[?, ?, 3] widened) {{
+        else_branch = plain () => (float[] widened) {{
             given = OptionalGetElement (pixels)
             widened = Cast <to = 1> (given)
         }}
@@ -67,15 +67,18 @@ _DEEP = (
 )
 _GRAPH = """
 <ir_version: 8, opset_import: ["" : {opset}]>
-preprocessing ({inputs}) => (float[1, 3, {height}, {width}] normalised) {{
+preprocessing ({inputs}) => (float[?, 3, {height}, {width}] normalised, int64[?] batch_shape) {{
     shape = Constant <value_ints = [{height}, {width}]> ()
     black = Constant <value_float = 0.0> ()
     white = Constant <value_float = 255.0> ()
     {reading}
     {framing}
-    planes = Transpose <perm = [2, 0, 1]> (picture)
-    first = Constant <value_ints = [0]> ()
-    batch = Unsqueeze (planes, first)
+    batch_shape = Shape <end = -3> (picture)
+    picture_shape = Shape <start = -3> (picture)
+    any_number = Constant <value_ints = [-1]> ()
+    four_axes = Concat <axis = 0> (any_number, picture_shape)
+    pictures = Reshape (picture, four_axes)
+    batch = Transpose <perm = [0, 3, 1, 2]> (pictures)
     {resizing}
     end = Add (corner, shape)
     axes = Constant <value_ints = [2, 3]> ()
@@ -89,9 +92,9 @@ preprocessing ({inputs}) => (float[1, 3, {height}, {width}] normalised) {{
 
 
 def preprocessing(recipe: Recipe, opset: int) -> onnx.ModelProto:
-    """`pixels` (H, W, 3) uint8 → `normalised` (1, 3, height, width).
+    """`pixels` uint8 (N, H, W, 3) or (H, W, 3) → `normalised` (N or 1, 3, height, width) and `batch_shape`, [N] or [].
 
-    A recipe with a `value_range` takes either that or `values`, a deeper file's own numbers, (H, W, 1 or 3) float32.
+    A recipe with a `value_range` takes either that or `values`, a deeper file's own numbers: float32, in 1 or 3 bands.
     """
     inputs, reading = _PLAIN
     if value_range := getattr(recipe.sampling, "value_range", None):

@@ -1,76 +1,54 @@
 """Labelling new files with a trained run, through the encoder that made its features."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from framewake.api.examples import ExampleEncoder
-from framewake.api.heat_maps import MapWriter
 from framewake.api.live import LiveEncoder
-from framewake.api.new_files import as_list, name_of, with_folders_opened
-from framewake.api.trained import Trained, exported_run
-from framewake.console import warn
-from framewake.errors import UnreadableFileError
+from framewake.api.stored import StoredFeatures
+from framewake.api.trained import Trained
+from framewake.errors import FramewakeError
+from framewake.files import hash_value
 from framewake.media.in_memory import PictureLike
 from framewake.methods.training import backbone_loader, load_model
+from framewake.recipe import Recipe
+from framewake.runtime.predictor import BasePredictor, Found
+from framewake.store import Batch
 from framewake.tasks import task_named
-from framewake.tasks.answers import Answerer, Head, NewFile, Options, Row
+from framewake.tasks.answers import Answerer, Head, NewFile, Options
 from framewake.tasks.model import Fitted
 from framewake.tasks.verdicts import Answered, Verdicts
 
-
-@dataclass(frozen=True)
-class Prediction:
-    """One file's answer: the rows that `framewake predict` prints for it, or why it has none."""
-
-    path: str
-    rows: list[Row]
-    error: str | None = None
+_AT_ONCE = {"image": 1024, "video": 128}  # files that are looked for in the stores before the first is answered
 
 
-class Predictor:
-    """A trained run. `load_predictor` makes one."""
+class Predictor(BasePredictor):
+    """A trained run. With `reads_stores`, it encodes no file that its workspace's stores hold.
 
-    def __init__(self, trained: Trained) -> None:
+    That is for a command, and not for a program that lives on while a run or `gc` rewrites the stores.
+    """
+
+    def __init__(self, trained: Trained, *, reads_stores: bool = False) -> None:
         self._trained, run = trained, trained.run
-        self.task: str = run.record["task"]
+        self.task, self.title = run.record["task"], f"{run.record['method']} on {run.record['backbone']}"
+        self.tested = {each["metric"]: each["value"] for each in run.record["scores"]}
         self._task = task_named(self.task, run.record["medium"])
         self.medium = self._task.medium
         self.backbone = backbone_loader(trained.spec, trained.info, trained.settings.precision)
         self._encoder = LiveEncoder(self.backbone, run.needs, trained.settings)
+        self._stored = StoredFeatures(trained.features if reads_stores else None, run.needs)
 
-    def predict(
-        self,
-        files: PictureLike | Iterable[PictureLike],
-        *,
-        top_k: int = 1,
-        support: Path | str | None = None,
-        text: bool = True,
-        intervals: bool = False,
-        subset: str | None = None,
-        threshold: float | None = None,
-        maps: Path | str | None = None,
-        unknown: bool = False,
-        keep: float | None = None,
-    ) -> Iterator[Prediction]:
-        """One `Prediction` for each file, in order. The options are those of `framewake predict`."""
-        support, maps = (None if folder is None else Path(folder) for folder in (support, maps))
-        return self.answers(files, Options(top_k, support, text, intervals, subset, threshold, maps, unknown, keep))
+    def identity(self, support: Path | None) -> str:
+        return hash_value([self._trained.identity, ExampleEncoder(self._trained, self._encoder).listed(support)])
 
-    def columns(self, options: Options) -> tuple[str, ...]:
-        return ("path", *self._task.columns(options), *(["map"] if options.maps else []))
+    def recipe(self) -> Recipe:
+        return next(iter(self._trained.run.needs.values())).recipe
 
-    def answers(self, files: PictureLike | Iterable[PictureLike], options: Options) -> Iterator[Prediction]:
-        items = list(with_folders_opened(as_list(files), self._task.medium))
-        answerer = self.answerer(options)
-        writer = options.maps and MapWriter(options.maps, next(iter(self._trained.run.needs.values())).recipe, items)
-
-        def answer(file: NewFile) -> list[Row]:
-            rows = answerer.answer(file)
-            return writer.write(file.place, file.sightings, rows) if writer else rows
-
-        return self.run(items, replace(answerer, answer=answer))
+    def task_columns(self, options: Options) -> tuple[str, ...]:
+        return self._task.columns(options)
 
     def answerer(self, options: Options) -> Answerer:
         return self._task.answerer(self._model, options, ExampleEncoder(self._trained, self._encoder))
@@ -79,20 +57,16 @@ class Predictor:
         """The answerer whose rows `verdicts` takes."""
         return self.answerer(self._task.for_verdicts(options))
 
-    def run(self, items: Sequence[PictureLike], answerer: Answerer) -> Iterator[Prediction]:
-        """After the last item, it warns if they lie far from the training data."""
-        if answerer.period is None:
-            answers = self._encoder.answers(items, answerer.answer, "Predicting")
-        else:
-            answers = self._encoder.recordings(items, answerer.answer, answerer.period)
-        for place, found in enumerate(answers):
-            name = name_of(items[place], place)
-            if isinstance(found, UnreadableFileError):
-                yield Prediction(name, [], found.reason)
-            else:
-                yield Prediction(name, [{"path": name} | row for row in found])
-        if remark := answerer.remark({each["metric"]: each["value"] for each in self._trained.run.record["scores"]}):
-            warn(remark)
+    def each(self, items: Sequence[PictureLike], answerer: Answerer, *, apart: bool = False) -> Iterator[Found]:
+        if answerer.period is not None:
+            yield from self._encoder.recordings(items, answerer.answer, answerer.period)
+            return
+        for start in range(0, len(items), count := _AT_ONCE[self.medium]):
+            stored = dict(enumerate(map(self._stored.pieces, items[start : start + count]), start))
+            encoded = self._encoded(items, [place for place, pieces in stored.items() if not pieces], answerer, apart)
+            for place, pieces in stored.items():
+                yield self._from_store(items, place, pieces, answerer) if pieces else next(encoded)
+            next(encoded, None)  # an encoder that comes to its end leaves its decoders for the next
 
     def verdicts(self, answered: Sequence[Answered], answerer: Answerer, options: Options) -> Verdicts:
         return self._task.verdicts(self._model, answered, answerer.classes, options)
@@ -105,11 +79,25 @@ class Predictor:
     def head(self, subset: str | None) -> Head:
         return self._task.head(self._model, subset)
 
+    def _encoded(
+        self, items: Sequence[PictureLike], places: list[int], answerer: Answerer, apart: bool = False
+    ) -> Iterator[Found]:
+        return self._encoder.answers(
+            [items[place] for place in places],
+            lambda file: answerer.answer(replace(file, place=places[file.place])),
+            apart=apart,
+        )
+
+    def _from_store(
+        self, items: Sequence[PictureLike], place: int, pieces: Iterator[Batch], answerer: Answerer
+    ) -> Found:
+        """A damaged store costs only time: the file is then encoded after all."""
+        [length] = self._encoder.lengths([items[place]])
+        with suppress(FramewakeError):
+            return answerer.answer(NewFile(place, pieces, length)) if isinstance(length, int) else length
+        [found] = self._encoded(items, [place], answerer)
+        return found
+
     @cached_property
     def _model(self) -> Fitted:
         return load_model(self._trained.run, device=self._trained.settings.device, backbone=self.backbone)
-
-
-def load_predictor(folder: Path | str) -> Predictor:
-    """Load a folder that `framewake export DATASET DIR --run` wrote."""
-    return Predictor(exported_run(Path(folder)))

@@ -24,6 +24,7 @@ from framewake.plan.runs import DatasetBackbone, with_backbones
 from framewake.plan.workspace import MAIN, PARAMS, Workspace
 from framewake.recipe import BackboneInfo, Recipe
 from framewake.recipe.recipe import OUTDATED_FEATURES
+from framewake.runtime.predictor import is_onnx
 from framewake.store.runs import RECORD, WEIGHTS, Run, is_run
 
 MODEL = "model.json"
@@ -40,6 +41,7 @@ class Trained:
     cache: Path  # for encoded examples
     learned_from: Callable[[], list[str]] = list  # gives the hashes of the files that it was fitted or chosen on
     home: Path = Path()  # the workspace, or else the current folder
+    features: Path | None = None  # the workspace's folder of stores
 
     @cached_property
     def identity(self) -> str:
@@ -55,6 +57,8 @@ class Trained:
 
 def find_run(name: str, method: str | None = None) -> Trained:
     """The run of a dataset, or an exported one. A dataset wins over a folder of its name; `./name` is the folder."""
+    if is_onnx(name):
+        raise FramewakeError("Only `predict` and `serve` take an ONNX file. Name its dataset, or an exported folder.")
     is_export = (Path(name) / MODEL).is_file()
     if "/" not in name and not (is_export and name not in _dataset_names()):
         return chosen_run(Workspace.find(), name, method)
@@ -109,7 +113,9 @@ def chosen_run(workspace: Workspace, dataset: str, method: str | None = None) ->
         return sorted({item.hash for item in pair.manifest.items if item.split in splits})
 
     settings, cache = workspace.params.extract, workspace.state / EXAMPLES
-    return Trained(run, spec, resolved.descriptions, settings, cache, learned_from, workspace.root)
+    return Trained(
+        run, spec, resolved.descriptions, settings, cache, learned_from, workspace.root, workspace.features("")
+    )
 
 
 def _last_runs(workspace: Workspace, pairs: list[DatasetBackbone]) -> list[tuple[Run, DatasetBackbone]]:

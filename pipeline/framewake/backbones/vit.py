@@ -82,7 +82,7 @@ class PatchStem(nn.Module):
     def forward(self, pixels: Tensor) -> Tensor:
         patches = pixels.unfold(2, self.patch, self.patch).unfold(3, self.patch, self.patch)
         tokens = self.embed(patches.permute(0, 2, 3, 1, 4, 5).flatten(3).flatten(1, 2)) + self.positions
-        return self.norm(torch.cat([self.prefix.expand(len(pixels), -1, -1), tokens], dim=1))
+        return self.norm(torch.cat([self.prefix.expand(pixels.shape[0], -1, -1), tokens], dim=1))
 
 
 class _FirstToken(nn.Module):
@@ -118,7 +118,7 @@ class ProbeHead(nn.Module):
         self.norm2, self.up, self.down = norm2, up, down
 
     def forward(self, tokens: Tensor) -> Tensor:
-        query = self.query.expand(len(tokens), -1, -1)
+        query = self.query.expand(tokens.shape[0], -1, -1)
         pooled = self.out(_attend(query, self.keys_values(self.norm1(tokens)), self.heads)[:, 0])
         return self.down(self.up(self.norm2(pooled)), pooled)
 

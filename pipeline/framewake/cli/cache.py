@@ -113,9 +113,10 @@ def export(
       framewake export pets pets-model --run
       framewake export pets pets.onnx --run
     """
-    from framewake.steps.export import ONNX, export_features, export_model
+    from framewake.runtime.predictor import is_onnx
+    from framewake.steps.export import export_features, export_model
 
-    if run or method or support or subset or target.suffix.lower() == ONNX:
+    if run or method or support or subset or is_onnx(target):
         export_model(Workspace.find(), source, target, method=method, support=support, subset=subset)
     else:
         export_features(source, target)

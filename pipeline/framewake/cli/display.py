@@ -1,11 +1,9 @@
 """Plans and stores on a terminal. Users' text is never read as markup."""
 
-import csv
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from framewake.report.text import csv_cell
+from framewake.report.text import csv_line
 
 _REASONS_SHOWN = 4
 
@@ -20,9 +18,8 @@ _UNITS = {"TB": 1e12, "GB": 1e9, "MB": 1e6, "kB": 1e3}
 
 def csv_printer(columns: Sequence[str]) -> Callable[[Mapping[str, object]], None]:
     """Print the header, and give what prints a row."""
-    output = csv.writer(sys.stdout, lineterminator="\n")
-    output.writerow(columns)
-    return lambda row: output.writerow(csv_cell(row[column]) for column in columns)
+    print(csv_line(columns), end="")
+    return lambda row: print(csv_line([row[column] for column in columns]), end="")
 
 
 def show_columns(rows: Iterable[Sequence[object]], indent: str = "") -> None:

@@ -8,18 +8,24 @@ import typer
 from framewake.cli.app import app
 from framewake.cli.display import csv_printer
 from framewake.console import say
-from framewake.plan.workspace import Workspace
+
+Model = Annotated[str, typer.Argument(help="A trained dataset, or an export, such as ./pets or pets.onnx.")]
+Support = Annotated[Path | None, typer.Option(metavar="DIR", help="Actions: a folder of example clips for each class.")]
+Text = Annotated[bool, typer.Option(help="Actions: use the class names too, if the backbone reads text.")]
+Method = Annotated[str | None, typer.Option(help="Use this method's run, and not the best one.")]
+Subset = Annotated[str | None, typer.Option(help="Images: the head to use, where a dataset has several.")]
 
 
 @app.command()
 def predict(
-    dataset: Annotated[str, typer.Argument(help="A trained dataset, or an exported run's folder, such as ./pets.")],
+    dataset: Model,
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Images, videos, or folders of them.")],
-    top_k: Annotated[int, typer.Option(min=1, help="The labels to give for each file.")] = 1,
-    support: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Actions: a folder of example clips for each class.")
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Write here, and go on from where this file stops.")
     ] = None,
-    text: Annotated[bool, typer.Option(help="Actions: use the class names too, if the backbone reads text.")] = True,
+    top_k: Annotated[int, typer.Option(min=1, help="The labels to give for each file.")] = 1,
+    support: Support = None,
+    text: Text = True,
     intervals: Annotated[
         bool, typer.Option("--intervals", help="Videos: find the anomalies or the actions in a long recording.")
     ] = False,
@@ -35,8 +41,8 @@ def predict(
         float | None,
         typer.Option(metavar="SHARE", help="The share of known classes' files to keep as familiar. By default 0.95."),
     ] = None,
-    method: Annotated[str | None, typer.Option(help="Use this method's run, and not the best one.")] = None,
-    subset: Annotated[str | None, typer.Option(help="Images: the head to use, where a dataset has several.")] = None,
+    method: Method = None,
+    subset: Subset = None,
 ) -> None:
     """Label new files with the run that was best on validation data, as CSV on standard output.
 
@@ -46,26 +52,57 @@ def predict(
     \b
     Examples:
       framewake predict pets new-photos --top-k 3
+      framewake predict pets.onnx archive --output labels.csv
       framewake predict cctv night.mp4 --intervals --maps alarms
       framewake predict gestures clip.mp4 --support examples
     """
-    from framewake.api.predictor import Predictor
-    from framewake.api.trained import find_run
-    from framewake.tasks.answers import Options
+    from framewake.api.models import open_model
+    from framewake.runtime.answers import Options
 
-    trained = find_run(dataset, method)
-    predictor = Predictor(trained)
-    say(f"Using {trained.run.record['method']} on {trained.run.record['backbone']}.")
+    predictor, failed = open_model(dataset, method), False
+    say(f"Using {predictor.title}.")
     options = Options(top_k, support, text, intervals, subset, threshold, maps, unknown, keep)
-    answers, columns = predictor.answers(files, options), predictor.columns(options)
-    print_row, failed = csv_printer(columns), False
+    if output:
+        from framewake.steps.predict import predict_into
+
+        answers, print_row = predict_into(output, predictor, files, options), None
+    else:
+        answers, print_row = predictor.answers(files, options), csv_printer(predictor.columns(options))
     for answer in answers:
         if answer.error:
             say(f"Cannot read {answer.path}: {answer.error}")
             failed = True
-        for row in answer.rows:
-            print_row(row)
+        if print_row:
+            for row in answer.rows:
+                print_row(row)
     raise typer.Exit(int(failed))
+
+
+@app.command()
+def serve(
+    dataset: Model,
+    host: Annotated[str, typer.Option(metavar="H", help="The address to listen on. Any other needs a key.")] = (
+        "127.0.0.1"
+    ),
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="With 0, any that is free.")] = 8000,
+    support: Support = None,
+    text: Text = True,
+    method: Method = None,
+    subset: Subset = None,
+) -> None:
+    """Answer over HTTP: POST a file's bytes to /predict, and get the lines of `predict` as JSON.
+
+    The first line of standard output is the address, with any key. A browser shows the OpenAPI page there.
+
+    \b
+    Example:
+      framewake serve pets.onnx &
+      curl --data-binary @new.jpg 'http://127.0.0.1:8000/predict?top_k=3'
+    """
+    from framewake.runtime.answers import Options
+    from framewake.web import serve as web
+
+    web.serve(dataset, method, Options(support=support, text=text, subset=subset), host, port)
 
 
 @app.command()
@@ -76,15 +113,13 @@ def evaluate(
         Path | None,
         typer.Option(metavar="DIR", help="For confusion.csv and mistakes.csv. By default under results/evaluations."),
     ] = None,
-    support: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Actions: a folder of example clips for each class.")
-    ] = None,
-    text: Annotated[bool, typer.Option(help="Actions: use the class names too, if the backbone reads text.")] = True,
+    support: Support = None,
+    text: Text = True,
     threshold: Annotated[
         float | None, typer.Option(metavar="X", help="Anomaly: the score that raises an alarm.")
     ] = None,
-    method: Annotated[str | None, typer.Option(help="Use this method's run, and not the best one.")] = None,
-    subset: Annotated[str | None, typer.Option(help="Images: the head to use, where a dataset has several.")] = None,
+    method: Method = None,
+    subset: Subset = None,
 ) -> None:
     """Score a model on other labelled files, as CSV on standard output. Nothing is trained.
 
@@ -138,6 +173,7 @@ def corpus(
       framewake corpus gestures
       framewake corpus gestures --model NAME --endpoint http://localhost:8000/v1
     """
+    from framewake.plan.workspace import Workspace
     from framewake.steps.corpus import describe_classes
 
     given = {"endpoint": endpoint, "count": count, "prompt": prompt, "timeout": timeout}

@@ -69,7 +69,7 @@ def scan(
     if left_out := len(entries) - len(kept):
         draw_notes.append(f"max_per_class is {dataset.max_per_class}, which leaves out {counted(left_out, 'item')}.")
     undecodable = rules.measure(
-        kept, listing, previous, count_frames, lambda path: _content_hash(os.fspath(path), hashes, folders=True)
+        kept, listing, previous, count_frames, lambda path: content_hash(os.fspath(path), hashes, folders=True)
     )
     skipped |= {entry.id: undecodable[entry.hash] for entry in kept if entry.hash in undecodable}
     kept = [entry for entry in kept if entry.hash not in undecodable]
@@ -158,7 +158,7 @@ def hashed_entries(listing: Listing, hashes: HashCache, *, stills: bool) -> tupl
                 # Such a name could not be written to the tables and predictions, which are UTF-8.
                 if printable(entry.id) != entry.id:
                     raise UnreadableFileError(path, "its name is not UTF-8; rename it")
-                entry.hash = _content_hash(path, hashes, folders=not stills)
+                entry.hash = content_hash(path, hashes, folders=not stills)
                 entries.append(entry)
             except UnreadableFileError as error:
                 skipped[printable(entry.id)] = error.reason
@@ -171,12 +171,12 @@ def hashed_entries(listing: Listing, hashes: HashCache, *, stills: bool) -> tupl
     return entries, skipped
 
 
-def _content_hash(path: str, hashes: HashCache, *, folders: bool) -> str:
+def content_hash(path: str, hashes: HashCache, *, folders: bool) -> str:
     mode = os.stat(path).st_mode
     if stat.S_ISDIR(mode) and folders:
         files = frame_files(Path(path))
         try:
-            frames = [_content_hash(os.fspath(frame), hashes, folders=False) for frame in files]
+            frames = [content_hash(os.fspath(frame), hashes, folders=False) for frame in files]
         except UnreadableFileError as error:
             frame = printable(os.path.basename(str(error.path)))
             raise UnreadableFileError(path, f"frame {frame}: {error.reason}") from error

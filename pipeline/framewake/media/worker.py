@@ -67,6 +67,9 @@ class Worker:
                 raise FramewakeError(f"A decoding process did not start ({cause}). Check the installation.") from error
             raise CrashedError(cause) from error
 
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
     def kill(self) -> None:
         """Safe from any thread."""
         self._process.kill()
@@ -95,7 +98,9 @@ class IdleWorkers:
             self._owner, self._starter, self._waiting = os.getpid(), ThreadPoolExecutor(1), list[Worker]()
             weakref.finalize(self, _close_all, self._waiting, self._owner)
         with suppress(IndexError):
-            return self._waiting.pop()
+            while not (worker := self._waiting.pop()).is_alive():  # its death must not be blamed on the next file
+                worker.close()
+            return worker
         return self._starter.submit(Worker).result()  # its thread lives as long as this object
 
     def put(self, worker: Worker) -> None:

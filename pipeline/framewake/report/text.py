@@ -59,10 +59,10 @@ def write_document(path: Path, text: str) -> None:
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
     """Write the named columns of each row; a missing one is an empty cell."""
     lines = [columns, *([row.get(column) for column in columns] for row in rows)]
-    write_document(path, "".join(_csv_line(line) for line in lines))
+    write_document(path, "".join(csv_line(line) for line in lines))
 
 
-def _csv_line(cells: Sequence[object]) -> str:
+def csv_line(cells: Sequence[object]) -> str:
     # The writer quotes only the line breaks that its own terminator holds, so let it use both.
     line = io.StringIO()
     csv.writer(line, lineterminator="\r\n").writerow(map(csv_cell, cells))

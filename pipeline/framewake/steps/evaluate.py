@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from framewake.api.new_files import support_clips
 from framewake.api.predictor import Predictor
 from framewake.api.trained import Trained
 from framewake.console import say, warn
@@ -23,6 +22,7 @@ from framewake.files import HashCache
 from framewake.methods.registry import dataset_params
 from framewake.params.dataset import TAGGED
 from framewake.report.text import write_csv
+from framewake.runtime.new_files import support_clips
 from framewake.steps.split import found_groups
 from framewake.store import Batch
 from framewake.store.runs import Score
@@ -35,7 +35,7 @@ _CORNER = "label \\ predicted"
 
 def evaluate(trained: Trained, source: Path, options: Options, output: Path) -> tuple[list[Score], dict[str, str]]:
     """The scores, and the reason for each file that could not be read. Two CSV files are written into `output`."""
-    predictor = Predictor(trained)
+    predictor = Predictor(trained, reads_stores=True)
     answerer, hashes = predictor.scorer(options), HashCache()
     # Actions are read as clips of fixed classes.
     task = f"{predictor.medium}s" if answerer.classes and predictor.task not in TAGGED else predictor.task
@@ -49,7 +49,8 @@ def evaluate(trained: Trained, source: Path, options: Options, output: Path) -> 
     seen: dict[int, list[Batch]] = {}
 
     def answer(file: NewFile) -> list[Row]:
-        return answerer.answer(replace(file, pieces=_noting(file.pieces, seen.setdefault(file.place, []))))
+        seen[file.place] = []
+        return answerer.answer(replace(file, pieces=_noting(file.pieces, seen[file.place])))
 
     answered, vectors = [], []
     predictions = predictor.run([listing.root / item.id for item in items], replace(answerer, answer=answer))

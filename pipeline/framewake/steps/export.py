@@ -21,19 +21,18 @@ from framewake.steps.exchange_labels import LABELS, RECIPE, write_labels
 from framewake.steps.inspect import describe_store, find_stores
 from framewake.store.exchange import HDF5_SUFFIXES, Record, write_hdf5, write_npy
 
-ONNX = ".onnx"
-
 
 def export_model(
     workspace: Workspace, name: str, target: Path, *, method: str | None, support: Path | None, subset: str | None
 ) -> None:
     from framewake.api.predictor import Predictor
     from framewake.api.trained import chosen_run, export_run
+    from framewake.runtime.predictor import is_onnx
 
     refuse_occupied(target)
     trained = chosen_run(workspace, name, method)
     examples = support and Predictor(trained).encoded_examples(support)
-    if target.suffix.lower() == ONNX:
+    if is_onnx(target):
         from framewake.api.onnx_file import export_onnx
 
         return export_onnx(trained, target, subset)

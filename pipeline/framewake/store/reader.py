@@ -86,6 +86,10 @@ class FeatureStore:
             raise self._absent(error.args[0]) from None
         return self._read_rows(array, rows)
 
+    def holds(self, content: str) -> bool:
+        """Whether a file of this content hash has its rows, whatever its id."""
+        return next(iter(self._index.values())).has_item(content)
+
     def length(self, key: str) -> int:
         """The number of stored frames of a video."""
         return len(self._rows_of("frames", key))

@@ -1,78 +1,20 @@
-"""What passes between `predict` and a task."""
+"""What passes between `predict` and a task. The part that an ONNX file needs too is in the runtime."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from framewake.errors import FramewakeError
+from framewake.runtime.answers import LABEL_COLUMNS, Answerer, HeatMap, NewFile, Options, Row, likeliest
 from framewake.store import Batch
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-Row = dict[str, Any]  # one line of `framewake predict`, by column
-LABEL_COLUMNS = ("label", "probability", "unfamiliar")
+__all__ = ["LABEL_COLUMNS", "Answerer", "HeatMap", "NewFile", "Options", "Row", "likeliest"]
 INTERVAL_COLUMNS = ("start_frame", "end_frame", "start_time", "end_time", "score")
-
-
-@dataclass(frozen=True)
-class Options:
-    """The options of `framewake predict`."""
-
-    top_k: int = 1
-    support: Path | None = None
-    text: bool = True
-    intervals: bool = False
-    subset: str | None = None
-    threshold: float | None = None
-    maps: Path | None = None
-    unknown: bool = False
-    keep: float | None = None
-
-    def refuse_all_but(self, allowed: Sequence[str], task: str) -> None:
-        """`top_k`, `text` and `subset` do no harm where they do not apply."""
-        for each in fields(self):
-            if each.name not in (*allowed, "top_k", "text", "subset") and getattr(self, each.name) != each.default:
-                raise FramewakeError(f"--{each.name} does not apply to a run whose task is {task}. Leave it out.")
-
-    @property
-    def for_recordings(self) -> list[str]:
-        """Those that a model of clips takes. `threshold` is the least probability of an interval."""
-        if self.threshold is not None and not self.intervals:
-            raise FramewakeError("For clips, --threshold goes with --intervals. Add that, or leave it out.")
-        return ["intervals", "threshold"]
-
-
-@dataclass(frozen=True)
-class HeatMap:
-    """What `--maps` draws of a still, or of one alarm in a video."""
-
-    heat: np.ndarray | None  # (rows, columns), over the backbone's input
-    score: float
-    threshold: float
-    frame: int = 0  # the worst, numbered from 0
-    frames: range = range(1)
-    rate: float = 1.0  # frames a second
-
-    @property
-    def strength(self) -> float:
-        """The score in units of the threshold, so that an alarm has 1 or more."""
-        return 1 + (self.score - self.threshold) / (abs(self.threshold) or 1)
-
-
-@dataclass(frozen=True)
-class NewFile:
-    """A file that is being encoded."""
-
-    place: int  # among the files that were given
-    pieces: Iterator[Batch]  # one batch of one item; for a video with a row for each frame, its frames in order
-    length: int = 0  # of such a video
-    moves: np.ndarray = field(default_factory=lambda: np.empty(0))  # in a recording: the seconds at which it changes
-    rate: float = 30.0  # of a recording, in frames a second
-    sightings: list[HeatMap] = field(default_factory=list)  # for the task to add to
 
 
 class Encoder(Protocol):
@@ -86,26 +28,11 @@ class Encoder(Protocol):
 
 
 @dataclass(frozen=True)
-class Answerer:
-    answer: Callable[[NewFile], list[Row]]
-    period: float | None = None  # for a model of clips that reads whole recordings: the seconds between their frames
-    classes: Sequence[str] = ()  # the labels that it can give
-    remark: Callable[[Mapping[str, float]], str] = lambda scores: ""  # on the files so far, given the run's test scores
-
-
-@dataclass(frozen=True)
 class Head:
     """A model of stills, as an ONNX file needs it."""
 
-    forward: Callable[[Mapping[str, "Tensor"]], "Tensor"]
-    output: str  # its name
+    forward: Callable[[Mapping[str, "Tensor"]], dict[str, "Tensor"]]  # the file's outputs by name, the main one first
     metadata: dict[str, Any]
-    gap: Callable[[np.ndarray, list[Row]], float]  # from 0 to 1: how far an output is from the rows of `predict`
-
-
-def likeliest(classes: Sequence[str], probabilities: np.ndarray, top_k: int) -> list[Row]:
-    order = np.argsort(-probabilities, kind="stable")[:top_k]
-    return [{"label": classes[index], "probability": float(probabilities[index])} for index in order]
 
 
 def interval_row(frames: range, times: np.ndarray, score: float) -> Row:

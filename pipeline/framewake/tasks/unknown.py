@@ -1,25 +1,25 @@
 """Telling a file that is unlike the labelled ones, from its pooled feature."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from framewake.errors import FramewakeError
+from framewake.runtime.thresholds import threshold_at
+from framewake.runtime.unfamiliar import KEPT_SHARE, LEVELS, Limits, clearly_more
 from framewake.store import FeatureSet
 from framewake.store.runs import Score
-from framewake.tasks.answers import Options, Row
-from framewake.tasks.thresholds import threshold_at
 from framewake.vectors import unit_length
 
-KEPT_SHARE = 0.95  # of new files of the known classes
-_LEVELS = {"distant": 0.75, "unfamiliar": KEPT_SHARE}  # two metrics, each with the share of known files under its limit
+if TYPE_CHECKING:
+    from torch import Tensor
+
 _MOST_EXAMPLES, _MOST_HELD_OUT = 2048, 1024
-_LEAST_EXCESS, _CHANCE = 0.2, 0.001  # a share is clearly larger where it is so much more, and luck is as unlikely
 
 
 @dataclass(frozen=True)
-class UnknownGate:
+class UnknownGate(Limits):
     """A file is strange where it lies far from every labelled example, and hardly nearer to one class than to the next.
 
     It does not use the classifier, whose confidence tells little: a linear head is surest far from its data.
@@ -27,8 +27,6 @@ class UnknownGate:
 
     examples: np.ndarray  # (n, C) float16, of unit length
     labels: np.ndarray  # (n,)
-    threshold: np.ndarray  # (), which keeps KEPT_SHARE
-    held_out: np.ndarray = field(default_factory=lambda: np.empty(0))  # the strangeness of known files
     centre: np.ndarray = field(default_factory=lambda: np.zeros(1, np.float32))  # a saved gate may subtract a mean
 
     @classmethod
@@ -57,7 +55,7 @@ class UnknownGate:
     ) -> "UnknownGate":
         """The threshold comes from the `measured` files, each compared with the examples outside its own group."""
         labels, groups = (np.unique(each, return_inverse=True)[1] for each in (np.asarray(labels), groups))
-        gate = cls(unit_length(vectors).astype(np.float16), labels, np.zeros(()))
+        gate = cls(unit_length(vectors).astype(np.float16), labels, threshold=np.zeros(()))
         # A class of one group has no file to show how near a new one comes.
         measured = np.broadcast_to(measured, labels.shape)
         comparable = measured & (np.bincount(np.unique([labels, groups], axis=1)[0])[labels] > 1)
@@ -65,7 +63,7 @@ class UnknownGate:
         scores = gate.strangeness(vectors[rows], (groups[rows, None] == groups) & (groups.max() > 0))
         # Where the training files have near-copies that share no group, only the validation files are like new ones.
         validated = scores[np.broadcast_to(is_validation, labels.shape)[rows]]
-        if _clearly_more(validated > np.median(scores), 0.5):
+        if clearly_more(int((validated > np.median(scores)).sum()), len(validated), 0.5):
             scores = validated
         return replace(gate, threshold=np.asarray(threshold_at(scores, 1 - KEPT_SHARE)), held_out=np.sort(scores))
 
@@ -80,14 +78,25 @@ class UnknownGate:
         rival = np.where(self.labels == self.labels[distances.argmin(axis=1), None], np.inf, distances).min(axis=1)
         return np.asarray(2 * np.log(nearest) - np.log(np.where(np.isfinite(rival), rival, nearest)))
 
-    def limit(self, keep: float) -> float:
-        """The strangeness that this share of new known files stays under."""
-        return float(self.threshold) if keep == KEPT_SHARE else threshold_at(self.held_out, 1 - keep)
+    def forward(self, features: "Tensor") -> dict[str, "Tensor"]:
+        """The same in torch operations, for ONNX."""
+        import torch
+        from torch.nn.functional import normalize
+
+        unit, labels = normalize(normalize(features) - features.new_tensor(self.centre)), torch.tensor(self.labels)
+        distances = (1 - unit @ features.new_tensor(self.examples.T.astype(np.float32))).clamp(min=1e-6)
+        nearest, place = distances.min(dim=1)
+        rival = distances.masked_fill(labels == labels[place][:, None], 3).amin(dim=1)  # no distance is over 2
+        strangeness = 2 * nearest.log() - rival.where(rival < 3, nearest).log()
+        return {"unfamiliar": (strangeness > float(self.threshold)).long(), "strangeness": strangeness}
+
+    def of_file(self, values: np.ndarray) -> float:
+        """From the feature of one picture `(1, C)`, or of one clip `(1, frames, C)`."""
+        return float(self.strangeness(values.reshape(-1, values.shape[-1]).mean(axis=0, keepdims=True))[0])
 
     def beyond(self, strangeness: np.ndarray) -> dict[str, np.ndarray]:
         """For each metric, whether each file lies past its limit."""
-        levels = _LEVELS if len(self.held_out) else {"unfamiliar": KEPT_SHARE}
-        return {metric: strangeness > self.limit(keep) for metric, keep in levels.items()}
+        return {metric: strangeness > limit for metric, limit in self.by_metric().items()}
 
     def scores(self, test: FeatureSet) -> list[Score]:
         """How far the test files lie, which `predict` compares a batch of new files with."""
@@ -97,65 +106,8 @@ class UnknownGate:
         )
         found = self.beyond(np.concatenate([self.strangeness(part.vectors()) for part in parts]))
         notes = {
-            name: f"further from the training data than {keep:.0%} of its own files" for name, keep in _LEVELS.items()
+            name: f"further from the training data than {keep:.0%} of its own files" for name, keep in LEVELS.items()
         }
         return [
             Score(name, 100 * far.mean(), 1, len(test), note=notes[name], headline=False) for name, far in found.items()
         ]
-
-
-class Screening:
-    """The gate at work on one batch of new files. A run that was saved with no gate leaves `unfamiliar` empty."""
-
-    def __init__(self, gate: UnknownGate | None, options: Options) -> None:
-        keep = KEPT_SHARE if options.keep is None else options.keep
-        if not 0 < keep < 1:
-            raise FramewakeError(f"--keep is a share between 0 and 1, and not {keep:g}. For 90%, give 0.9.")
-        if (options.unknown and not gate) or (keep != KEPT_SHARE and not (gate and len(gate.held_out))):
-            raise FramewakeError(
-                f"This run lacks the distances that --{'unknown' if keep == KEPT_SHARE else 'keep'} needs. "
-                "Train it again with `framewake run`."
-            )
-        self._gate, self._declines, self._seen = gate, options.unknown, list[float]()
-        self._limit = gate.limit(keep) if gate else np.inf
-
-    def declines(self, features: np.ndarray) -> bool:
-        """Whether `--unknown` takes the label from one file `(1, C)` or one clip `(1, frames, C)`."""
-        return self._declines and self._strangeness(features) > self._limit
-
-    def rows(self, rows: list[Row], features: np.ndarray) -> list[Row]:
-        """One file's rows with the column `unfamiliar`."""
-        if not self._gate:
-            return [row | {"unfamiliar": None} for row in rows]
-        self._seen.append(self._strangeness(features))
-        if (is_unfamiliar := self._seen[-1] > self._limit) and self._declines:
-            rows = [rows[0] | {"label": ""}]
-        return [row | {"unfamiliar": int(is_unfamiliar)} for row in rows]
-
-    def remark(self, tested: Mapping[str, float]) -> str:
-        """A warning about the files so far. `tested` has the run's scores by metric."""
-        if not self._gate:
-            return (
-                "This run cannot tell unfamiliar files, so that column is empty. Train it again with `framewake run`."
-            )
-        for metric, far in reversed(self._gate.beyond(np.array(self._seen)).items()):
-            usual = tested.get(metric, 100 - 100 * _LEVELS[metric]) / 100
-            if _clearly_more(far, max(usual, 1 - _LEVELS[metric])):
-                return (
-                    f"These files lie further from the training data than the test files did: {far.mean():.0%} of them "
-                    f"are {metric}, against {usual:.0%}. The table's score will not hold for them. Label some and "
-                    "use `framewake evaluate`, or add them to the dataset."
-                )
-        return ""
-
-    def _strangeness(self, features: np.ndarray) -> float:
-        assert self._gate
-        return float(self._gate.strangeness(features.reshape(-1, features.shape[-1]).mean(axis=0, keepdims=True))[0])
-
-
-def _clearly_more(marked: np.ndarray, share: float) -> bool:
-    """Whether the marked files are clearly more than this share of all."""
-    from scipy.special import bdtrc  # planning imports this module
-
-    count = int(marked.sum())
-    return count > (share + _LEAST_EXCESS) * len(marked) and bool(bdtrc(count - 1, len(marked), share) < _CHANCE)

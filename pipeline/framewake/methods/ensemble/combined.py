@@ -42,8 +42,9 @@ class CombinedScorer(Scorer):
     def locate(self, pieces: Iterable[Batch]) -> tuple[np.ndarray, np.ndarray | None]:
         return self._scored(pieces, keep_maps=True)
 
-    def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
-        return torch.stack([_scaled(each, each.forward(batch)) for each in self._members.values()]).amax(dim=0)
+    def outputs(self, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        found = [(each, each.outputs(batch)) for each in self._members.values()]
+        return found[-1][1] | {"score": torch.stack([_scaled(each, own["score"]) for each, own in found]).amax(dim=0)}
 
     def save(self) -> Saved:
         return save_members(self._members, {"threshold": self.threshold, "order": list(self._members)})

@@ -58,7 +58,8 @@ class _Nearest(nn.Module):
 
     def forward(self, patches: Tensor) -> Tensor:
         rows = patches.flatten(0, -2)
-        closest = torch.cat([self.closeness(some).amax(dim=1) for some in rows.split(_ROWS_AT_ONCE)])
+        parts = [rows] if torch.compiler.is_exporting() else rows.split(_ROWS_AT_ONCE)  # ONNX leaves the batch open
+        closest = torch.cat([self.closeness(some).amax(dim=1) for some in parts])
         return (rows.square().sum(dim=1) - closest).clamp(min=0).sqrt().view(patches.shape[:-1])
 
 

@@ -42,8 +42,9 @@ class PatchScorer(NormalScorer):
             weights |= {f"block{cut}/{name}": value.numpy() for name, value in learned.items()}
         return weights
 
-    def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
-        return _frame_scores(self._maps(batch))
+    def outputs(self, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        maps = self._maps(batch)
+        return {"score": _frame_scores(maps), "heat_map": _heat(maps)}
 
     def predict(self, pieces: Iterable[Batch]) -> np.ndarray:
         return self._scored(pieces, keep_maps=False)[0]
@@ -59,8 +60,8 @@ class PatchScorer(NormalScorer):
             maps = self._maps({name: torch.tensor(piece[name], device=self._device) for name in names})
             scores.append(_frame_scores(maps).cpu().numpy())
             frames += piece["frame"][:2].tolist() if "frame" in piece and len(frames) < 2 else []
-            if keep_maps:  # a large fault stands out at its edges alone; the wide blur fills it
-                heat.append(((maps + 2 * _blurred(maps, _WIDE_BLUR)) / 3).half().cpu().numpy())
+            if keep_maps:
+                heat.append(_heat(maps).half().cpu().numpy())
         joined = np.concatenate(scores)
         if len(frames) > 1 and self.settings.smoothing:
             joined = gaussian_filter1d(joined, self.settings.smoothing / max(frames[1] - frames[0], 1), mode="nearest")
@@ -116,6 +117,11 @@ def _usual_speed(speeds: np.ndarray, by_place: bool) -> np.ndarray:
 
 def _frame_scores(maps: Tensor) -> Tensor:
     return maps.flatten(1).topk(max(round(_TOP_SHARE * prod(maps.shape[1:])), 1)).values.mean(dim=1)
+
+
+def _heat(maps: Tensor) -> Tensor:
+    """A large fault stands out at its edges alone; the wide blur fills it."""
+    return (maps + 2 * _blurred(maps, _WIDE_BLUR)) / 3
 
 
 def _resized(maps: Tensor, shape: tuple[int, ...]) -> Tensor:

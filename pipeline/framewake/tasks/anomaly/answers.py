@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from framewake.runtime.answers import still_rows
 from framewake.store import Batch
 from framewake.stretches import true_stretches
 from framewake.tasks.anomaly.model import Scorer
 from framewake.tasks.anomaly.videos import frame_spans
 from framewake.tasks.answers import HeatMap, NewFile, Row, frame_times, interval_row
 
-STILL_COLUMNS, FRAME_COLUMNS = ("score", "alarm"), ("frame", "time", "score")
+FRAME_COLUMNS = ("frame", "time", "score")
 
 
 def _scored(model: Scorer, pieces: Iterable[Batch], locates: bool) -> tuple[np.ndarray, np.ndarray | None]:
@@ -20,9 +21,7 @@ def _scored(model: Scorer, pieces: Iterable[Batch], locates: bool) -> tuple[np.n
 
 def still_answer(model: Scorer, file: NewFile, threshold: float, locates: bool) -> list[Row]:
     [score], heat = _scored(model, file.pieces, locates)
-    if locates:
-        file.sightings.append(HeatMap(None if heat is None else heat[0], float(score), threshold))
-    return [{"score": float(score), "alarm": int(float(score) >= threshold)}]
+    return still_rows(file, float(score), heat, threshold)
 
 
 def video_answer(model: Scorer, file: NewFile, threshold: float, intervals: bool, locates: bool) -> list[Row]:

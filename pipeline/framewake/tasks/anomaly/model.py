@@ -1,12 +1,16 @@
 """What a method for anomalies offers."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from framewake.store import Batch
 from framewake.tasks.model import Model
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 class Scorer(Model):
@@ -23,3 +27,7 @@ class Scorer(Model):
     def locate(self, pieces: Iterable[Batch]) -> tuple[np.ndarray, np.ndarray | None]:
         """The same scores and, if the model can tell where, a heat map `(frames, rows, columns)` over its input."""
         return self.predict(pieces), None
+
+    def outputs(self, batch: Mapping[str, "Tensor"]) -> dict[str, "Tensor"]:
+        """The same for ONNX: each still's `score`, and any `heat_map`."""
+        return {"score": self.forward(batch)}

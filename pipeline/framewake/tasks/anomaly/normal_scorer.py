@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from framewake.errors import FramewakeError
+from framewake.runtime.thresholds import threshold_at
 from framewake.store import FeatureSet
 from framewake.store.runs import Saved
 from framewake.tasks.anomaly.model import Scorer
 from framewake.tasks.anomaly.normal import NormalFrames
 from framewake.tasks.model import Context
-from framewake.tasks.thresholds import threshold_at
 
 _FEWEST_VALIDATED, _ENOUGH, _MOST_STILLS, _MOST_KEPT = 50, 300, 2000, 20_000  # normal scores
 

@@ -11,15 +11,16 @@ from framewake.console import warn
 from framewake.datasets import NORMAL, Item
 from framewake.params import DatasetParams
 from framewake.recipe import BackboneInfo, Sampling, Spaced, Strided
+from framewake.runtime.answers import NO_HEAT, STILL_COLUMNS
 from framewake.store import FeatureSet
 from framewake.store.runs import Run
-from framewake.tasks.anomaly.answers import FRAME_COLUMNS, STILL_COLUMNS, still_answer, video_answer
+from framewake.tasks.anomaly.answers import FRAME_COLUMNS, still_answer, video_answer
 from framewake.tasks.anomaly.mistakes import costly_videos
 from framewake.tasks.anomaly.model import Scorer
 from framewake.tasks.anomaly.normal import shows_normal
 from framewake.tasks.anomaly.results import AnomalyResults
 from framewake.tasks.anomaly.videos import Videos
-from framewake.tasks.answers import INTERVAL_COLUMNS, Answerer, Encoder, Head, Options, Row
+from framewake.tasks.answers import INTERVAL_COLUMNS, Answerer, Encoder, Head, Options
 from framewake.tasks.base import Evaluation, Task
 from framewake.tasks.mistakes import Mistake
 from framewake.tasks.verdicts import Answered, Verdicts
@@ -115,7 +116,7 @@ class Anomaly(Task):
     def answerer(self, model: Scorer, options: Options, encoder: Encoder) -> Answerer:
         options.refuse_all_but(["threshold", "maps", *["intervals"] * (self.medium == "video")], self.name)
         if (locates := options.maps is not None) and type(model).locate is Scorer.locate:
-            warn("This model cannot tell where an anomaly is, so the pictures show no heat. The method patches can.")
+            warn(NO_HEAT)
         threshold = model.threshold if options.threshold is None else options.threshold
         if self.medium == "image":
             return Answerer(lambda file: still_answer(model, file, threshold, locates))
@@ -128,10 +129,7 @@ class Anomaly(Task):
         return alarm_verdicts(answered, model.top_k, threshold, are_stills=self.medium == "image")
 
     def head(self, model: Scorer, subset: str | None) -> Head:
-        def gap(score: np.ndarray, rows: list[Row]) -> float:
-            return float(abs(score - rows[0]["score"]) / max(abs(rows[0]["score"]), abs(model.threshold)))
-
-        return Head(model.forward, "score", {"threshold": model.threshold}, gap)
+        return Head(model.outputs, {"threshold": model.threshold})
 
     @property
     def title(self) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from framewake.datasets import Manifest
 from framewake.params import DatasetParams
+from framewake.runtime.unfamiliar import Screening
 from framewake.store import Batch, FeatureSet
 from framewake.store.runs import Run, Saved
 from framewake.tasks.answers import Answerer, Encoder, Head, NewFile, Options, Row, likeliest
@@ -27,7 +28,7 @@ from framewake.tasks.classify.verdicts import label_verdicts
 from framewake.tasks.mistakes import Mistake, accuracy_by_class, saved_arrays
 from framewake.tasks.model import Context, Fit, Fitted, Model
 from framewake.tasks.recordings import MOST_CLIPS, ClipProfile, interval_answerer
-from framewake.tasks.unknown import Screening, UnknownGate
+from framewake.tasks.unknown import UnknownGate
 from framewake.tasks.verdicts import Answered, Verdicts
 
 
@@ -107,13 +108,11 @@ class Classify(Task):
 
     def head(self, model: BySubset, subset: str | None) -> Head:
         weighted = model.pick(subset)
-        classes = weighted.classifier.classes
-
-        def gap(probabilities: np.ndarray, rows: list[Row]) -> float:
-            expected = {row["label"]: row["probability"] for row in rows}
-            return float(np.abs(probabilities - [expected[label] for label in classes]).sum() / 2)
-
-        return Head(weighted.forward, "probabilities", {"classes": classes}, gap)
+        about: dict[str, Any] = {"classes": weighted.classifier.classes}
+        if not (gate := weighted.gate):
+            return Head(lambda batch: {"probabilities": weighted.forward(batch)}, about)
+        about["strangeness"] = {"threshold": float(gate.threshold), "held_out": gate.held_out.tolist()}
+        return Head(lambda batch: {"probabilities": weighted.forward(batch)} | gate.forward(batch["features"]), about)
 
     @property
     def title(self) -> str:

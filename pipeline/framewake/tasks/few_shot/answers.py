@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 import torch
 
+from framewake.runtime.unfamiliar import Screening
 from framewake.store import Batch
 from framewake.tasks.answers import Answerer, Encoder, NewFile, Options, Row, likeliest
 from framewake.tasks.few_shot.clips import on_device
 from framewake.tasks.few_shot.model import FewShotModel, class_text
 from framewake.tasks.recordings import ClipProfile, interval_answerer
-from framewake.tasks.unknown import Screening, UnknownGate
+from framewake.tasks.unknown import UnknownGate
 
 
 class Examples:

@@ -1,33 +1,12 @@
-"""What `predict` and `evaluate` say of new photos."""
+"""What `evaluate` says of new photos."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from framewake.errors import FramewakeError
-from framewake.tasks.answers import Options, Row, likeliest
 from framewake.tasks.tags.results import file_rows, severities, tag_table
 from framewake.tasks.tags.scores import marks_of, scores
 from framewake.tasks.verdicts import Answered, Verdicts
-
-
-def chosen_thresholds(own: np.ndarray, options: Options) -> np.ndarray:
-    """`--threshold` replaces every tag's own."""
-    if options.threshold is not None and not 0 <= options.threshold <= 1:
-        raise FramewakeError(f"For tags, --threshold is a probability, and not {options.threshold:g}. Give 0 to 1.")
-    return own if options.threshold is None else np.full(len(own), options.threshold)
-
-
-def tag_rows(tags: Sequence[str], probabilities: np.ndarray, thresholds: np.ndarray, top_k: int = 1) -> list[Row]:
-    """The tags that reach their thresholds, the likeliest first. A `top_k` above 1 asks for that many, whatever those.
-
-    A photo with no such tag gets an empty label, with the probability that it has none if tags are independent.
-    """
-    if top_k > 1:
-        return likeliest(tags, probabilities, top_k)
-    given = np.flatnonzero(probabilities >= thresholds)
-    rows = likeliest([tags[n] for n in given], probabilities[given], len(given))
-    return rows or [{"label": "", "probability": float(np.prod(1 - probabilities))}]
 
 
 def tag_verdicts(answered: Sequence[Answered], tags: Sequence[str], thresholds: np.ndarray) -> Verdicts:

@@ -12,12 +12,13 @@ from framewake.datasets.listing import counted
 from framewake.datasets.tags import tags_in
 from framewake.errors import FramewakeError
 from framewake.params import DatasetParams
+from framewake.runtime.answers import TAG_COLUMNS, chosen_thresholds, tag_rows
 from framewake.store import FeatureSet
 from framewake.store.runs import Run, Score
 from framewake.tasks.answers import Answerer, Encoder, Head, NewFile, Options, Row
 from framewake.tasks.base import Evaluation, Task
 from framewake.tasks.mistakes import Mistake
-from framewake.tasks.tags.answers import chosen_thresholds, tag_rows, tag_verdicts
+from framewake.tasks.tags.answers import tag_verdicts
 from framewake.tasks.tags.results import TagResults, saved_answers, surest_mistakes
 from framewake.tasks.tags.scores import average_precisions, marks_of, scores
 from framewake.tasks.verdicts import Answered, Verdicts
@@ -75,7 +76,7 @@ class Tags(Task):
         return ["map"]
 
     def columns(self, options: Options) -> tuple[str, ...]:
-        return "label", "probability"
+        return TAG_COLUMNS
 
     def answerer(self, model: "Tagger", options: Options, encoder: Encoder) -> Answerer:
         options.refuse_all_but(["threshold"], self.name)
@@ -95,12 +96,8 @@ class Tags(Task):
         return tag_verdicts(answered, classes, chosen_thresholds(model.thresholds, options))
 
     def head(self, model: "Tagger", subset: str | None) -> Head:
-        def gap(probabilities: np.ndarray, rows: list[Row]) -> float:
-            found = dict(zip(model.classes, probabilities, strict=True)) | {"": np.prod(1 - probabilities)}
-            return float(max(abs(found[row["label"]] - row["probability"]) for row in rows))
-
         metadata = {"classes": model.classes, "thresholds": model.thresholds.tolist()}
-        return Head(model.forward, "probabilities", metadata, gap)
+        return Head(lambda batch: {"probabilities": model.forward(batch)}, metadata)
 
     @property
     def title(self) -> str:

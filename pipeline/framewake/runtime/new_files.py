@@ -3,12 +3,16 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeGuard
+from typing import TYPE_CHECKING, TypeGuard
 
-from framewake.datasets.filenames import IMAGE_SUFFIXES, is_junk, is_video_file, natural_key, suffix
-from framewake.errors import FramewakeError
+from framewake.datasets.filenames import IMAGE_SUFFIXES, frame_files, is_junk, is_video_file, natural_key, suffix
+from framewake.errors import FramewakeError, UnreadableFileError
 from framewake.media.in_memory import PictureLike
-from framewake.params import Medium
+
+if TYPE_CHECKING:
+    from framewake.params import Medium
+
+FEW_PICTURES = 32  # starting a decoding process would take longer than these do
 
 
 def as_list(items: PictureLike | Iterable[PictureLike]) -> list[PictureLike]:
@@ -26,14 +30,35 @@ def name_of(item: PictureLike, place: int) -> str:
     return os.fspath(item) if is_path(item) else f"<{place}>"
 
 
-def with_folders_opened(items: Iterable[PictureLike], medium: Medium) -> Iterator[PictureLike]:
+def fault_of(item: PictureLike, *, stills: bool) -> UnreadableFileError | None:
+    """What would stop a whole extraction, and in a prediction costs one file."""
+    if not is_path(item):
+        if not stills:
+            raise FramewakeError("This model takes videos, which cannot be given in memory. Give their paths.")
+        return None
+    path = Path(item)
+    try:
+        if path.is_fifo():  # opening it might never end
+            return UnreadableFileError(path, "it is a pipe; save its content to a file")
+        if not path.is_dir():
+            path.open("rb").close()
+        elif not frame_files(path) or stills:
+            return UnreadableFileError(path, f"the folder holds no {'images' if stills else 'frames'}")
+    except OSError as error:
+        return UnreadableFileError(path, str(error.strerror).lower())
+    except UnreadableFileError as error:
+        return error
+    return None
+
+
+def with_folders_opened(items: Iterable[PictureLike], medium: "Medium") -> Iterator[PictureLike]:
     """A folder stands for its files of this medium, at any depth. One that has none stays, and is reported later."""
     for item in items:
         found = list(_files(Path(item), medium, set())) if is_path(item) and Path(item).is_dir() else []
         yield from [item] if not found or (is_path(item) and found == [Path(item)]) else found
 
 
-def _files(folder: Path, medium: Medium, above: set[Path]) -> Iterator[Path]:
+def _files(folder: Path, medium: "Medium", above: set[Path]) -> Iterator[Path]:
     """For videos, a folder that holds only images is one. `above` keeps a link from leading in a circle."""
     if folder.resolve() in above:
         return
