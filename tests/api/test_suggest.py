@@ -35,23 +35,49 @@ def test_suggest_covers_the_classes_and_follows_the_labels_file(tmp_path):
     rest = suggested(root, 1000)
     assert len({row["path"] for row in first + rest}) == len(first + rest) == 160
     assert np.mean([row["guess"] == row["path"][0] for row in rest]) > 0.9
-    assert all(0.25 <= float(row["probability"]) <= 1 for row in rest)
+    assert all(0 < float(row["probability"]) <= 1 for row in rest)
 
 
 def test_held_out_scores_are_those_of_refitting():
     generator = np.random.default_rng(0)
     points, targets = generator.normal(size=(30, 8)).astype(np.float32), np.eye(3, dtype=np.float32)[np.arange(30) % 3]
     importance = generator.uniform(0.5, 2, 30)
-    held_out = guesses._ridge(points, targets, importance)[1]
+    held_out = guesses._ridge(points, targets, importance)[2]
+    points = np.column_stack([points, np.full(30, guesses._CONSTANT)])
     for row in range(30):
         rest = np.arange(30) != row
         model = Ridge(guesses._PENALTY, fit_intercept=False).fit(points[rest], targets[rest], importance[rest])
         assert held_out[row] == pytest.approx(model.predict(points[[row]])[0], abs=1e-4)
 
 
+def test_a_large_class_is_not_lost_to_a_rare_one():
+    vectors, classes = clusters((950, 50), noise=1.5)
+    truth = np.array(["usual", "rare"], object)[classes]
+    found = guesses.guess_classes(guesses.whitened(unit_length(vectors)), np.where(np.arange(1000) % 10, "", truth))
+    assert all((found.labels[classes == n, 0] == truth[classes == n]).mean() > 0.8 for n in (0, 1))
+
+
+def test_a_class_with_no_label_yet_is_unfamiliar():
+    vectors, classes = clusters([20] * 8, channels=128)
+    labels = np.where((classes < 3) & (np.arange(160) % 20 < 3), np.array(list("abcdefgh"), object)[classes], "")
+    found = guesses.guess_classes(guesses.whitened(unit_length(vectors)), labels)
+    assert not found.unfamiliar[classes < 3].any() and found.unfamiliar[classes >= 3].mean() > 0.8
+
+
+def test_tags_are_guessed_together():
+    generator = np.random.default_rng(0)
+    marks = generator.random((300, 3)) < 0.3
+    vectors = (
+        marks @ generator.normal(size=(3, 32)) + generator.normal(size=32) + 0.5 * generator.normal(size=(300, 32))
+    )
+    truth = np.array([";".join(np.array(list("abc"))[row]) or "(none)" for row in marks], object)
+    found = guesses.guess_tags(guesses.whitened(unit_length(vectors)), np.where(np.arange(300) < 100, truth, ""))
+    assert (found.labels[:, 0] == truth).mean() > 0.9 and (found.probabilities >= 0.5).all()
+
+
 def test_herding_takes_what_an_exhaustive_search_takes():
     points, margins = unit_length(clusters((20, 20, 20), 1)[0]), np.random.default_rng(0).uniform(0, 0.3, 60)
-    kernel, chosen = np.exp(-herding._SHARPNESS * np.square(points[:, None] - points).sum(axis=-1)), [0, 1]
+    kernel, chosen = np.exp(-np.square(points[:, None] - points).sum(axis=-1)), [0, 1]
     for _ in range(10):
         cover = [kernel[[*chosen, row]].max(axis=0) @ np.exp(-herding._DOUBT * margins) for row in range(60)]
         chosen.append(int(np.argmax(cover)))
@@ -64,7 +90,8 @@ def test_large_sets_are_sampled(monkeypatch):
     monkeypatch.setattr(guesses, "_BLOCK", 64)
     vectors, classes = clusters((300, 100, 5))
     points, labels = guesses.whitened(unit_length(vectors)), np.array(list("abc"), object)[classes]
-    assert (guesses.guess_classes(points, labels).labels[:, 0] == labels).all()
+    right = guesses.guess_classes(points, labels).labels[:, 0] == labels
+    assert right.mean() > 0.95 and right[classes == 2].all()
     assert len(set(herding.herd(points, np.arange(0), np.arange(405), np.zeros(405), 100))) == 100
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 _POOL, _MOST_LABELLED = 2000, 3000  # files that stand for all the others
 _ROUND = 250  # picks from one pool
-_DOUBT, _SHARPNESS = 8.0, 1.0
+_DOUBT = 8.0  # a file weighs exp(−8 × its margin)
 
 
 def herd(
@@ -58,4 +58,4 @@ def _greedy(points: np.ndarray, weights: np.ndarray, covered: np.ndarray, count:
 
 def _similarity(cosines: np.ndarray) -> np.ndarray:
     """exp(−d²) of unit vectors."""
-    return np.asarray(np.exp(2 * _SHARPNESS * (cosines - 1)))
+    return np.asarray(np.exp(2 * cosines - 2))

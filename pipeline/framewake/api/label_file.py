@@ -16,8 +16,8 @@ from framewake.report.text import csv_text
 class LabelFile:
     """Rows about other files, and columns of the user's own, are kept."""
 
-    def __init__(self, workspace: Workspace, name: str, ids: Collection[str]) -> None:
-        self.path, self._ids = workspace.root / "labels" / f"{name}.csv", ids
+    def __init__(self, workspace: Workspace, name: str, ids: Collection[str], *, has_tags: bool) -> None:
+        self.path, self._ids, self._has_tags = workspace.root / "labels" / f"{name}.csv", ids, has_tags
         self._lock = workspace.state / "locks" / f"labels.{name}"
         self.rows: dict[str, Row] = {}
         self.others: list[Row] = []
@@ -27,7 +27,7 @@ class LabelFile:
         """Says whether the file has changed since it was last read or written."""
         if (stamp := self._current_stamp()) == self._stamp:
             return False
-        self.rows, self.others = read_own_labels(self.path, self._ids)
+        self.rows, self.others = read_own_labels(self.path, self._ids, has_tags=self._has_tags)
         self._stamp = stamp
         return True
 

@@ -1,14 +1,14 @@
 """A dataset while it is being labelled: today's labels, the features so far, guesses, and what to label next."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from unicodedata import category
 
 import numpy as np
 
 from framewake.api.dataset import encoded_pairs
-from framewake.api.guesses import Guesses, guess_classes, whitened
+from framewake.api.guesses import Guesses, guess_classes, guess_tags, whitened
 from framewake.api.herding import herd
 from framewake.api.label_file import LabelFile
 from framewake.console import say, warn
@@ -23,6 +23,7 @@ from framewake.datasets.own_labels import (
     picks_matter,
     unknown_files,
 )
+from framewake.datasets.tags import tag_label
 from framewake.errors import FramewakeError
 from framewake.plan.runs import DatasetBackbone
 from framewake.plan.workspace import Workspace
@@ -56,8 +57,9 @@ class Labelling:
         self.pair, self.rules, manifest = pair, rules_of(pair.resolved.dataset), pair.manifest
         self.items = sorted([*manifest.items, *extra], key=lambda item: item.id)
         self.row_of = {item.id: row for row, item in enumerate(self.items)}
-        self.given = np.array([manifest.former_labels.get(item.id, item.label) for item in self.items], object)
-        self.file = LabelFile(pair.workspace, pair.resolved.name, self.row_of)
+        given = (manifest.former_labels.get(item.id, item.label) for item in self.items)
+        self.given = np.array([tag_label([label]) if self.rules.has_tags else label for label in given], object)
+        self.file = LabelFile(pair.workspace, pair.resolved.name, self.row_of, has_tags=self.rules.has_tags)
         self.labels, self.excluded, self.random = self.given, *np.zeros((2, len(self.items)), bool)
         self.features = Features(np.empty(0, int), np.empty((0, pair.info.channels), np.float32))
         self._fitted: tuple[np.ndarray, Features, Guesses] | None = None
@@ -122,7 +124,7 @@ class Labelling:
         """For every item. One that is not encoded has none."""
         if not (self._fitted and self._fitted[0] is self.labels and self._fitted[1] is self.features):
             rows = self.features.rows
-            found = guess_classes(self.features.points, self.labels[rows])
+            found = (guess_tags if self.rules.has_tags else guess_classes)(self.features.points, self.labels[rows])
             whole = Guesses.none(len(self.items), found.labels.shape[1])
             for name, values in vars(found).items():
                 getattr(whole, name)[rows] = values
@@ -162,9 +164,6 @@ class Labelling:
         rows = drawn + self.suggestions(count - len(drawn), [*passed_over, *drawn])
         return rows + waiting[~np.isin(waiting, [*rows, *passed_over])][: count - len(rows)].tolist()
 
-    def current(self, row: int) -> Item:
-        return replace(self.items[row], label=self.labels[row])
-
     @cached_property
     def _by_chance(self) -> np.ndarray:
         """The files that came with no label, in one random order. It is that of encoding, too."""
@@ -178,7 +177,7 @@ class Labelling:
             raise FramewakeError(f"A label is one line of at most {LONGEST_LABEL} characters. Give a simpler name.")
         if not (read := as_label(label.strip())):
             raise FramewakeError(f"'{label}' would be read as no label. Give another name.")
-        return read
+        return tag_label([read]) if self.rules.has_tags else read
 
 
 def suggest(workspace: Workspace, name: str, count: int) -> list[Row]:

@@ -64,7 +64,7 @@ def _query(pair: DatasetBackbone, query: str) -> np.ndarray:
             f"'{name}' holds imported features, so it has no backbone. Give an item's id as the query."
         )
     if exists(query):
-        return unit_length(_encoded_file(pair, Path(query)))
+        return unit_length(encoded_file(pair, Path(query)))
     if suffix(query) in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
         raise FramewakeError(f"There is no file {query}. Check its path.")
     if not pair.info.has_text:
@@ -80,7 +80,7 @@ def _query(pair: DatasetBackbone, query: str) -> np.ndarray:
     return unit_length(tower.encode([query])[0][0].numpy())
 
 
-def _encoded_file(pair: DatasetBackbone, path: Path) -> np.ndarray:
+def encoded_file(pair: DatasetBackbone, path: Path) -> np.ndarray:
     """Framed as the dataset's own pictures are."""
     recipe, dataset = pair.setup.pooled.recipe, pair.resolved.dataset
     framing = {key: getattr(recipe.sampling, key) for key in ("crop", "value_range")}

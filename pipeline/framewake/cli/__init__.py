@@ -22,7 +22,7 @@ def application() -> "Typer":
     from framewake.cli.app import app  # late, so that `main` handles Ctrl-C while the libraries load
 
     # Each module adds its commands, in the order that help lists them.
-    for module in ("workflow", "models", "insight", "cache", "download"):
+    for module in ("workflow", "explore", "models", "insight", "cache", "download"):
         import_module(f"framewake.cli.{module}")
     return app
 

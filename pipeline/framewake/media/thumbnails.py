@@ -1,4 +1,4 @@
-"""Small pictures for the report."""
+"""Small pictures and animations, for the report and the page."""
 
 import io
 from itertools import islice
@@ -15,6 +15,7 @@ from framewake.media.requests import ValueRange
 from framewake.media.sampling import open_video
 
 _LATEST_FRAME = 60  # all frames before it must be decoded
+_SECONDS, _STEP = 6, 0.08  # of an animation, and at least between its frames
 
 
 def small_picture(
@@ -31,6 +32,21 @@ def small_picture(
         if number in (0, wanted):  # fewer frames may decode than were expected
             pixels = resize(picture())
     return pixels
+
+
+def as_animation(path: Path, side: int, value_range: ValueRange | None = None) -> bytes:
+    """A video's first seconds as an animated WebP, which a browser plays whatever the video's codec."""
+    video, resize = open_video(path, folder_frames(path), lambda: None, side, value_range), Resizer(side, "bilinear")
+    frames, times, buffer = [], list[float](), io.BytesIO()
+    for time, picture in video.frames():
+        if not times or time >= times[-1] + _STEP:
+            frames.append(Image.fromarray(resize(picture())))
+            times.append(time)
+        if time >= times[0] + _SECONDS:
+            break
+    durations = (1000 * np.diff(times, append=times[-1] + _STEP)).astype(int).tolist()
+    frames[0].save(buffer, "WEBP", save_all=True, append_images=frames[1:], duration=durations, quality=60, method=0)
+    return buffer.getvalue()
 
 
 def as_jpeg(pixels: np.ndarray, longest_side: int) -> bytes:
