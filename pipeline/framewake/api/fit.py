@@ -14,7 +14,7 @@ from framewake.audit.related import related_groups
 from framewake.datasets import Item, Manifest
 from framewake.datasets.draw import draw_splits
 from framewake.datasets.listing import Entry
-from framewake.datasets.tags import NO_TAG, rarest_tags, tag_label, tags_in
+from framewake.datasets.tags import NO_TAG, tag_label, tags_in
 from framewake.errors import FramewakeError
 from framewake.files import hash_value
 from framewake.methods.base import PlanningContext, Variant
@@ -148,7 +148,7 @@ def _of_arrays(
         entry.hash = hash_value(features[int(entry.id)].tobytes().hex())
     entries.sort(key=lambda entry: (entry.hash, entry.label))
     strata = [entry.label for entry in entries]
-    groups = related_groups(features[[int(entry.id) for entry in entries]], rarest_tags(strata) if tagged else strata)
+    groups = related_groups(features[[int(entry.id) for entry in entries]], strata, has_tags=bool(tagged))
     for entry, group in zip(entries, groups, strict=True):
         entry.group = entries[group].hash
     # As some test item is given, only `val` is drawn.

@@ -15,11 +15,13 @@ import numpy as np
 
 from framewake.audit.duplicates import near_duplicates
 from framewake.audit.neighbours import nearest
+from framewake.datasets.tags import rarest_tags
 from framewake.vectors import unit_length
 
 # Squared distances, as shares of the usual one between two files of a class.
 _COPY = 0.12  # two files as near as this are linked, whatever their labels
 _ISOLATED_COPY = 0.4  # so are these, if they also lie much nearer to each other than to their further neighbours
+_TAGGED = 0.25  # photos of one tag show many kinds of scene, whose look-alikes lie further apart than this
 _TIGHT = 0.6  # a large group must be as tight as this, or chains of look-alikes would swallow a class
 _SMALL_GROUP, _SMALL_SHARE = 8, 0.2  # a group is large where it exceeds both this many files and this share of a class
 # Where few files have a suspiciously close classmate, only the clearest links are taken. Where most have one, the data
@@ -34,14 +36,20 @@ _LAST_NUMBER = re.compile(r"\d+(\D*|\.\w+)$")
 
 
 def related_groups(
-    vectors: np.ndarray, labels: Sequence[str] | np.ndarray, paths: Sequence[str] = (), copies: np.ndarray | None = None
+    vectors: np.ndarray,
+    labels: Sequence[str] | np.ndarray,
+    paths: Sequence[str] = (),
+    copies: np.ndarray | None = None,
+    *,
+    has_tags: bool = False,
 ) -> np.ndarray:
     """`(n, C)` features → `(n,)`: for each file, the number of the first file of its group.
 
     `paths` may add to the groups: files of one folder, or whose names differ only in their last number, are joined
     where their features confirm it. `copies` are pairs `(m, 2)` that their pixels show to be related.
+    With `has_tags`, a photo's class is its rarest tag.
     """
-    units = unit_length(vectors)
+    units, labels = unit_length(vectors), rarest_tags(list(labels)) if has_tags else labels
     _, classes, sizes = np.unique(np.asarray(labels), return_inverse=True, return_counts=True)
     if sizes.max(initial=0) < 2:
         return np.arange(len(units))
@@ -64,7 +72,10 @@ def related_groups(
             pairs.append(isolated[2 - 2 * cosines < _ISOLATED_COPY * usual])
         for some in (rows[each] for each in _by_value(classes[rows]) if len(each) > 1 and limit < 1):
             alike = nearest(residuals[some])
-            pairs.append(some[_within(alike.index, 1 - alike.distance**2 / 2 > limit)])
+            linked = some[_within(alike.index, 1 - alike.distance**2 / 2 > limit)]
+            if has_tags:
+                linked = linked[np.square(np.subtract(*units[linked.T])).sum(axis=1) < _TAGGED * usual]
+            pairs.append(linked)
         groups.join(np.concatenate(pairs))
         # A long recording fills its frames' lists of neighbours, and falls into pieces. So one file of each piece
         # searches again.

@@ -13,7 +13,7 @@ from framewake.datasets.draw import draw_folds, draw_splits, drawn_splits
 from framewake.datasets.listing import Entry, counted, examples
 from framewake.datasets.own_labels import FEWEST_TO_SCORE
 from framewake.datasets.scan import capped
-from framewake.datasets.tags import classes_in, rarest_tags
+from framewake.datasets.tags import classes_in
 from framewake.errors import FramewakeError
 from framewake.methods.cross_validation import FOLDS
 from framewake.params import DatasetParams
@@ -104,11 +104,10 @@ def found_groups(
 
     if all(item.group for item in items):
         return {}
-    labels = [f"{item.subset}/{item.label}" for item in items]
-    labels = rarest_tags([item.label for item in items]) if has_tags else labels
+    labels = [item.label if has_tags else f"{item.subset}/{item.label}" for item in items]
     rows = np.flatnonzero([item.hash in sampled for item in items])
     copies = rows[turned_copies([sampled[items[row].hash] for row in rows], [labels[row] for row in rows])]
-    firsts = related_groups(vectors, labels, [item.id for item in items], copies).tolist()
+    firsts = related_groups(vectors, labels, [item.id for item in items], copies, has_tags=has_tags).tolist()
     names = {first: f"related-{items[first].hash[:12]}" for first, size in Counter(firsts).items() if size > 1}
     names |= {first: item.group for first, item in zip(firsts, items, strict=True) if item.group}
     return {

@@ -27,9 +27,9 @@ from framewake.tasks.tags.calibration import TagCalibration, usual_logits
 from framewake.tasks.tags.model import Tagger
 from framewake.tasks.tags.scores import marks_of
 
-_EPOCHS, _FEWEST_EPOCHS, _FEWEST_STEPS, _MOST_STEPS, _BATCH = 12, 2, 300, 3000, 32
-_RATE, _WEIGHT_DECAY, _SHARPNESS, _KEPT_PATCHES, _PENALTY = 0.01, 1.0, 2.0, 0.25, 0.1
-_POOLED_SHARES = (0.4, 0.2, 0.6, 0.8)  # of the pooled feature in the sum; the first is the default
+_EPOCHS, _FEWEST_EPOCHS, _FEWEST_STEPS, _MOST_STEPS, _BATCH = 8, 2, 300, 3000, 32
+_RATE, _WEIGHT_DECAY, _SHARPNESS, _KEPT_PATCHES, _PENALTY = 0.01, 1.0, 3.0, 0.25, 0.1
+_POOLED_SHARES = (0.25, 0.0, 0.5, 0.75)  # of the pooled feature in the sum; the first is the default
 _MEASURED_ITEMS = 64
 
 
