@@ -8,7 +8,10 @@ from framewake.api.predictor import Predictor
 from framewake.api.trained import chosen_run
 from framewake.extract import encode
 from framewake.plan.workspace import Workspace
+from framewake.steps.extract import extract
+from framewake.steps.scan import scan
 from support.answers import close_to, rows
+from support.in_process import build, write_params
 from support.media import write_image
 
 
@@ -49,3 +52,16 @@ def test_new_files_and_those_of_a_damaged_store_are_encoded_in_their_place(train
     for shard in root.glob("features/d/pooled-*/features/c.*"):
         shard.write_bytes(bytes(shard.stat().st_size))
     assert answers(root, files, True) == close_to(found) and encoded[-1] == "9.png"
+
+
+def test_a_folder_with_no_labels_is_encoded_once_for_labelling_training_and_prediction(tmp_path, model, encoded):
+    for n in range(16):
+        write_image(tmp_path / f"media/{n}.png", seed=n)
+    entry = {"task": "images", "path": "media", "backbone": f"hf:{model}", "methods": ["discriminant", "ensemble"]}
+    scan(workspace := Workspace(write_params(tmp_path, d=entry)))
+    extract(workspace, "d")
+    (tmp_path / "labels").mkdir()
+    (tmp_path / "labels/d.csv").write_text("path,label\n" + "".join(f"{n}.png,{'ab'[n % 2]}\n" for n in range(12)))
+    build(tmp_path)
+    assert "blocks" in chosen_run(Workspace(tmp_path), "d").run.needs
+    assert len(answers(tmp_path, [tmp_path / "media"], True)) == 16 == len(encoded)

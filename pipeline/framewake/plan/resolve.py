@@ -4,6 +4,7 @@ import filecmp
 import shlex
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
@@ -39,12 +40,13 @@ from framewake.plan.probes import count_frames, usual_shape
 from framewake.plan.value_ranges import found_range
 from framewake.plan.workspace import PARAMS, Workspace
 from framewake.recipe import BackboneInfo, FeatureRequest
-from framewake.store.schema import FORMAT_VERSION
+from framewake.store.schema import FORMAT_VERSION, tables
 from framewake.tasks import rules_of, task_of
 
 DEMO_PREFIX = "demo:"
 IMPORTED = "imported"  # stands for the path and the backbone of features that `framewake import` brought in
 MANIFEST, _INPUTS = "manifest.json", "inputs.json"
+_MOST_BYTES = 5 * 10**9  # of a store that holds unlabelled files too
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,22 @@ class ResolvedDataset:
 
     def needs(self, spec: str) -> list[FeatureRequest]:
         """The pooled features, and all that the rows read."""
-        return [self.setups[spec].pooled, *(need for row in self.variants[spec] for need in row.needs.values())]
+        read = (need for row in self.variants[spec] for need in row.needs.values())
+        return [self.setups[spec].pooled, *read, *self.needs_of_unlabelled(spec)]
+
+    def needs_of_unlabelled(self, spec: str) -> list[FeatureRequest]:
+        """The pooled features, and what the default methods predict from unless its store would be very large.
+
+        So neither a new label nor a prediction encodes the file again, and listing another method does not either.
+        """
+        setup, rows = self.setups[spec], self.variants[spec]
+        if self.manifest.awaits_labels:
+            with suppress(FramewakeError):
+                rows = main_variants(setup)
+        read = (need for row in rows if row.method.default and not row.members for need in row.needs.values())
+        files = len(self.manifest.items)
+        small = (need for need in read if sum(t.size(files) for t in tables(need.recipe).values()) <= _MOST_BYTES)
+        return [setup.pooled, *(need for need in small if need.is_input)]
 
     def _inputs(self) -> dict[str, object]:
         return {

@@ -82,10 +82,10 @@ def stores_for(
     by_recipe: dict[Recipe, list[FeatureRequest]] = {}
     for need in needs:
         by_recipe.setdefault(need.recipe, []).append(need)
-    stores = []
+    stores, of_unlabelled = [], {need.recipe for need in resolved.needs_of_unlabelled(spec)}
     for recipe, some in by_recipe.items():
         splits = frozenset(split for need in some for split in need.splits)
-        if recipe == resolved.setups[spec].pooled.recipe:  # all that is stored of an unlabelled item
+        if recipe in of_unlabelled:
             splits |= {UNLABELLED}
         if recipe.is_text:
             ids = {text: text_key(text) for texts in resolved.descriptions.values() for text in texts}
