@@ -42,11 +42,14 @@ lint: $(TOOLS)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	sh frontend/check.sh
 
 test: lint
+	@sh tests/web/install-chromium.sh
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses auto --maxprocesses 8 --dist loadfile
 
 test-slow: $(TOOLS)  ## Real weights, a browser, the tutorials and both installations
+	@sh tests/web/install-chromium.sh
 	$(BIN)/pytest -q -m slow
 
 test-slurm: $(TOOLS)  ## Installs and starts a one-node Slurm; needs root on Debian

@@ -26,6 +26,8 @@ GROUPS = {
     "recordings": ("recordings.measure", "work"),
     "readings": ("readings.measure", "data"),
     "audit": ("audit.measure", "work"),
+    "suggest": ("labelling.measure", "work"),
+    "page": ("page.measure", "scratch"),
     "safety": ("safety.measure", "work"),
     "serving": ("serving.measure", "work"),
     "experiments": ("cache.measure_experiments", "work", "repeats"),

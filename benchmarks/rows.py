@@ -19,7 +19,7 @@ CHANNELS, CLASSES = 384, 100
 PARAMS = {"seq": {"seeds": 1, "epochs": 1, "learning_rates": [0.01]}}
 
 
-def _features(count: int) -> Iterator[np.ndarray]:
+def synthetic_features(count: int) -> Iterator[np.ndarray]:
     generator = np.random.default_rng(0)
     centres = generator.normal(size=(CLASSES, CHANNELS))
     return ((0.3 * centres[n % CLASSES] + generator.normal(size=CHANNELS)).astype(np.float32) for n in range(count))
@@ -28,7 +28,8 @@ def _features(count: int) -> Iterator[np.ndarray]:
 def _imported(count: int) -> dict[str, Cost]:
     with workspace(PARAMS) as folder:
         records = (
-            Record(f"{n}.jpg", {"clean": row}, {"label": str(n % CLASSES)}) for n, row in enumerate(_features(count))
+            Record(f"{n}.jpg", {"clean": row}, {"label": str(n % CLASSES)})
+            for n, row in enumerate(synthetic_features(count))
         )
         write_hdf5(folder / "rows.h5", records, {})
         steps = {
@@ -54,7 +55,7 @@ def _audited(count: int) -> dict[str, Cost]:
         [store] = wanted_stores(Workspace(folder), resolved)
         with StoreWriter(store.path, store.recipe) as writer:
             items = sorted(resolved.manifest.items, key=lambda item: int(Path(item.id).stem))
-            for item, row in zip(items, _features(count), strict=True):
+            for item, row in zip(items, synthetic_features(count), strict=True):
                 writer.add(Rows("clean", item.hash, {"clean": row[None]}))
         for step in ("extract", "train"):
             timed(folder, "framewake", "step", step, "d")

@@ -205,7 +205,8 @@ def alarms(here: Here) -> Response:
 
 @api.get("/heat")
 def heat(here: Here, id: str, side: Side = 192) -> Response:
-    drawn = review.heat_map(here.alarms or alarms_of(here.workspace, here.name), *here.row(id), side)
+    found, row = here.row(id)
+    drawn = review.heat_map(here.alarms or alarms_of(here.workspace, here.name), found, row, side)
     return Response(drawn, headers=_PICTURE_HEADERS, media_type="image/jpeg")
 
 
