@@ -81,7 +81,8 @@ def _visit(page: Page, folder: Path, count: int) -> Iterator[Line]:
     command, start = [BIN / "framewake", "explore", "d", "--no-browser"], time.perf_counter()
     with subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True) as process:
         try:
-            address, server, listening = process.stdout.readline().strip(), psutil.Process(process.pid), time.perf_counter()
+            address, server = process.stdout.readline().strip(), psutil.Process(process.pid)
+            listening = time.perf_counter()
             with page.expect_response(re.compile("api/picture")):
                 page.goto(address)
             line = {"files": count, "seconds": time.perf_counter() - listening, "seconds_to_listen": listening - start}

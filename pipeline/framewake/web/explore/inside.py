@@ -133,7 +133,7 @@ def _encoded(labelling: Labelling, pixels: list[np.ndarray], output: Output, arr
     pair = labelling.pair
     recipe: Recipe = replace(pair.setup.pooled.recipe, sampling=Stills(crop="whole"), output=output)
     encoder = LiveEncoder(pair.data.backbone, {array: FeatureRequest(recipe, array)}, pair.workspace.params.extract)
-    found = list(encoder.answers(pixels, lambda file: next(file.pieces)[array][0], "Encoding"))
+    found = list(encoder.answers(pixels, lambda file: next(file.pieces)[array][0]))
     if error := next((each for each in found if isinstance(each, UnreadableFileError)), None):
         raise error
     return [np.asarray(each) for each in found]

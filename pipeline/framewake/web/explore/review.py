@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from framewake.api.alarms import Alarms
-from framewake.api.heat_maps import heat_picture
 from framewake.api.labelling import Labelling
 from framewake.audit.findings import VERSION, Audit
+from framewake.datasets import UNLABELLED
 from framewake.files import hash_value, read_derived, write_json
 from framewake.locks import locked
 from framewake.media.thumbnails import as_jpeg
+from framewake.runtime.heat_maps import heat_picture
 from framewake.tasks.answers import HeatMap
 from framewake.web.explore.pictures import pixels_of
 
@@ -61,6 +62,8 @@ def _dismissed(state: Path) -> set[str]:
 def _audit(labelling: Labelling, rows: list[int], labels: np.ndarray, state: Path, depends_on: object = None) -> Audit:
     pair, features = labelling.pair, labelling.features
     items = tuple(replace(labelling.items[row], label=labels[row]) for row in rows)
+    # A file that got its label after the last scan has no split yet.
+    items = tuple(replace(item, split="train") if item.label and item.split == UNLABELLED else item for item in items)
     data = replace(pair.pooled(), items=items) if pair.setup.task.medium == "video" and rows else None
     return Audit(
         pair.resolved.name,
