@@ -5,17 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image
-from sklearn.preprocessing import normalize
 
 import framewake
 from benchmarks.commands import timed, workspace
 from benchmarks.trials import Line, datasets, few_a_class, gain, score, scores, trial, with_interval
+from framewake.heads.covariance import Scatter
 from framewake.intervals import mean_replicates
-from framewake.ops.covariance import Scatter
 from framewake.plan.runs import DatasetBackbone
 from framewake.seq import SeqClassifier
+from framewake.vectors import unit_length
 
 SEARCH_SIZE = 112
 CONVERGED = {"epochs": 60, "learning_rates": (0.03, 0.1, 0.01)}
@@ -63,13 +62,10 @@ def on_the_discriminant(pair: DatasetBackbone) -> dict[str, object]:
     data = pair.data.features(next(row.needs for row in pair.resolved.variants[pair.spec] if row.name == "seq"))
     train, val, test = (data.split(name) for name in ("train", "val", "test"))
     labels = [each.targets(train.classes) for each in (train, val, test)]
-    scatter = Scatter.of(
-        [torch.from_numpy(normalize(train.vectors()))], torch.from_numpy(labels[0]), len(train.classes)
-    )
+    scatter = Scatter.of([unit_length(train.vectors())], labels[0], len(train.classes))
 
     def whitened(features: np.ndarray) -> np.ndarray:
-        unit = torch.nn.functional.normalize(torch.from_numpy(features), dim=-1)
-        return scatter.divide(unit - scatter.centre, 0.3, 0.5).numpy()
+        return scatter.divide(unit_length(features) - scatter.centre, 0.3, 0.5)
 
     sequences, right = whitened(np.concatenate([train.vectors()[:, None], train.read("trajectories")], axis=1)), {}
     for name, terms in (("cross_entropy", {"supports": 0, "smooth_weight": 0}), ("seq", {})):

@@ -23,6 +23,7 @@ from framewake.methods.tsam.network import Network
 from framewake.params import AugmentSettings, ExtractSettings
 from framewake.recipe import BlockSummaries, Pooled, Tokens
 from framewake.store.runs import Run
+from framewake.tasks.classify.tensor_model import TensorClassifier
 from framewake.tasks.model import Context
 from support.in_process import dataset_backbone
 from support.models import tiny_dinov2, tiny_siglip
@@ -108,7 +109,7 @@ def test_every_classifier_and_scorer(trained, kind):
         tails = [part._tail for part in parts if hasattr(part, "_tail")]
         getattr(model, "_blocks", None)
         with fake_cuda():
-            for part in (part for part in parts if hasattr(part, "refit")):
+            for part in (part for part in parts if isinstance(part, TensorClassifier)):
                 part.weights = {key: value.to(CUDA) for key, value in part.weights.items()}
             for tail in tails:
                 tail.to(CUDA)

@@ -11,11 +11,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.preprocessing import normalize
 
+from framewake.heads.covariance import Scatter
 from framewake.heads.logistic import Regression
 from framewake.methods.linear.discriminant import DiscriminantModel
 from framewake.methods.linear.spec import DiscriminantSettings
 from framewake.methods.registry import dataset_params, main_variants
-from framewake.ops.covariance import Scatter
 from framewake.tasks.classify.calibration import Calibration
 from framewake.tasks.model import Context
 from framewake.tasks.unknown import UnknownGate
@@ -29,10 +29,10 @@ def data(tmp_path_factory):
 
 @pytest.mark.parametrize("count", [12, 200], ids=["fewer than channels", "more"])
 def test_the_shrunk_inverse_is_that_of_the_pooled_covariance(count):
-    vectors, targets = 3 + torch.randn(count, 20, generator=torch.Generator().manual_seed(0)), torch.arange(count) % 3
-    centred = np.vstack([(own := vectors[targets == k].numpy()) - own.mean(axis=0) for k in range(3)])
+    vectors, targets = 3 + np.random.default_rng(0).standard_normal((count, 20), np.float32), np.arange(count) % 3
+    centred = np.vstack([(own := vectors[targets == k]) - own.mean(axis=0) for k in range(3)])
     expected = np.linalg.inv(shrunk_covariance(centred.T @ centred / (count - 3), 0.2))
-    found = Scatter.of(vectors.split(7), targets, 3).divide(torch.eye(20), 0.2)
+    found = Scatter.of(np.array_split(vectors, count // 6), targets, 3).divide(np.eye(20), 0.2)
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
 

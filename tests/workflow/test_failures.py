@@ -33,7 +33,7 @@ def test_snakemake_replaces_the_outputs_that_dvc_has_linked_read_only(recorded):
     recorded.run("dvc", "checkout", "--relink")
     assert not (recorded.root / "results/table1.csv").stat().st_mode & 0o200
     recorded.set(seq={"gamma": 0.5})
-    assert recorded.run(*AS_A_USER, "framewake", "run").trained == ["seq"]
+    assert recorded.run(*AS_A_USER, "snakemake").trained == ["seq"]
 
 
 def started(process, *arguments):
@@ -49,34 +49,44 @@ def started(process, *arguments):
         time.sleep(0.01)
 
 
-def test_a_step_that_the_system_kills_is_named(finished):
-    process = finished.start("framewake", "run")
-    started(process, "framewake", "step", "report").kill()
+def encoding(study, through, **options):
+    """A run, and its process that is loading torch to encode."""
+    study.set(augment={"schedules": 2})
+    if through == "snakemake":
+        study.add_rules("# edited\n")
+    process = study.start("framewake", "run", **options)
+    step = started(process, "framewake", "step", "extract") if through == "snakemake" else psutil.Process(process.pid)
+    while not any("libtorch" in region.path for region in step.memory_maps()):
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.05)
+    return process, step
+
+
+@pytest.mark.parametrize("through", ["itself", "snakemake"])
+def test_a_step_that_the_system_kills_is_named(finished, through):
+    process, step = encoding(finished, through)
+    step.kill()
     line = process.communicate()[1].splitlines()[-1]
-    assert process.returncode == 1 and "'report' was stopped" in line and "memory" in line
+    assert process.returncode and "'extract pics' was stopped" in line and "memory" in line
 
 
 def test_a_signal_to_the_command_alone_stops_its_steps(finished):
-    finished.set(augment={"schedules": 2})
-    process = finished.start("framewake", "run")
-    step = started(process, "framewake", "step", "extract")
+    process, step = encoding(finished, "snakemake")
     process.terminate()
     assert process.wait() == 128 + signal.SIGTERM
     assert not step.is_running()
     assert "Traceback" not in process.communicate()[1]
 
 
-@pytest.mark.parametrize("moment", ["snakemake starts", "a step loads torch"])
-def test_ctrl_c_gives_one_line(finished, moment):
-    finished.set(augment={"schedules": 2})
+@pytest.mark.parametrize("through", ["itself", "snakemake", "a snakemake that is starting"])
+def test_ctrl_c_gives_one_line(finished, through):
     listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job inherits "ignore"
-    process = finished.start("framewake", "run", start_new_session=True, preexec_fn=listen)
-    if moment == "snakemake starts":
-        started(process, "framewake.steps.quiet_snakemake")
+    options = {"start_new_session": True, "preexec_fn": listen}
+    if through.endswith("starting"):
+        finished.add_rules("# edited\n")
+        started(process := finished.start("framewake", "run", **options), "framewake.steps.quiet_snakemake")
     else:
-        step = started(process, "framewake", "step", "extract")
-        while not any("libtorch" in region.path for region in step.memory_maps()):
-            time.sleep(0.01)
+        process, _ = encoding(finished, through, **options)
     os.killpg(process.pid, signal.SIGINT)  # as a terminal sends it
     errors = process.communicate()[1]
     assert process.returncode == 128 + signal.SIGINT

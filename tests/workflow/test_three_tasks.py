@@ -63,8 +63,9 @@ def test_every_experiment_builds_with_no_encoding(study, tmp_path):
         assert study.call("step", step.name).frames == 0
     for name in ("pics", "cctv", "acts"):
         study.call("audit", name)
-    assert study.run("framewake", "run", "all").frames == 0
+    assert study.run("framewake", "run", "all", "--cores", "1").frames == 0
     assert {log.stem for log in study.root.glob("logs/*")} == {"reversal", "augmentations", "audit.other", "all"}
+    assert "Wrote" not in study.call("run", "all").text
     for step in EXPERIMENT_STEPS:
         assert step.index == step.receipt or study.rows(step.index)
     drawn = {file.parent.name for file in study.root.glob("results/figures/*/*.png")}

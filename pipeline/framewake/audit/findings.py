@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from framewake.datasets import SPLITS, UNLABELLED, Item, Manifest
-from framewake.files import read_derived, write_cache
+from framewake.files import hash_value, read_derived, write_cache
 from framewake.vectors import unit_length
 
 if TYPE_CHECKING:
@@ -130,7 +131,9 @@ class Audit:
 
             return {"points": layout(self._vectors[rows]).round(4)}
 
-        return [(items[row], x, y) for row, (x, y) in zip(rows, self._kept("map", compute)["points"], strict=False)]
+        key = hash_value([VERSION, sha256(self._vectors[rows]).hexdigest()])  # a new label moves no point
+        points = self._kept("map", compute, key)["points"]
+        return [(items[row], x, y) for row, (x, y) in zip(rows, points, strict=False)]
 
     @cached_property
     def _vectors(self) -> np.ndarray:
@@ -156,10 +159,10 @@ class Audit:
 
         return nearest(self._vectors)
 
-    def _kept(self, part: str, compute: Callable[[], Mapping[str, np.ndarray]]) -> dict[str, Any]:
-        file = self.cache / f"{part}.json"
+    def _kept(self, part: str, compute: Callable[[], Mapping[str, np.ndarray]], key: str = "") -> dict[str, Any]:
+        file, key = self.cache / f"{part}.json", key or self.key
         found: dict[str, Any] = read_derived(file, {})
-        if found.get("key") != self.key:
-            found = {name: values.tolist() for name, values in compute().items()} | {"key": self.key}
+        if found.get("key") != key:
+            found = {name: values.tolist() for name, values in compute().items()} | {"key": key}
             write_cache(file, found)
         return found

@@ -6,12 +6,9 @@ here belongs to a backbone.
 """
 
 import numpy as np
-from scipy.linalg import solve
 from scipy.optimize import minimize, minimize_scalar
 from scipy.sparse import csr_array
 from scipy.special import log_softmax, logsumexp, softmax
-from scipy.stats import rankdata
-from sklearn.covariance import ledoit_wolf_shrinkage, shrunk_covariance
 
 FOLDS = 10
 _RIVALS = 31  # the other classes that are kept for each item, so that memory does not grow with items × classes
@@ -62,7 +59,8 @@ def _unusual(vectors: np.ndarray, neighbours: np.ndarray, predicted: np.ndarray,
     """
     blocks = np.array_split(np.arange(len(vectors)), 1 + len(vectors) // _BLOCK)
     likeness = np.concatenate([np.einsum("nc,nc->n", vectors[some], vectors[neighbours[some, 0]]) for some in blocks])
-    isolation = rankdata(-likeness) / len(vectors)
+    below, up_to = (np.searchsorted(np.sort(-likeness), -likeness, side) for side in ("left", "right"))
+    isolation = (below + up_to + 1) / 2 / len(vectors)  # the rank, which ties share
     # The errors that the classifiers expect are too few, and those that they seem to make include the wrong labels.
     errors = (1 - np.exp(predicted.max(axis=1)).mean() + (predicted.argmax(axis=1) > 0).mean()) / 2
     chance = (_PER_ERROR * errors + _PER_ISOLATION * isolation**_ISOLATION_POWER) / (len(vectors) * count)
@@ -76,7 +74,7 @@ def _out_of_fold(
     count = int(labels.max()) + 1
     whole = _moments(vectors, labels, np.flatnonzero(trusted), count)
     means = whole[1] / np.maximum(whole[0], 1)[:, None]
-    shrinkage = max(ledoit_wolf_shrinkage(vectors[sample] - means[labels[sample]], assume_centered=True), 0.01)
+    shrinkage = max(ledoit_wolf_shrinkage(vectors[sample] - means[labels[sample]]), 0.01)
     rivals = min(_RIVALS, count - 1)
     classes, logits = np.empty((len(labels), 1 + rivals), np.int32), np.empty((len(labels), 1 + rivals), np.float32)
     for fold in np.unique(folds):
@@ -84,8 +82,9 @@ def _out_of_fold(
         sizes, sums, scatter = (total - part for total, part in zip(whole, held, strict=True))
         centre = sums.sum(axis=0) / max(sizes.sum(), 1)
         means = np.where(sizes[:, None] > 0, sums / np.maximum(sizes, 1)[:, None], centre)
-        within = shrunk_covariance((scatter - sums.T @ means) / max(sizes.sum(), 1), shrinkage)
-        directions = solve(within + 1e-7 * np.eye(len(within)), (means - centre).T, assume_a="sym")
+        within = (scatter - sums.T @ means) / max(sizes.sum(), 1)
+        floor = shrinkage * within.diagonal().mean() + 1e-7
+        directions = np.linalg.solve((1 - shrinkage) * within + floor * np.eye(len(within)), (means - centre).T)
         offsets = np.einsum("kc,ck->k", means + centre, directions) / 2
         rows = np.flatnonzero(folds == fold)
         for some in np.array_split(rows, 1 + len(rows) // _BLOCK):
@@ -95,6 +94,14 @@ def _out_of_fold(
             logits[some] = np.take_along_axis(scores, classes[some], axis=1)
     logits -= logits.max(axis=1, keepdims=True)
     return classes, logits / (np.median(logits[sample].std(axis=1)) or 1)
+
+
+def ledoit_wolf_shrinkage(centred: np.ndarray) -> float:
+    """Of `(n, C)`. Importing scikit-learn's would take longer than the whole audit of a few thousand files."""
+    covariance = centred.T @ centred / len(centred)
+    noise = (np.square(np.square(centred).sum(axis=1)).mean() - np.square(covariance).sum()) / len(centred)
+    spread = np.square(covariance).sum() - covariance.trace() ** 2 / len(covariance)
+    return float(min(noise / spread, 1)) if spread > 0 else 0.0
 
 
 def _moments(

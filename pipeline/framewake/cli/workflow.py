@@ -87,7 +87,7 @@ def plan(as_json: Json = False) -> None:
 
 @app.command(context_settings={"ignore_unknown_options": True})
 def run(targets: Annotated[list[str] | None, typer.Argument(metavar="[TARGET]...")] = None) -> None:
-    """Build the table and the report with Snakemake, or the given targets.
+    """Build the table and the report, or the given targets.
 
     A target is `extract` (stage 1 alone), `audit`, `all` (every experiment and figure too), an experiment's name, or
     a table under results/. Options that follow the targets go to Snakemake.
@@ -98,11 +98,11 @@ def run(targets: Annotated[list[str] | None, typer.Argument(metavar="[TARGET]...
       framewake run ablation sweeps
       framewake run extract --resources encoder=4
     """
-    from framewake.steps.run import run_snakemake
+    from framewake.steps.run import run_targets
 
     workspace = Workspace.find()
     before = read_scores(workspace)
-    status = run_snakemake(workspace, targets or [])
+    status = run_targets(workspace, targets or [])
     if status == 0 and not targets:
         show_scores(workspace, before)
     raise typer.Exit(status)

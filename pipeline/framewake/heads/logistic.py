@@ -3,13 +3,20 @@
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
-from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
 
 from framewake.store import FeatureSet
 from framewake.tasks.classify.class_weights import item_weights
+from framewake.vectors import lengths, unit_length
 
 TEXT_SCALE = 100.0  # about what CLIP and SigLIP learned in pre-training
 _ROWS_AT_ONCE, _MOST_ITERATIONS = 8192, 200
+_WORTH_THREADS = 10**8  # multiply-adds of one pass
+
+
+def solver_threads(multiply_adds: int) -> threadpool_limits:
+    """NumPy and SciPy each keep a pool of spinning threads. Between a solver's short calls, the two fight for cores."""
+    return threadpool_limits(1 if multiply_adds < _WORTH_THREADS else None, "blas")
 
 
 class Regression:
@@ -20,7 +27,8 @@ class Regression:
     """
 
     def __init__(self, data: FeatureSet, classes: list[str], from_text: bool) -> None:
-        self._features, self._targets = normalize(data.vectors(), copy=False), data.targets(classes)
+        self._features, self._targets = data.vectors(), data.targets(classes)
+        self._features /= lengths(self._features)[:, None]
         self._weights = item_weights(self._targets).astype(np.float32)
         self._centre = self._features.mean(axis=0, dtype=np.float64).astype(np.float32)
         self._features -= self._centre
@@ -37,7 +45,8 @@ class Regression:
     def solve(self, penalty: float) -> tuple[np.ndarray, np.ndarray]:
         """The weight and bias for unit features."""
         options = {"maxiter": _MOST_ITERATIONS, "gtol": 1e-6, "ftol": 1e-7}
-        found = minimize(self._loss, self._values.ravel(), (penalty,), "L-BFGS-B", jac=True, options=options)
+        with solver_threads(len(self._targets) * self._values.size):
+            found = minimize(self._loss, self._values.ravel(), (penalty,), "L-BFGS-B", jac=True, options=options)
         self._values = found.x.reshape(self._values.shape)
         weight, bias = np.split(self._values + self._start, [-1], axis=1)
         return weight / self._spread, bias[:, 0] - weight @ self._centre / self._spread
@@ -60,4 +69,4 @@ class Regression:
 
 
 def unit_texts(data: FeatureSet, classes: list[str]) -> np.ndarray:
-    return np.asarray(normalize([normalize(data.class_texts(label)).mean(axis=0) for label in classes]))
+    return unit_length(np.stack([unit_length(data.class_texts(label)).mean(axis=0) for label in classes]))

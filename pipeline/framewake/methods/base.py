@@ -112,7 +112,7 @@ class Method:
     trained_by: str = ""  # the Snakefile's rule that trains it; by default `train_dataset`, which runs last
     reads_text: bool = False  # whether it can use class descriptions
     decision_settings: tuple[str, ...] = ()  # those that a trained model can take anew; they are not in a run's key
-    joins_ensemble: bool = False  # whether its model is a `TensorClassifier` that the row `ensemble` may take
+    joins_ensemble: bool = False  # whether its model is `Refittable`, so that the row `ensemble` may take it
     priority: int = (
         0  # the highest is `best` unless validation clearly says otherwise; a negative one is the last resort
     )

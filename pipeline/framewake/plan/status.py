@@ -11,7 +11,7 @@ from framewake.datasets.listing import examples
 from framewake.errors import FramewakeError, suggest
 from framewake.files import can_link, read_derived, write_cache
 from framewake.plan.audits import audit_folder
-from framewake.plan.graph import EXPERIMENT_STEPS, STEPS
+from framewake.plan.graph import EXPERIMENT_STEPS, STEPS, upstream
 from framewake.plan.reasons import manifest_reasons, run_reason, store_reasons
 from framewake.plan.receipts import audit_receipt, result_receipt, store_receipt
 from framewake.plan.resolve import ResolvedDataset, resolve_dataset, saved_manifest
@@ -81,6 +81,23 @@ class Plan:
     def jobs(self, step: str) -> list[tuple[str, str]]:
         """A step with each dataset that it runs for, or with "" if it serves them all at once."""
         return [(step, name) for name in (self.datasets if STEPS[step].per_dataset else [""])]
+
+    def jobs_to_run(self, targets: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        """What these jobs need, in order. A result follows any job that runs, and then checks its own receipt."""
+        wanted = {
+            (name, other)
+            for step, dataset in targets
+            for name in (*upstream(STEPS[step]), step)
+            for _, other in self.jobs(name)
+            if not dataset or other in ("", dataset)
+        }
+        if ("report", "") in wanted:
+            wanted |= {("audit", name) for name in self.outdated_audits}
+        due: list[tuple[str, str]] = []
+        for name in sorted(STEPS, key="report".__eq__):  # the report shows whatever figures are built
+            follows = bool(due) and STEPS[name].index.startswith("results/")
+            due += [job for job in self.jobs(name) if job in wanted and (follows or self.is_stale(*job))]
+        return due
 
     def is_stale(self, step: str, dataset: str = "") -> bool:
         return (step == "extract" and self._has_new_store(dataset)) or bool(self.reasons(step, dataset))

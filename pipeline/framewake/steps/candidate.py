@@ -20,7 +20,6 @@ from framewake.steps.extract import encode_missing
 from framewake.steps.prepare import prepare_store
 from framewake.store import FeatureSet, FeatureStore, Job
 from framewake.store.ledger import read_attributes
-from framewake.tasks.classify.tensor_model import tensor_batches
 from framewake.vectors import unit_length
 
 
@@ -95,7 +94,7 @@ class Candidate:
         if self.setup.pooled.recipe.has_frame_rows:
             frames = (data.frames(row, "features", self._positions(item)) for row, item in enumerate(items))
             return [unit_length(np.stack([some.mean(axis=0) for some in frames]))]
-        batches = [read_outs(batch, data.needs) for batch in tensor_batches(data, data.inputs)]
+        batches = [read_outs(batch, data.needs) for batch in data.batches()]
         parts = [np.concatenate([batch[name] for batch in batches]) for name in batches[0]]
         return parts[:1] + [np.hstack(parts)] * (len(parts) > 1)
 

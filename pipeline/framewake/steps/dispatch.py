@@ -1,10 +1,12 @@
-"""Running one step of the graph, for either engine."""
+"""Running one step of the graph, for any engine."""
 
+import gc
 import os
 from contextlib import nullcontext
 
 from framewake.errors import FramewakeError, suggest
 from framewake.plan.graph import STEPS
+from framewake.plan.status import Plan
 from framewake.plan.workspace import Workspace, available_cores
 from framewake.steps.audit import audit_step
 from framewake.steps.experiments import experiment
@@ -15,22 +17,32 @@ from framewake.steps.train import train
 
 
 def run_step(
-    workspace: Workspace, name: str, dataset: str, *, part: int | None = None, rule: str = "", in_workflow: bool = False
+    workspace: Workspace,
+    name: str,
+    dataset: str,
+    *,
+    part: int | None = None,
+    rule: str = "",
+    in_workflow: bool = False,
+    plan: Plan | None = None,
 ) -> None:
-    """Snakemake holds the workspace for its jobs. The step's own lock guards against one that outlived a kill."""
+    """A workflow holds the workspace for its jobs. The step's own lock guards against one that outlived a kill."""
     if name not in STEPS:
         raise FramewakeError(f"There is no step '{name}'. {suggest(name, STEPS)}")
     if STEPS[name].per_dataset and dataset not in workspace.params.datasets:
         raise FramewakeError(f"The step '{name}' needs a dataset. {suggest(dataset, workspace.params.datasets)}")
     os.environ.setdefault("OMP_NUM_THREADS", str(available_cores()))  # as Snakemake does, so that the two agree
+    gc.set_threshold(10_000)  # by default, a fifth of importing torch is spent in searches for cycles
     with nullcontext() if in_workflow else workspace.lock(), workspace.lock(f"{name}.{dataset}.{part}"):
         if part is not None:
             extract_part(workspace, dataset, part)
+        elif name == "scan":
+            scan(workspace, plan)
         elif name == "train":
             train(workspace, dataset, rule)
         elif STEPS[name].per_dataset:
             {"extract": extract, "audit": audit_step}[name](workspace, dataset)
-        elif name in (whole := {"scan": scan, "table": table, "report": report}):
+        elif name in (whole := {"table": table, "report": report}):
             whole[name](workspace)
         else:
             experiment(workspace, name)

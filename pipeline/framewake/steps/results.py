@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING
 
 from framewake.audit.findings import MOST_ITEMS_UNASKED, Audit
 from framewake.console import say, warn
-from framewake.errors import FramewakeError
 from framewake.plan.audits import audit_of
 from framewake.plan.graph import PREDICTIONS, STEPS
 from framewake.plan.receipts import built_figures, result_receipt
 from framewake.plan.resolve import saved_dataset
 from framewake.plan.runs import DatasetBackbone, WantedRun, with_backbones
 from framewake.plan.workspace import Workspace
+from framewake.steps.thumbnails import Thumbnails
 from framewake.store.runs import Run
-from framewake.tasks.answers import HeatMap
 
 if TYPE_CHECKING:
     from framewake.report.table_runs import TableRun
@@ -53,33 +52,19 @@ def report(workspace: Workspace) -> None:
     receipt = result_receipt(workspace, STEPS["report"], pairs)
     if receipt.is_current():
         return
-    from framewake.api.heat_maps import heat_picture
-    from framewake.media.thumbnails import as_jpeg, small_picture
     from framewake.report.page import write_report
 
-    by_name, audits = {pair.resolved.name: pair for pair in reversed(pairs)}, _audits(pairs)
-
-    def picture(dataset: str, item_id: str, side: int, seen: HeatMap | None = None) -> bytes | None:
-        pair = by_name[dataset]
-        path, settings = workspace.root / pair.manifest.root / item_id, pair.resolved.dataset
-        try:
-            frame = seen.frame if seen else None
-            pixels = small_picture(path, side, still=settings.has_stills, frame=frame, value_range=settings.value_range)
-        except FramewakeError:  # the media need not be at hand
-            return None
-        return as_jpeg(
-            heat_picture(pixels, seen.heat, seen.strength, pair.setup.pooled.recipe) if seen else pixels, side
-        )
-
+    audits, thumbnails = _audits(pairs), Thumbnails(workspace, pairs)
     write_report(
         _entries(pairs, audits),
         workspace.root / STEPS["report"].index,
         audits=audits,
         figures=built_figures(workspace, pairs),
-        thumbnail=picture,
+        thumbnail=thumbnails,
         notes=workspace.skip_notes,
         params=workspace.params,
     )
+    thumbnails.save()
     receipt.save()
     say(f"Wrote {STEPS['report'].index}")
 

@@ -1,5 +1,6 @@
-"""Starting Snakemake from this environment."""
+"""`framewake run`: the stale steps in this process or, where it has something to add, through Snakemake."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -16,21 +17,45 @@ from framewake.files import write_text
 from framewake.plan.audits import DUPLICATES, OUTLIERS
 from framewake.plan.graph import PREDICTIONS, STEPS
 from framewake.plan.workspace import PARAMS, Workspace
+from framewake.steps.in_order import run_in_order
+from framewake.workflow import engine_files, shipped_rules
 
 _SECONDS_TO_STOP = 60
 
 
-def run_snakemake(workspace: Workspace, arguments: list[str]) -> int:
+def run_targets(workspace: Workspace, arguments: list[str]) -> int:
     """`arguments` are targets, and then Snakemake's own options. Gives the exit status."""
     if not workspace.active:
         raise FramewakeError(f"No dataset in {PARAMS} has a path. Give one with `framewake add NAME PATH --task TASK`.")
     if not (workspace.root / "Snakefile").is_file():
         raise FramewakeError(f"{workspace.root} has no Snakefile. `framewake init .` there writes what is missing.")
-    targets = list(takewhile(lambda argument: not argument.startswith("-"), arguments))
-    options = arguments[len(targets) :]
-    rules = [_target(workspace, target) for target in targets]
+    names = list(takewhile(lambda argument: not argument.startswith("-"), arguments))
+    targets, options = [_target(workspace, name) for name in names], arguments[len(names) :]
     # Snakemake has no plain words for a full disk or a read-only folder, so this write meets them first.
     write_text(workspace.state / "flags" / "run", uuid4().hex, durable=False)
+    try:
+        if options or _needs_snakemake(workspace):
+            return _run_snakemake(workspace, targets, options)
+        run_in_order(workspace.root, [(step, "") for step in STEPS] if "all" in names else targets or [("report", "")])
+    except (KeyboardInterrupt, SystemExit):
+        say("Stopped. Finished work is kept: run the same command again to go on.")
+        raise
+    return 0
+
+
+def _needs_snakemake(workspace: Workspace) -> bool:
+    """As shipped, the workflow runs one job at a time, and starting Snakemake takes longer than most experiments."""
+    shipped, profile = engine_files(), "profiles/default/config.yaml"
+
+    def text(name: str) -> str:
+        return (workspace.root / name).read_text("utf-8", "replace") if (workspace.root / name).is_file() else ""
+
+    is_edited = text("Snakefile") not in (shipped["Snakefile"], shipped_rules()) or text(profile) != shipped[profile]
+    return is_edited or workspace.params.extract.jobs > 1 or bool(os.environ.get("SNAKEMAKE_PROFILE"))
+
+
+def _run_snakemake(workspace: Workspace, targets: list[tuple[str, str]], options: list[str]) -> int:
+    rules = [STEPS[step].index.format(dataset=dataset) if dataset else step for step, dataset in targets]
     # The report shows whatever figures are built, so it goes after the other targets, in a pass of its own.
     others = [rule for rule in rules if rule != "report"]
     for names in [others, ["report"]] if others and "report" in rules else [rules]:
@@ -48,7 +73,6 @@ def _run(command: list[str], folder: Path) -> int:
         status = process.wait()
     except (KeyboardInterrupt, SystemExit):
         _stop(process.pid)
-        say("Stopped. Finished work is kept: run the same command again to go on.")
         raise
     if status < 0:
         raise FramewakeError(f"Snakemake was ended by a signal ({signal.strsignal(-status)}). Run the command again.")
@@ -71,15 +95,17 @@ def _stop(pid: int) -> None:
                 process.kill()
 
 
-def _target(workspace: Workspace, name: str) -> str:
-    """The rule or file that Snakemake tracks for a name: any output of a step stands for that step."""
-    targets = {"all": "all"}
+def _target(workspace: Workspace, name: str) -> tuple[str, str]:
+    """The step that a name stands for, and its dataset or "" for all. Any output of a step stands for that step."""
+    targets = {"all": ("all", "")}
     for step in STEPS.values():
-        targets |= dict.fromkeys((step.name, *(() if step.per_dataset else step.outputs)), step.name)
-        targets |= {(index := step.index.format(dataset=dataset)): index for dataset in workspace.active}
+        targets |= dict.fromkeys((step.name, *(() if step.per_dataset else step.outputs)), (step.name, ""))
     for dataset in workspace.active:
-        targets[f"{PREDICTIONS}/{dataset}.csv"] = "table"
-        targets |= {(file := f"results/audit/{dataset}/{table}"): file for table in (DUPLICATES, OUTLIERS)}
+        targets |= {
+            step.index.format(dataset=dataset): (step.name, dataset) for step in STEPS.values() if step.per_dataset
+        }
+        targets |= {f"results/audit/{dataset}/{table}": ("audit", dataset) for table in (DUPLICATES, OUTLIERS)}
+        targets[f"{PREDICTIONS}/{dataset}.csv"] = "table", ""
     if name not in targets:
         raise FramewakeError(
             f"There is no target '{name}'. {suggest(name, targets if '/' in name else ['all', *STEPS])}"

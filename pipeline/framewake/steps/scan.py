@@ -9,8 +9,9 @@ from framewake.plan.status import Plan
 from framewake.plan.workspace import Workspace
 
 
-def scan(workspace: Workspace) -> None:
-    plan = Plan(workspace)
+def scan(workspace: Workspace, plan: Plan | None = None) -> None:
+    """A `plan` that was just made has looked at the files already."""
+    plan = plan or Plan(workspace)
     plan.check_resources()
     for resolved in plan.datasets.values():
         if not resolved.is_saved(workspace):

@@ -1,6 +1,9 @@
 """Stage 2: train the runs that do not exist yet."""
 
+import sys
 import time
+from contextlib import nullcontext
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -44,7 +47,9 @@ def train_missing(pair: DatasetBackbone, runs: list[WantedRun]) -> None:
         return (wanted.get(variant) or pair.run(variant)).folder
 
     start, train_all = time.monotonic(), cross_validated_runs if pair.data.folds else train_runs
-    with claim_gpu(pair.workspace):
+    for variant in wanted:
+        variant.method.model_class()  # the linear methods load no torch, which takes longer than their fit
+    with claim_gpu(pair.workspace) if "torch" in sys.modules else nullcontext():
         for variant, result in train_all(pair.data, list(wanted), folder):
             save(pair, wanted[variant], result)
     names = ", ".join(dict.fromkeys(run.variant.name for run in missing.values()))
@@ -59,6 +64,11 @@ def save(pair: DatasetBackbone, run: WantedRun, result: RunResult) -> None:
         "recipe": needs[0].recipe.to_json(),
         "stores": sorted({need.recipe.key for need in run.variant.needs.values()}),
         "data": pair.depends_on(run.variant),
-        "versions": {package: version(package) for package in _RECORDED_VERSIONS},
+        "versions": _versions(),
     }
     save_run(run.folder, result, about | describe_run(run.variant, pair.resolved.dataset))
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {package: version(package) for package in _RECORDED_VERSIONS}

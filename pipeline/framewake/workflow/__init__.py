@@ -15,3 +15,8 @@ _SHIPPED_AS = {
 def engine_files() -> dict[str, str]:
     """Each file's text, by its path in a workspace."""
     return {path: (Path(__file__).parent / name).read_text("utf-8") for path, name in _SHIPPED_AS.items()}
+
+
+def shipped_rules() -> str:
+    """What a workspace's Snakefile includes, and a checkout's Snakefile is."""
+    return Path(__file__).with_name("rules.smk").read_text("utf-8")

@@ -3,23 +3,21 @@
 from collections.abc import Iterable, Mapping
 from math import ceil
 
-import faiss
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from framewake.heads.covariance import Scatter
 from framewake.heads.motion.appearance import appearance, class_means, fit_appearance
 from framewake.heads.motion.descriptors import Moving, moving_patches
 from framewake.heads.motion.settings import MotionSettings
-from framewake.ops.covariance import Scatter
 from framewake.recipe import Recipe
 from framewake.store import FeatureSet
 
 PARTS = ("feature", "moving_early", "moving_late", "words_early", "words_late", "spread", "change")
 _MOST_CLIPS, _WORD_CLIPS = 2000, 256  # of the training split, that the whitening and the words are fitted to
 _APPEARANCE_CLIPS, _CLASS_AXES = 1000, 64  # the model keeps a vector for each
-_WORD_PATCHES, _WORD_WIDTH, _WORD_SHARPNESS = 6, 128, 12.0
+_WORD_PATCHES, _WORD_WIDTH, _WORD_SHARPNESS, _WORD_ROUNDS = 6, 128, 12.0, 5
 _STEPS = 4  # in time, that are kept of a clip
 _SMOOTHING = 1 / 8  # of a clip's length: the σ over which frames are averaged, as no two people keep the same time
 
@@ -49,9 +47,9 @@ class MotionEmbedder:
         for part, frames in joined.items():
             steps = frames.shape[1]
             groups = (steps * targets[:, None] + torch.arange(steps)).flatten()  # a class at one time
-            scatter = Scatter.of([frames.flatten(0, 1)], groups, steps * len(sample.classes))
+            scatter = Scatter.of([frames.flatten(0, 1).numpy()], groups.numpy(), steps * len(sample.classes))
             embedder.weights[f"{part}/centre"] = frames.mean(dim=0)
-            embedder.weights[f"{part}/whitening"] = scatter.whitening(settings.shrinkage)
+            embedder.weights[f"{part}/whitening"] = torch.from_numpy(scatter.whitening(settings.shrinkage))
         embedder._fit_joint({part: frames[:_APPEARANCE_CLIPS] for part, frames in joined.items()}, targets)
         return embedder
 
@@ -145,8 +143,9 @@ def _words(patches: Tensor, count: int) -> dict[str, Tensor]:
     centre = patches.mean(dim=0)
     variances, axes = torch.linalg.eigh((patches - centre).T @ (patches - centre) / len(patches))
     axes = (axes / (variances.clamp(min=0) + 0.5 * variances.mean() + 1e-12).sqrt())[:, -_WORD_WIDTH:]
-    points = functional.normalize((patches - centre) @ axes, dim=-1).numpy()
-    count = min(count, ceil(len(points) / 8))
-    clusters = faiss.Kmeans(points.shape[1], count, niter=5, spherical=True, seed=0, min_points_per_centroid=1)
-    clusters.train(points)
-    return {"centre": centre, "axes": axes.contiguous(), "words": torch.from_numpy(np.array(clusters.centroids))}
+    points = functional.normalize((patches - centre) @ axes, dim=-1)
+    first = torch.randperm(len(points), generator=torch.Generator().manual_seed(0))
+    words = points[first[: min(count, ceil(len(points) / 8))]]
+    for _ in range(_WORD_ROUNDS):  # a word that no patch is nearest to stays where it is
+        words = functional.normalize((1e-6 * words).index_add(0, (points @ words.T).argmax(dim=1), points), dim=-1)
+    return {"centre": centre, "axes": axes.contiguous(), "words": words}

@@ -15,6 +15,7 @@ from framewake.store import FeatureSet
 from framewake.store.runs import Saved
 from framewake.tasks.classify.calibration import log_losses, ranking_part
 from framewake.tasks.classify.class_weights import effective_count, item_weights
+from framewake.tasks.classify.refittable import Refittable
 from framewake.tasks.classify.tensor_model import TensorClassifier, Tensors
 from framewake.tasks.model import Context
 
@@ -27,7 +28,7 @@ class EnsembleModel(TensorClassifier):
 
     def __init__(self, settings: Members, members: dict[str, Any], chosen: dict[str, Any], context: Context) -> None:
         super().__init__(settings, {"shares": torch.tensor(list(chosen["shares"].values()))}, chosen, context)
-        self.members: dict[str, TensorClassifier] = {name: members[name] for name in chosen["shares"]}
+        self.members: dict[str, Refittable] = {name: members[name] for name in chosen["shares"]}
 
     @classmethod
     def fit(cls, settings: Members, train: FeatureSet, val: FeatureSet, context: Context) -> Self:

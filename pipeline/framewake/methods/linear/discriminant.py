@@ -4,17 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import prod
 from typing import Any, Self
 
-import torch
-from torch import Tensor
+import numpy as np
 
+from framewake.heads.covariance import Scatter
 from framewake.heads.read_outs import read_outs
 from framewake.methods.linear.read_outs import POOLED, LinearClassifier, candidates, joined
 from framewake.methods.linear.spec import DiscriminantSettings
-from framewake.ops.covariance import Scatter
-from framewake.store import FeatureSet
+from framewake.store import Batch, FeatureSet
 from framewake.tasks.classify.calibration import UNRANKED_NOTE, Calibration, least_loss, ranking_part
 from framewake.tasks.classify.class_weights import counted_sizes
-from framewake.tasks.classify.tensor_model import Tensors, tensor_batches
 from framewake.tasks.model import Context
 
 _KEPT_VALUES = 2**26  # of read-outs, which several candidates pass over
@@ -31,7 +29,7 @@ class DiscriminantModel(LinearClassifier):
         if known is None:
             scatter = vectors.scatter(sets[0], train.classes)
             weight, bias = _layer(scatter, settings.shrinkages[0])
-            spread = float((scatter.means @ weight.T + bias).std(dim=1, correction=0).mean()) or 1.0
+            spread = float((scatter.means @ weight.T + bias).std(axis=1).mean()) or 1.0
             chosen |= {"read_outs": sets[0], "shrinkage": settings.shrinkages[0], "scale": _DEFAULT_SPREAD / spread}
         else:
             held_out, targets, tried = _Vectors(known, train.inputs, context), known.targets(train.classes), []
@@ -39,8 +37,8 @@ class DiscriminantModel(LinearClassifier):
                 scatter = vectors.scatter(names, train.classes)
                 for shrinkage in settings.shrinkages:
                     weight, bias = _layer(scatter, shrinkage)
-                    logits = torch.cat([joined(batch, names) @ weight.T + bias for batch in held_out]).numpy()
-                    tried.append((Calibration.of(logits, targets, _prior(scatter).numpy()), names, shrinkage, scatter))
+                    logits = np.vstack([joined(batch, names) @ weight.T + bias for batch in held_out])
+                    tried.append((Calibration.of(logits, targets, _prior(scatter)), names, shrinkage, scatter))
             calibration, names, shrinkage, scatter = tried[least_loss([each[0].losses for each in tried])]
             chosen |= {"read_outs": names, "shrinkage": shrinkage, "scale": calibration.scale}
         chosen["reads"] = ["features"] if chosen["read_outs"] == POOLED else train.inputs
@@ -57,12 +55,12 @@ class _Vectors:
     """A split's read-outs in batches. They are kept while they are few, and else worked out in every pass."""
 
     def __init__(self, data: FeatureSet, reads: Sequence[str], context: Context) -> None:
-        self._data, self._kept = data, list[Tensors]()
-        self._stream: Callable[[], Iterable[Tensors]] = lambda: (
-            read_outs(batch, context.needs) for batch in tensor_batches(data, reads)
+        self._data, self._kept = data, list[Batch]()
+        self._stream: Callable[[], Iterable[Batch]] = lambda: (
+            read_outs(batch, context.needs) for batch in data.batches(reads)
         )
 
-    def __iter__(self) -> Iterator[Tensors]:
+    def __iter__(self) -> Iterator[Batch]:
         if self._kept:
             yield from self._kept
             return
@@ -75,27 +73,27 @@ class _Vectors:
 
     def scatter(self, names: Sequence[str], classes: Sequence[str]) -> Scatter:
         vectors = (joined(batch, names) for batch in self)
-        return Scatter.of(vectors, torch.from_numpy(self._data.targets(classes)), len(classes))
+        return Scatter.of(vectors, self._data.targets(classes), len(classes))
 
 
-def _layer(scatter: Scatter, shrinkage: float) -> tuple[Tensor, Tensor]:
+def _layer(scatter: Scatter, shrinkage: float) -> tuple[np.ndarray, np.ndarray]:
     """The weight `(classes, D)` and bias that give −½ (x − μ)ᵀ Σ⁻¹ (x − μ), up to what all classes share."""
     weight = scatter.divide(scatter.means - scatter.centre, shrinkage)
     # The mean of n items is noisy, which adds about trace(shrunk Σ⁻¹ Σ) / n to a new item's squared distance from it.
     # In hundreds of dimensions that alone keeps a rare class from being predicted, so its excess is taken off.
     trace = (scatter.variances * scatter.gains(shrinkage, 1)[0]).sum()
-    excess = trace * (1 / scatter.counts.clamp(min=1) - 1 / _counted(scatter))
-    return weight, 0.5 * (excess - (weight * (scatter.means + scatter.centre)).sum(dim=1))
+    excess = trace * (1 / scatter.counts.clip(min=1) - 1 / _counted(scatter))
+    return weight, 0.5 * (excess - (weight * (scatter.means + scatter.centre)).sum(axis=1))
 
 
-def _counted(scatter: Scatter) -> Tensor:
-    return torch.from_numpy(counted_sizes(scatter.counts.numpy())).float()
+def _counted(scatter: Scatter) -> np.ndarray:
+    return counted_sizes(scatter.counts).astype(np.float32)
 
 
-def _prior(scatter: Scatter) -> Tensor:
-    return (_counted(scatter) / scatter.counts.max()).log()
+def _prior(scatter: Scatter) -> np.ndarray:
+    return np.log(_counted(scatter) / scatter.counts.max())
 
 
-def _weights(scatter: Scatter, chosen: dict[str, Any]) -> dict[str, Tensor]:
+def _weights(scatter: Scatter, chosen: dict[str, Any]) -> dict[str, np.ndarray]:
     weight, bias = _layer(scatter, chosen["shrinkage"])
     return {"weight": chosen["scale"] * weight, "bias": chosen["scale"] * bias + _prior(scatter)}

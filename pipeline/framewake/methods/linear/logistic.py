@@ -3,8 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-import torch
-from sklearn.preprocessing import normalize
 
 from framewake.heads.logistic import TEXT_SCALE, Regression, unit_texts
 from framewake.methods.linear.read_outs import POOLED, LinearClassifier
@@ -13,6 +11,7 @@ from framewake.params.base import Section
 from framewake.store import FeatureSet
 from framewake.tasks.classify.calibration import UNRANKED_NOTE, Calibration, least_loss, ranking_part
 from framewake.tasks.model import Context
+from framewake.vectors import unit_length
 
 
 class LogisticModel(LinearClassifier):
@@ -25,7 +24,7 @@ class LogisticModel(LinearClassifier):
         # From the strongest penalty down, each solution is a good start for the next.
         layers = {each: problem.solve(each) for each in sorted(settings.candidates if known else [penalty])[::-1]}
         if known:
-            features, targets = normalize(known.vectors()), known.targets(train.classes)
+            features, targets = unit_length(known.vectors()), known.targets(train.classes)
             logits = (features @ layers[each][0].T + layers[each][1] for each in settings.candidates)
             tried = [Calibration.of(values, targets) for values in logits]
             best = least_loss([each.losses for each in tried])
@@ -56,5 +55,5 @@ def _chosen(classes: list[str]) -> dict[str, Any]:
     return {"classes": classes, "reads": ["features"], "read_outs": POOLED}
 
 
-def _weights(weight: np.ndarray, bias: np.ndarray, scale: float) -> dict[str, torch.Tensor]:
-    return {"weight": torch.tensor(scale * weight).float(), "bias": torch.tensor(scale * bias).float()}
+def _weights(weight: np.ndarray, bias: np.ndarray, scale: float) -> dict[str, np.ndarray]:
+    return {"weight": (scale * weight).astype(np.float32), "bias": (scale * bias).astype(np.float32)}

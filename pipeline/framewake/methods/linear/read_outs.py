@@ -1,15 +1,20 @@
 """The vectors that a linear classifier may read, and the classifier itself."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
-import torch
-from torch import Tensor
-from torch.nn import functional
+import numpy as np
 
 from framewake.backbones.geometry import token_grid
 from framewake.heads.read_outs import read_outs
 from framewake.recipe import FeatureRequest
-from framewake.tasks.classify.tensor_model import TensorClassifier, Tensors
+from framewake.store import Batch, FeatureSet
+from framewake.store.runs import Saved
+from framewake.tasks.classify.refittable import Refittable
+from framewake.tasks.model import Context
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 POOLED = ["feature"]
 
@@ -28,14 +33,38 @@ def candidates(needs: Mapping[str, FeatureRequest]) -> list[list[str]]:
     ]
 
 
-def joined(found: Tensors, names: Sequence[str]) -> Tensor:
-    return torch.cat([found[name] for name in names], dim=1)
+def joined(found: Batch, names: Sequence[str]) -> np.ndarray:
+    return np.hstack([found[name] for name in names])
 
 
-class LinearClassifier(TensorClassifier):
-    """`weight` `(classes, D)` and `bias`, on the read-outs in `chosen`."""
+class LinearClassifier(Refittable):
+    """The arrays `weight` `(classes, D)` and `bias`, on the read-outs in `chosen`."""
 
-    def logits(self, batch: Tensors) -> Tensor:
-        own = {name: batch[name] for name in self.chosen["reads"]}
-        vectors = joined(read_outs(own, self.context.needs), self.chosen["read_outs"])
-        return functional.linear(vectors, self.weights["weight"], self.weights["bias"])
+    def predict(self, batch: Batch) -> np.ndarray:
+        logits = self._array_logits(batch)
+        weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+        return np.asarray(weights / weights.sum(axis=-1, keepdims=True))[None]
+
+    def logits_of(self, data: FeatureSet) -> np.ndarray:
+        return np.concatenate([self._array_logits(batch) for batch in data.batches(self.chosen["reads"])])
+
+    def logits(self, batch: Mapping[str, "Tensor"]) -> "Tensor":
+        import torch
+
+        vectors = torch.cat(self._read_outs(batch), dim=1)
+        weight, bias = (torch.tensor(self.weights[name], device=vectors.device) for name in ("weight", "bias"))
+        return torch.nn.functional.linear(vectors, weight, bias)
+
+    def save(self) -> Saved:
+        return Saved({name: np.ascontiguousarray(value) for name, value in self.weights.items()}, self.chosen)
+
+    @classmethod
+    def load(cls, settings: Any, saved: Saved, context: Context) -> Self:
+        return cls(settings, saved.weights, saved.chosen, context)
+
+    def _read_outs(self, batch: Mapping[str, Any]) -> list[Any]:
+        found = read_outs({name: batch[name] for name in self.chosen["reads"]}, self.context.needs)
+        return [found[name] for name in self.chosen["read_outs"]]
+
+    def _array_logits(self, batch: Batch) -> np.ndarray:
+        return np.asarray(np.hstack(self._read_outs(batch)) @ self.weights["weight"].T + self.weights["bias"])

@@ -1,6 +1,5 @@
-"""A classifier that is a function of named tensors. Such a one can be refitted, combined with others and exported."""
+"""A classifier that is fitted and evaluated with torch."""
 
-from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
@@ -10,8 +9,8 @@ from torch import Tensor
 
 from framewake.store import Batch, FeatureSet
 from framewake.store.runs import Saved
-from framewake.tasks.classify.model import Classifier
-from framewake.tasks.model import Context, Fit
+from framewake.tasks.classify.refittable import Refittable
+from framewake.tasks.model import Context
 
 Tensors = Mapping[str, Tensor]
 
@@ -20,31 +19,8 @@ def tensor_batches(data: FeatureSet, names: Sequence[str]) -> Iterator[dict[str,
     return ({name: torch.from_numpy(values) for name, values in batch.items()} for batch in data.batches(names))
 
 
-class TensorClassifier(Classifier):
-    """`chosen` holds the classes, the arrays that it `reads`, and all that `refit` repeats."""
-
-    evens_classes = True
-
-    def __init__(self, settings: Any, weights: Tensors, chosen: dict[str, Any], context: Context) -> None:
-        self.settings, self.weights, self.chosen, self.context = settings, dict(weights), chosen, context
-        self.classes = chosen["classes"]
-
-    @abstractmethod
-    def logits(self, batch: Tensors) -> Tensor:
-        """`(n, classes)`, calibrated."""
-
-    @abstractmethod
-    def refit(self, data: FeatureSet) -> Self:
-        """The model that the same choices give on these items."""
-
-    @classmethod
-    def fit_many(cls, fits: Sequence[Fit]) -> Iterator[tuple[Fit, Self]]:
-        for fit in fits:
-            earlier = fit.context.earlier
-            yield fit, earlier.refit(fit.train) if earlier else cls.fit(fit.settings, fit.train, fit.val, fit.context)
-
-    def forward(self, batch: Tensors) -> Tensor:
-        return self.logits(batch).softmax(dim=-1)
+class TensorClassifier(Refittable):
+    """Its `weights` are tensors."""
 
     def predict(self, batch: Batch) -> np.ndarray:
         return self._evaluated(batch).softmax(dim=-1).numpy()[None]
