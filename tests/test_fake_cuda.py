@@ -1,4 +1,7 @@
-"""Forward passes on `cuda` with tensors that hold no data. They need no GPU, and fail where two devices meet."""
+"""Forward passes on `cuda` with tensors that hold no data. They need no GPU, and fail where two devices meet.
+
+PyTorch cannot fake `mps` on Linux. So `cuda` stands in for it too: what runs there must use no float64.
+"""
 
 from contextlib import contextmanager, nullcontext
 from copy import deepcopy
@@ -8,6 +11,7 @@ import numpy as np
 import pytest
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.overrides import TorchFunctionMode
 
 from framewake.extract.augment import augment
 from framewake.extract.crops import seeded_crop
@@ -30,6 +34,13 @@ from support.models import tiny_dinov2, tiny_siglip
 from support.pieces import loaded, probe_in_process
 
 CUDA = torch.device("cuda")
+
+
+class AsOnMps(TorchFunctionMode):
+    def __torch_function__(self, function, types, arguments=(), options=None):
+        result = function(*arguments, **options or {})
+        assert not (isinstance(result, torch.Tensor) and result.is_cuda and result.dtype == torch.float64), function
+        return result
 
 
 def moved(model, device):
@@ -58,6 +69,8 @@ def test_a_tensor_that_is_left_on_the_cpu_is_caught():
     left_behind = torch.ones(3)
     with fake_cuda(), pytest.raises(RuntimeError, match=r"(?i)device"):
         torch.ones(3, device=CUDA) + left_behind
+    with fake_cuda(), AsOnMps(), pytest.raises(AssertionError):
+        torch.ones(3, device=CUDA).double()
 
 
 BACKBONES = ["timm:test_vit@random", "timm:test_resnet@random", "timm:test_convnext@random"]
@@ -70,11 +83,15 @@ def test_a_backbone_gives_every_output(spec, tmp_path, monkeypatch):
     backbone = loaded(spec(tmp_path)) if callable(spec) else loaded(spec, 64)
     info = backbone.info
     outputs = {Pooled(), *([Tokens(info.depth), Tokens(info.depth - 1), BlockSummaries(1)] * bool(info.depth))}
-    with fake_cuda(), Streams(CUDA) as streams:
+    with fake_cuda(), AsOnMps(), Streams(CUDA) as streams:
         runner = Runner(backbone, ExtractSettings(), streams, "fp32")
         piece = Piece(runner.upload(torch.zeros(3, 3, *info.shape, dtype=torch.uint8)), frozenset(outputs))
         on_device, finite = runner._forward([piece])
         [arrays], *_ = runner._download(on_device, finite)
+        from_cpu = runner._forward([Piece(torch.zeros(3, 3, *info.shape, dtype=torch.uint8), frozenset(outputs))])
+        runner.device = torch.device("mps")
+        [from_mps], *_ = runner._download(*from_cpu)
+    assert from_mps.keys() == arrays.keys() and all(values.is_cpu for values in from_mps.values())
     assert all(values.is_cuda for values in on_device[0].values())
     assert {output for output, _ in arrays} == outputs and arrays[Pooled(), "features"].shape == (3, info.channels)
 
@@ -108,7 +125,7 @@ def test_every_classifier_and_scorer(trained, kind):
         parts = [*getattr(model, "members", {}).values(), model]
         tails = [part._tail for part in parts if hasattr(part, "_tail")]
         getattr(model, "_blocks", None)
-        with fake_cuda():
+        with fake_cuda(), AsOnMps() if name == "tuned" else nullcontext():
             for part in (part for part in parts if isinstance(part, TensorClassifier)):
                 part.weights = {key: value.to(CUDA) for key, value in part.weights.items()}
             for tail in tails:
@@ -144,7 +161,7 @@ def test_every_few_shot_network(trained, name):
         network = Network.adapted(variant.settings, run.needs["tokens"].recipe, lambda: backbone)
     else:
         network = getattr(model, "network", None)
-    with fake_cuda():
+    with fake_cuda(), AsOnMps():
         backbone.to(CUDA)
         clips, text = batch_for(pair, run, 4), torch.zeros(2, 32, device=CUDA)
         if hasattr(model, "descriptors"):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 refuse_windows()
 # ONNX Runtime reports its use to Microsoft, unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")  # an operator that Apple's GPU lacks then runs on the CPU
 
 __version__ = "0.3.0"
 __all__ = ["FramewakeError", "encode", "fit", "load_predictor", "open_dataset", "open_store", "read_clip", "read_image"]

@@ -2,9 +2,10 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
+from pathlib import Path
 
 import torch
 
@@ -22,7 +23,9 @@ IN_INT16 = ContextVar("IN_INT16", default=False)  # what `autocast` tells the la
 
 def pick_device(setting: str) -> torch.device:
     """The device for `extract.device`: `auto`, `cpu` or `cuda`. A GPU counts only if it runs a kernel."""
-    if setting == "cpu" or (setting == "auto" and not torch.cuda.device_count()):
+    if setting == "auto" and _mps_works():
+        return torch.device("mps")
+    if setting == "cpu" or (setting == "auto" and not (torch.cuda.device_count() or _lacks_cuda_build())):
         return torch.device("cpu")
     fault = _cuda_fault()
     if fault is None:
@@ -39,8 +42,24 @@ def pick_device(setting: str) -> torch.device:
 
 
 def head_device(setting: str, multiply_adds: int) -> torch.device:
-    """The device for a model whose forward pass over one batch takes this many. `auto` keeps a small one on the CPU."""
-    return pick_device("cpu" if setting == "auto" and multiply_adds < _SMALL_STEP else setting)
+    """The device for a model whose forward pass over one batch takes this many. `auto` keeps a small one on the CPU.
+
+    It is never Apple's GPU, which lacks the float64 that some heads use.
+    """
+    return pick_device("cpu" if setting == "auto" and (multiply_adds < _SMALL_STEP or _mps_works()) else setting)
+
+
+@cache
+def _mps_works() -> bool:
+    """A virtual Mac may offer a GPU that it cannot use."""
+    with suppress(RuntimeError):
+        return torch.backends.mps.is_available() and bool(torch.ones(1, device="mps").add(1).item())
+    return False
+
+
+def _lacks_cuda_build() -> bool:
+    """PyTorch's CPU build counts no GPU, as where it was installed on a cluster's login node."""
+    return torch.version.cuda is None and any(Path("/dev").glob("nvidia[0-9]*"))
 
 
 @cache
@@ -102,7 +121,7 @@ def reporting_memory(task: str) -> Iterator[None]:
     except (MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise
-        on_gpu = isinstance(error, torch.OutOfMemoryError) or "CU" in str(error)
+        on_gpu = isinstance(error, torch.OutOfMemoryError) or "CU" in str(error) or "MPS" in str(error)
         remedy = "Free the GPU, set extract.device to 'cpu'" if on_gpu else "Free some, run fewer jobs at once"
         raise FramewakeError(
             f"{task} ran out of {'GPU ' * on_gpu}memory. {remedy}, or choose a smaller size or backbone. "
@@ -112,6 +131,8 @@ def reporting_memory(task: str) -> Iterator[None]:
 
 def _native_precisions(device: torch.device) -> tuple[str, ...]:
     """The best comes first: bf16 has the range of fp32, where fp16 can overflow."""
+    if device.type == "mps":
+        return ("fp32",)
     if device.type == "cuda":
         return ("bf16", "fp16", "fp32") if torch.cuda.is_bf16_supported(including_emulation=False) else ("fp16", "fp32")
     if torch.backends.cpu.get_cpu_capability() == "AVX2":  # AVX-512's floats are as fast as these integers

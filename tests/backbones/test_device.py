@@ -3,6 +3,7 @@ import torch
 
 from framewake.device import (
     _cuda_fault,
+    _mps_works,
     _warn_once,
     autocast,
     head_device,
@@ -124,3 +125,21 @@ def test_a_precision_that_the_device_lacks_is_reported_once(capsys):
 def test_autocast_sets_the_type_of_matrix_products(precision, dtype):
     with autocast(CPU, precision):
         assert (torch.eye(2) @ torch.eye(2)).dtype == dtype
+
+
+@pytest.mark.parametrize("failure", [None, "MPS backend out of memory"])
+def test_apple_s_gpu_takes_the_backbone_in_fp32_and_never_a_head(gpus, monkeypatch, request, failure):
+    gpus(0, failure)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    request.addfinalizer(_mps_works.cache_clear)
+    _mps_works.cache_clear()
+    assert pick_device("auto") == (CPU if failure else torch.device("mps"))
+    assert pick_device("cpu") == head_device("auto", 10**12) == CPU
+    assert pick_precision("auto", torch.device("mps"), int8=True) == "fp32"
+
+
+def test_a_cpu_build_beside_a_gpu_is_named(gpus, monkeypatch, capsys):
+    gpus(0, "Torch not compiled with CUDA enabled")
+    monkeypatch.setattr(torch.version, "cuda", None)
+    monkeypatch.setattr("framewake.device.Path.glob", lambda *_: ["/dev/nvidia0"])
+    assert pick_device("auto") == CPU and "install the CUDA build" in capsys.readouterr().err

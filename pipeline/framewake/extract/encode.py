@@ -52,7 +52,7 @@ def encode(
     # A lone picture has no second pass to run beside it, and takes all threads.
     is_lone = len(files) == 1 and all(job.clean for job in files[0].values())
     # On a CPU the backbone is the slow side, and a decoder sleeps as soon as it is ahead.
-    workers = threads if device.type == "cuda" else max(threads // 2, 1)
+    workers = threads if device.type != "cpu" else max(threads // 2, 1)
     requests = (request_for(file, check_content=check_content) for file in files if _hash(file) not in in_memory)
     with (
         reporting_memory("Encoding"),

@@ -94,7 +94,7 @@ def _image_rows(group: list[Decoded], order: list[list[_Picture]], results: list
 
 def frame_works(decoded: Iterator[Decoded], runner: Runner) -> Iterator[Work]:
     """A video comes in bounded pieces. Frames that no store lacks are decoded, but not encoded."""
-    meter, aside = SpeedMeter(runner.device), runner.streams.aside
+    meter, aside = SpeedMeter(runner.upload), runner.streams.aside
     for jobs, frames in decoded:
         if isinstance(frames, UnreadableFileError):
             yield _skipping(jobs, frames)

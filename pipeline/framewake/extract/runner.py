@@ -21,7 +21,8 @@ Arrays = dict[tuple[Output, str], np.ndarray]  # by output and name
 _Tensors = dict[tuple[Output, str], Tensor]
 
 # Bytes of a batch's widest activation. On a CPU it stays near the cache, yet fills the matrix kernels.
-_CPU_BYTES_A_THREAD, _CPU_LEAST_BYTES, _CUDA_BYTES = 4 << 20, 8 << 20, 640 << 20
+_CPU_BYTES_A_THREAD, _CPU_LEAST_BYTES = 4 << 20, 8 << 20
+_GPU_BYTES = {"cuda": 640 << 20, "mps": 64 << 20}  # Apple's GPU shares the machine's memory
 _MOST_FRAMES = 512
 _INT8_TOKENS = 400  # 8-bit products are so quick that a pass is bound by memory once it leaves the cache
 
@@ -55,7 +56,7 @@ def default_batch_frames(info: BackboneInfo, device: torch.device, threads: int)
         return max(round(_INT8_TOKENS / info.token_shapes[0][0]), 1)
     # A transformer is widest in its MLP, at four times the width. A convolutional net is widest near its input.
     frame_bytes = 4 * max([4 * tokens * width for tokens, width in info.token_shapes] or [16 * info.size**2])
-    budget = _CUDA_BYTES if device.type == "cuda" else max(_CPU_BYTES_A_THREAD * threads, _CPU_LEAST_BYTES)
+    budget = _GPU_BYTES.get(device.type) or max(_CPU_BYTES_A_THREAD * threads, _CPU_LEAST_BYTES)
     return min(max(round(budget / frame_bytes), 1), _MOST_FRAMES)
 
 
@@ -73,6 +74,7 @@ class Runner:
             self._uploads, self._downloads = torch.cuda.Stream(self.device), torch.cuda.Stream(self.device)
 
     def upload(self, pixels: Tensor) -> Tensor:
+        """For Apple's GPU, pixels stay on the CPU until they are transformed, as it lacks some kinds of resampling."""
         if self.device.type != "cuda":
             return pixels
         with torch.cuda.stream(self._uploads):
@@ -127,7 +129,7 @@ class Runner:
     @torch.inference_mode()
     def _forward(self, pieces: Sequence[Piece]) -> tuple[list[_Tensors], Tensor]:
         """Each piece's own arrays, and whether all are finite."""
-        pixels = torch.cat([piece.render() for piece in pieces]).sub_(self._mean).div_(self._std)
+        pixels = torch.cat([piece.render() for piece in pieces]).to(self.device).sub_(self._mean).div_(self._std)
         with autocast(self.device, self._precision):
             arrays = forward(self._backbone, pixels, {output for piece in pieces for output in piece.outputs})
         arrays = {key: values.float().contiguous() for key, values in arrays.items()}
@@ -142,7 +144,7 @@ class Runner:
         self, by_piece: list[_Tensors], finite: Tensor
     ) -> tuple[list[_Tensors], Tensor, torch.cuda.Event | None]:
         if self.device.type != "cuda":
-            return by_piece, finite, None
+            return [{key: values.cpu() for key, values in tensors.items()} for tensors in by_piece], finite, None
 
         def copied(values: Tensor) -> Tensor:
             values.record_stream(self._downloads)

@@ -1,5 +1,7 @@
 """How fast each patch of a video moves, by block matching between stored frames."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -17,15 +19,15 @@ _LEAST_GAIN = 2.0  # grey levels by which moving must explain a patch better tha
 class SpeedMeter:
     """Remembers a video's last stored frame from one piece to the next. Nothing moves in a video's first frame."""
 
-    def __init__(self, device: torch.device) -> None:
-        self._device, self._last = device, dict[Recipe, Tensor]()
+    def __init__(self, upload: Callable[[Tensor], Tensor]) -> None:
+        self._upload, self._last = upload, dict[Recipe, Tensor]()
 
     def measure(self, frames: Frames, recipe: Recipe) -> np.ndarray:
         """`(n, rows, columns)`, with zeros for the frames that were decoded for another store."""
         assert isinstance(recipe.sampling, Strided)
         speeds = np.zeros((len(frames.frame), *recipe.backbone.speed_grid), np.float32)
         if len(own := np.flatnonzero(frames.frame % recipe.sampling.stride == 0)):
-            pixels = framed(frames.pixels[own], recipe).to(self._device)
+            pixels = self._upload(framed(frames.pixels[own], recipe))
             pixels = torch.cat([self._last[recipe] if frames.first else pixels[:1], pixels])
             speeds[own], self._last[recipe] = patch_speeds(pixels, recipe.backbone.speed_grid).cpu(), pixels[-1:]
         return speeds

@@ -11,7 +11,7 @@ class ExtractSettings(Section):
     """How the machine encodes. No key here is part of a recipe, so changing one encodes nothing again."""
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """Where both stages compute. `auto` takes CUDA where there is one."""
+    """Where both stages compute. `auto` takes an NVIDIA or Apple GPU where there is one."""
     precision: Literal["auto", "fp32", "bf16", "bf16_all", "fp16", "int16"] = "auto"
     """The backbone's arithmetic. `auto` takes bf16 where the hardware has it, and int16 on a CPU with AVX2 but no
     AVX-512. `bf16` keeps a ViT's first blocks in fp32, and `bf16_all` does not: it is twice as fast on a CPU with

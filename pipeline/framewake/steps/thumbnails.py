@@ -44,7 +44,7 @@ def _drawn(pair: DatasetBackbone, item_id: str, side: int, seen: HeatMap | None)
     frame = seen.frame if seen else None
     pixels = small_picture(path, side, still=settings.has_stills, frame=frame, value_range=settings.value_range)
     if seen:
-        from framewake.api.heat_maps import heat_picture
+        from framewake.runtime.heat_maps import heat_picture
 
         pixels = heat_picture(pixels, seen.heat, seen.strength, pair.setup.pooled.recipe)
     return as_jpeg(pixels, side)

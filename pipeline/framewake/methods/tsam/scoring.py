@@ -12,7 +12,7 @@ from framewake.methods.tsam.network import Network, fuse
 from framewake.tasks.few_shot.episodes import Episodes
 from framewake.tasks.few_shot.model import Embedded
 
-_CHUNK_VALUES = {"cpu": 2**21, "cuda": 2**26}  # in the largest tensor of a chunk
+_CHUNK_VALUES = {"cpu": 2**21, "mps": 2**24, "cuda": 2**26}  # in the largest tensor of a chunk
 
 
 @dataclass(frozen=True)

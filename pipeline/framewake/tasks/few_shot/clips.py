@@ -17,7 +17,7 @@ from framewake.store import FeatureSet
 from framewake.tasks.few_shot.episodes import Episodes, draw_episodes
 from framewake.tasks.few_shot.model import Embedder, class_text
 
-_BATCH_TOKENS = {"cpu": 4096, "cuda": 65_536}  # in one pass without gradient
+_BATCH_TOKENS = {"cpu": 4096, "mps": 16_384, "cuda": 65_536}  # in one pass without gradient
 _MOST_CLIPS = 512
 _KEPT_BYTES = 2**27  # of each split that is read again and again
 Request = TypeVar("Request")
