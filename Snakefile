@@ -22,6 +22,7 @@ RUNS = "runs/main/{dataset}/index.json"
 
 wildcard_constraints:
     dataset=flow.DATASET_NAME,
+    name=flow.DATASET_NAME,
     part=r"\d+",
 
 
@@ -172,6 +173,47 @@ rule report:
         "logs/report.log",
     shell:
         flow.command("report")
+
+
+# New files: each entry of `predict` in params.yaml ####################################################################
+
+
+rule predict_part:
+    """Answer one share of an entry's files. It runs only where `extract.jobs` is above 1."""
+    input:
+        flow.prediction_inputs(MANIFESTS, STORES, RUNS),
+    output:
+        touch(".framewake/predicted/{name}/{part}"),
+    log:
+        "logs/predict.{name}.{part}.log",
+    threads: flow.threads
+    resources:
+        encoder=1,
+    retries: 2 if workflow.is_main_process else 0
+    shell:
+        flow.command("predict {wildcards.name} --part {wildcards.part}")
+
+
+rule predict_entry:
+    """Answer whatever is left, and write all of an entry's answers as one file."""
+    input:
+        flow.prediction_inputs(MANIFESTS, STORES, RUNS),
+        flow.prediction_parts,
+    output:
+        "results/predict/{name}.csv",
+    log:
+        "logs/predict.{name}.log",
+    threads: flow.threads
+    resources:
+        encoder=1,
+    shell:
+        flow.command("predict {wildcards.name}")
+
+
+rule predict:
+    """Every entry."""
+    input:
+        flow.predictions,
 
 
 # Experiments: the papers' other tables and figures. None encodes anything. ############################################

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from framewake.plan.workspace import available_cores
+from framewake.cores import available_cores
 
 BIN = Path(sys.executable).parent
 DINO, VIT = "hf:facebook/dinov2-small", "hf:google/vit-base-patch16-224"

@@ -9,11 +9,12 @@ from typer.main import get_command
 from framewake.cli import application
 from framewake.methods.registry import schema
 from framewake.params.base import Section
+from framewake.params.file import PredictSettings
 
 PARAMS_HEAD = """# params.yaml
 
-Every key but a dataset's `task` is optional, and an unknown one is an error. Every section but `extract` and
-`transfer` applies to every dataset, and a dataset's entry can override them key by key.
+Every key but a dataset's `task` is optional, and an unknown one is an error. Every section but `extract`, `predict`
+and `transfer` applies to every dataset, and a dataset's entry can override them key by key.
 The file is YAML 1.2 in UTF-8.
 
 ```yaml
@@ -50,7 +51,7 @@ def params_page() -> str:
     lines = [PARAMS_HEAD.rstrip(), *section("datasets.NAME", dataset, nested=False)]
     for name, field in whole.model_fields.items():
         lines += section(name, type(field.default)) if isinstance(field.default, Section) else []
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines + section("predict.NAME", PredictSettings)) + "\n"
 
 
 def cli_page() -> str:

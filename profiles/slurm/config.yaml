@@ -22,6 +22,8 @@ set-threads:
   train_seq: *threads
   finetune_tsam: *threads
   train_dataset: *threads
+  predict_part: *threads
+  predict_entry: *threads
   ablation: *threads
   parts: *threads
   sweeps: *threads

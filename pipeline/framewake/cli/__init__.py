@@ -18,12 +18,14 @@ if TYPE_CHECKING:
 _SECONDS_TO_SAVE = 5
 
 
-def application() -> "Typer":
+def application(command: str = "") -> "Typer":
+    """`predict` and `serve` are spared the other commands, whose imports take longer than an ONNX file's answer."""
     from framewake.cli.app import app  # late, so that `main` handles Ctrl-C while the libraries load
 
     # Each module adds its commands, in the order that help lists them.
     for module in ("workflow", "explore", "models", "insight", "cache", "download"):
-        import_module(f"framewake.cli.{module}")
+        if module == "models" or command not in ("predict", "serve"):
+            import_module(f"framewake.cli.{module}")
     return app
 
 
@@ -35,7 +37,7 @@ def main() -> None:
     _unwind_on_signals()
     atexit.register(gc.freeze)  # a last search of PyTorch's modules for cycles would take half a second
     try:
-        application()(prog_name="framewake")
+        application("".join(sys.argv[1:2]))(prog_name="framewake")
     except (FramewakeError, OSError, MemoryError) as error:
         sys.exit(f"Error: {explain(error)}")
 

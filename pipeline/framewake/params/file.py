@@ -4,12 +4,12 @@ import io
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import ValidationError, create_model, model_validator
+from pydantic import Field, PositiveInt, ValidationError, create_model, model_validator
 from ruamel.yaml import YAML, YAMLError
 
-from framewake.errors import FramewakeError
+from framewake.errors import FramewakeError, suggest
 from framewake.params.base import Section
 from framewake.params.dataset import DatasetParams, SharedSections
 from framewake.params.encoding import ExtractSettings
@@ -17,7 +17,7 @@ from framewake.params.encoding import ExtractSettings
 MAX_YAML_BYTES = 4_000_000
 # A name becomes a folder, a Snakemake wildcard and a DVC stage, so it may hold nothing that one of them interprets.
 DATASET_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
-_NOT_SHARED = {"extract", "transfer", "datasets"}
+_NOT_SHARED = {"extract", "transfer", "predict", "datasets"}
 
 
 class TransferSettings(Section):
@@ -27,12 +27,39 @@ class TransferSettings(Section):
     """The dataset to train on. By default, each in turn."""
 
 
+class PredictSettings(Section):
+    """Files for `framewake run predict` to answer, into `results/predict/NAME.csv`."""
+
+    model: str
+    """A dataset, or the path of an export."""
+    path: str
+    """A folder of files, at any depth."""
+    method: str | None = None
+    """Use this method's run, and not the best one."""
+    top_k: PositiveInt = 1
+    """The labels to give for each file."""
+    intervals: bool = False
+    """Find the anomalies or the actions in long recordings."""
+    threshold: float | None = None
+    """The least score of an alarm, a tag or an action."""
+    support: Path | None = None
+    """Actions: a folder of example clips for each class."""
+    subset: str | None = None
+    """Images: the head to use, where a dataset has several."""
+
+
 class Params(SharedSections):
     """The whole of params.yaml."""
 
     extract: ExtractSettings = ExtractSettings()
     transfer: TransferSettings = TransferSettings()
+    predict: dict[Annotated[str, Field(pattern=f"^{DATASET_NAME}$")], PredictSettings] = {}  # noqa: RUF012
     datasets: dict[str, DatasetParams] = {}  # noqa: RUF012 (pydantic copies defaults)
+
+    def prediction(self, name: str) -> PredictSettings:
+        if name not in self.predict:
+            raise FramewakeError(f"params.yaml has no entry '{name}' under predict. {suggest(name, self.predict)}")
+        return self.predict[name]
 
     @model_validator(mode="before")
     @classmethod
@@ -44,6 +71,8 @@ class Params(SharedSections):
             if not re.fullmatch(DATASET_NAME, str(name)):
                 raise ValueError(f"the dataset name '{name}' may hold only ASCII letters, digits, '_' and '-'")
         shared = {key: values[key] for key in cls.model_fields.keys() - _NOT_SHARED if key in values}
+        if isinstance(entries := values.get("predict") or {}, dict):  # a name may be a year, and the section empty
+            values = {**values, "predict": {str(name): entry for name, entry in entries.items()}}
         return {**values, "datasets": {str(name): merged(shared, entry) for name, entry in datasets.items()}}
 
 

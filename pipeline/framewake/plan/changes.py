@@ -18,7 +18,7 @@ from framewake.plan.workspace import Workspace
 def changes_since_scan(workspace: Workspace, saved: ResolvedDataset) -> list[str]:
     """Phrases such as `changed cat/1.jpg`. The files are scanned only if one was touched since the last clean check."""
     record = workspace.state / "unchanged" / f"{saved.name}.json"
-    state = hash_value([saved.made_from, saved.descriptions, _stamps(_watched(workspace, saved))])
+    state = hash_value([saved.made_from, saved.descriptions, stamps_below(_watched(workspace, saved))])
     if read_derived(record) == state:
         return []
     changes = manifest_reasons(_labelled(saved.manifest), _labelled(current_manifest(workspace, saved.name)))
@@ -47,7 +47,7 @@ def _watched(workspace: Workspace, saved: ResolvedDataset) -> list[str]:
     return [*map(str, paths), *(os.path.join(root, name) for name in files if not is_folder or name.startswith(".."))]
 
 
-def _stamps(paths: Iterable[str]) -> list[str]:
+def stamps_below(paths: Iterable[str]) -> list[str]:
     """Of these paths and all below them. An absent one has none."""
     waiting, stamps, seen = list(paths), [], set()
     while waiting:

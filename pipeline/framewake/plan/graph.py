@@ -38,6 +38,7 @@ def _experiment(experiment: Experiment) -> Step:
 
 
 PREDICTIONS = "results/predictions"
+PREDICTED = "results/predict/{name}.csv"  # for each entry of `predict` in params.yaml
 # DVC cannot depend on the experiments' figures, which may be absent. So the report depends on the scan's list of them.
 FIGURE_LIST = ".framewake/figures.json"
 _TABLES = tuple(

@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from framewake.console import progress
+from framewake.cores import available_cores
 from framewake.datasets import Manifest
 from framewake.errors import FramewakeError, UnreadableFileError
 from framewake.files import read_derived, replacing, write_cache
-from framewake.plan.workspace import Workspace, available_cores
+from framewake.plan.workspace import Workspace
 
 FRAME_COUNTS = "frame_counts.json"
 _MEASURED_FILES = 9

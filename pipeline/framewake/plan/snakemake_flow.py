@@ -10,6 +10,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -17,13 +18,15 @@ from uuid import uuid4
 from snakemake.io import ancient
 
 from framewake.console import say
+from framewake.cores import available_cores
 from framewake.errors import FramewakeError, explain
-from framewake.files import is_protected, replacing, write_text
+from framewake.files import hash_value, is_protected, replacing, write_text
 from framewake.methods.registry import all_methods
 from framewake.params.file import DATASET_NAME
-from framewake.plan.graph import AUDIT, EXPERIMENT_STEPS, STEPS, upstream
+from framewake.plan.changes import stamps_below
+from framewake.plan.graph import AUDIT, EXPERIMENT_STEPS, PREDICTED, STEPS, upstream
 from framewake.plan.status import Plan
-from framewake.plan.workspace import Workspace, available_cores
+from framewake.plan.workspace import Workspace
 
 Files = str | Callable[[Plan, str], list[str]]  # a path, which may hold `{dataset}`, or what gives a dataset's paths
 
@@ -45,7 +48,7 @@ class Flow:
         self._workspace, self._held = Workspace.find(), ExitStack()
         self.datasets, self.experiments = self._workspace.active, [step.name for step in EXPERIMENT_STEPS]
         self.threads = _threads_per_encoder(workflow.resource_settings)
-        _share_training_settings(workflow.resource_settings)
+        _share_settings(workflow.resource_settings)
         # A cluster's job reads the Snakefile too, but is told what to run.
         self._plan = Plan(self._workspace) if workflow.is_main_process else None
         self.trained_datasets = self._plan.trained_datasets if self._plan else []
@@ -87,6 +90,20 @@ class Flow:
     @staticmethod
     def outdated_audits(plan: Plan, dataset: str) -> list[str]:
         return [AUDIT.index.format(dataset=dataset)] if dataset in plan.outdated_audits else []
+
+    def prediction_inputs(self, *files: str) -> Callable[[Any], list[str]]:
+        """The `files` of the model's dataset, and one that changes when the entry or any of its files does."""
+        return lambda wildcards: _prediction_inputs(self._workspace, wildcards.name, files) if self._plan else []
+
+    def prediction_parts(self, wildcards: Any) -> list[str]:
+        jobs = self._workspace.params.extract.jobs if self._plan else 1
+        return [f".framewake/predicted/{wildcards.name}/{part}" for part in range(jobs) if jobs > 1]
+
+    @_plain_errors()
+    def predictions(self, _: Any) -> list[str]:
+        if not (names := self._workspace.params.predict):
+            raise FramewakeError("params.yaml names nothing to predict. Add `predict: {NAME: {model: M, path: DIR}}`.")
+        return [PREDICTED.format(name=name) for name in names]
 
     def command(self, arguments: str) -> str:
         """A rule's shell text. It uses Snakemake's own Python, so the environment need not be activated."""
@@ -135,12 +152,28 @@ class Flow:
         return self._workspace.relative(file).startswith(tuple(outputs))
 
 
-def _share_training_settings(settings: Any) -> None:
-    """A profile's threads and resources for `train_dataset` hold for any training rule with none of its own."""
-    rules = {method.trained_by for method in all_methods() if method.trained_by}
+@cache  # each part asks, and the folder may hold millions of files
+@_plain_errors()
+def _prediction_inputs(workspace: Workspace, name: str, files: tuple[str, ...]) -> list[str]:
+    entry = workspace.params.prediction(name)
+    is_dataset = entry.model in workspace.params.datasets
+    watched = filter(None, (entry.path, entry.support, None if is_dataset else entry.model))
+    paths = [workspace.root / os.path.expanduser(path) for path in watched]
+    if missing := [path for path in paths if not path.exists()]:
+        raise FramewakeError(f"predict.{name} in params.yaml names {missing[0]}, which does not exist. Correct it.")
+    state = hash_value([entry.model_dump(mode="json"), stamps_below(map(str, paths))])
+    write_text(flag := workspace.state / "flags" / f"predict.{name}", state, durable=False)
+    return [*(path.format(dataset=entry.model) for path in files if is_dataset), workspace.relative(flag)]
+
+
+def _share_settings(settings: Any) -> None:
+    """A rule with no threads or resources of its own in a profile gets those of the rule that it resembles."""
+    alike = dict.fromkeys({method.trained_by for method in all_methods() if method.trained_by}, "train_dataset")
+    alike |= {"predict_part": "extract_part", "predict_entry": "extract_dataset"}
     for field in ("overwrite_threads", "overwrite_resources"):
-        if "train_dataset" in (given := dict(getattr(settings, field))):
-            setattr(settings, field, dict.fromkeys(rules, given["train_dataset"]) | given)
+        given = dict(getattr(settings, field))
+        if shared := {rule: given[other] for rule, other in alike.items() if other in given}:
+            setattr(settings, field, shared | given)
 
 
 def _threads_per_encoder(settings: Any) -> int:

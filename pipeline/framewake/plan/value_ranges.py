@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from framewake.console import progress, say, warn
+from framewake.cores import available_cores
 from framewake.datasets import Manifest
 from framewake.datasets.listing import examples
 from framewake.files import read_derived, write_cache
-from framewake.plan.workspace import Workspace, available_cores
+from framewake.plan.workspace import Workspace
 from framewake.recipe import Recipe
 from framewake.recipe.sampling import Pictures
 from framewake.store.ledger import read_attributes

@@ -21,10 +21,6 @@ PARAMS = "params.yaml"
 MAIN = "main"  # the runs of the main table; each experiment has its own beside them
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Workspace:
     def __init__(self, root: Path) -> None:
         self.root = root.absolute()

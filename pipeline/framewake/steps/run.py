@@ -15,7 +15,7 @@ from framewake.console import say
 from framewake.errors import FramewakeError, suggest
 from framewake.files import write_text
 from framewake.plan.audits import DUPLICATES, OUTLIERS
-from framewake.plan.graph import PREDICTIONS, STEPS
+from framewake.plan.graph import PREDICTED, PREDICTIONS, STEPS
 from framewake.plan.workspace import PARAMS, Workspace
 from framewake.steps.in_order import run_in_order
 from framewake.workflow import engine_files, shipped_rules
@@ -25,7 +25,7 @@ _SECONDS_TO_STOP = 60
 
 def run_targets(workspace: Workspace, arguments: list[str]) -> int:
     """`arguments` are targets, and then Snakemake's own options. Gives the exit status."""
-    if not workspace.active:
+    if not (workspace.active or workspace.params.predict):
         raise FramewakeError(f"No dataset in {PARAMS} has a path. Give one with `framewake add NAME PATH --task TASK`.")
     if not (workspace.root / "Snakefile").is_file():
         raise FramewakeError(f"{workspace.root} has no Snakefile. `framewake init .` there writes what is missing.")
@@ -34,7 +34,7 @@ def run_targets(workspace: Workspace, arguments: list[str]) -> int:
     # Snakemake has no plain words for a full disk or a read-only folder, so this write meets them first.
     write_text(workspace.state / "flags" / "run", uuid4().hex, durable=False)
     try:
-        if options or _needs_snakemake(workspace):
+        if options or _needs_snakemake(workspace) or any(step not in ("all", *STEPS) for step, _ in targets):
             return _run_snakemake(workspace, targets, options)
         run_in_order(workspace.root, [(step, "") for step in STEPS] if "all" in names else targets or [("report", "")])
     except (KeyboardInterrupt, SystemExit):
@@ -97,7 +97,8 @@ def _stop(pid: int) -> None:
 
 def _target(workspace: Workspace, name: str) -> tuple[str, str]:
     """The step that a name stands for, and its dataset or "" for all. Any output of a step stands for that step."""
-    targets = {"all": ("all", "")}
+    own = ("all", "predict", *(PREDICTED.format(name=entry) for entry in workspace.params.predict))  # Snakemake's
+    targets = {name: (name, "") for name in own}
     for step in STEPS.values():
         targets |= dict.fromkeys((step.name, *(() if step.per_dataset else step.outputs)), (step.name, ""))
     for dataset in workspace.active:
@@ -108,6 +109,6 @@ def _target(workspace: Workspace, name: str) -> tuple[str, str]:
         targets[f"{PREDICTIONS}/{dataset}.csv"] = "table", ""
     if name not in targets:
         raise FramewakeError(
-            f"There is no target '{name}'. {suggest(name, targets if '/' in name else ['all', *STEPS])}"
+            f"There is no target '{name}'. {suggest(name, targets if '/' in name else ['all', 'predict', *STEPS])}"
         )
     return targets[name]
