@@ -14,6 +14,7 @@ from framewake.tasks.model import Context
 from framewake.tasks.tags.calibration import TagCalibration, thresholds
 from framewake.tasks.tags.scores import marks_of
 
+_FEWEST_TO_CHOOSE = 100  # tags on validation files; by fewer, a choice among settings is mostly luck
 _UNCALIBRATED = "uncalibrated, as no validation file has a tag"
 
 
@@ -23,7 +24,7 @@ class Tagger(TensorClassifier):
     @classmethod
     @abstractmethod
     def learn(cls, settings: Any, train: FeatureSet, val: FeatureSet, chosen: dict[str, Any], context: Context) -> Self:
-        """Fit the weights, and add any choices to `chosen`. `val` is empty unless some of its files have a tag."""
+        """Fit the weights, and add any choices to `chosen`. `val` is empty where it is too small to choose by."""
 
     @abstractmethod
     def scores(self, batch: Tensors) -> Tensor:
@@ -34,7 +35,7 @@ class Tagger(TensorClassifier):
         tags = sorted({tag for item in train.items for tag in tags_in(item.label)})
         marks, neutral = marks_of(val.items, tags), {"scale": 1.0, "shift": 0.0, "thresholds": 0.5}
         chosen = {"classes": tags, "reads": train.inputs} | {key: [value] * len(tags) for key, value in neutral.items()}
-        model = cls.learn(settings, train, val if marks.any() else val.take([]), chosen, context)
+        model = cls.learn(settings, train, val if marks.sum() >= _FEWEST_TO_CHOOSE else val.take([]), chosen, context)
         if not marks.any():
             model.notes = [_UNCALIBRATED]
             return model
