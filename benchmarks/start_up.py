@@ -36,7 +36,7 @@ def measure(name, folder, change, *command):
 
 def enter(name, **entry):
     (work / name).mkdir(parents=True, exist_ok=True)
-    (work / name / "params.yaml").write_text(json.dumps({"datasets": {name: entry}}))
+    (work / name / "params.yaml").write_text(json.dumps({"datasets": {name: entry | {"crop": "centre"}}}))
     if not (work / name / "Snakefile").exists():
         timed(work / name, "framewake", "init", ".")
 
