@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
 from threadpoolctl import threadpool_limits
 
 from framewake.store import FeatureSet
@@ -58,12 +57,13 @@ class Regression:
         for start in range(0, len(self._targets), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             features, targets, weights = self._features[rows], self._targets[rows], self._weights[rows]
-            log_probabilities = log_softmax(features @ layer[:, :-1].T + layer[:, -1], axis=1)
-            own = np.arange(len(targets)), targets
-            loss -= (weights * log_probabilities[own]).sum(dtype=np.float64)
-            errors = np.exp(log_probabilities.clip(min=-60))  # denormal numbers would slow the product
-            errors[own] -= 1
-            errors *= weights[:, None]
+            logits, own = features @ layer[:, :-1].T + layer[:, -1], (np.arange(len(targets)), targets)
+            logits -= logits.max(axis=1, keepdims=True)
+            errors = np.exp(logits.clip(min=-60))  # denormal numbers would slow the product
+            totals = errors.sum(axis=1)
+            loss += (weights * (np.log(totals) - logits[own])).sum(dtype=np.float64)
+            errors *= (weights / totals)[:, None]
+            errors[own] -= weights
             gradient += np.column_stack([errors.T @ features, errors.sum(axis=0)])
         return loss / len(self._targets), gradient.ravel() / len(self._targets)
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from framewake.heads.logistic import solver_threads
 from framewake.tasks.tags.calibration import usual_logits
 from framewake.vectors import unit_length
 
@@ -28,7 +29,8 @@ class OneAgainstRest:
         """The weight `(tags, C)` and bias for unit features. It starts from the last solution."""
         penalties = np.append(np.full(len(self._centre), penalty), _BIAS_PENALTY)
         options = {"maxiter": _MOST_ITERATIONS, "gtol": 1e-6, "ftol": 1e-6}
-        found = minimize(self._loss, self._values.ravel(), (penalties,), "L-BFGS-B", jac=True, options=options)
+        with solver_threads(len(self._features) * self._values.size):
+            found = minimize(self._loss, self._values.ravel(), (penalties,), "L-BFGS-B", jac=True, options=options)
         self._values = found.x.reshape(self._values.shape)
         weight = self._values[:, :-1] / self._spread
         return weight, self._values[:, -1] - weight @ self._centre

@@ -144,7 +144,7 @@ def _words(patches: Tensor, count: int) -> dict[str, Tensor]:
     variances, axes = torch.linalg.eigh((patches - centre).T @ (patches - centre) / len(patches))
     axes = (axes / (variances.clamp(min=0) + 0.5 * variances.mean() + 1e-12).sqrt())[:, -_WORD_WIDTH:]
     points = functional.normalize((patches - centre) @ axes, dim=-1)
-    first = torch.randperm(len(points), generator=torch.Generator().manual_seed(0))
+    first = torch.randperm(len(points), generator=torch.Generator().manual_seed(1))
     words = points[first[: min(count, ceil(len(points) / 8))]]
     for _ in range(_WORD_ROUNDS):  # a word that no patch is nearest to stays where it is
         words = functional.normalize((1e-6 * words).index_add(0, (points @ words.T).argmax(dim=1), points), dim=-1)

@@ -30,6 +30,6 @@ METHODS = [
         default=True,
         reads_text=True,
         priority=2,
-        version=3,
+        version=2,
     )
 ]
