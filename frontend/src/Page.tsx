@@ -85,5 +85,6 @@ export function Page() {
 function Starting() {
   const error = offline.value || (job.value?.state === "failed" && jobError(job.value));
   if (error) return <Failed title="The dataset cannot be opened" message={error} />;
+  if (job.value?.state === "done" && status.value?.problem) return <Failed message={status.value.problem} />;
   return <Loading>{status.value?.job?.log.at(-1) ?? "Looking through the files…"}</Loading>;
 }

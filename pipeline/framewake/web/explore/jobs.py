@@ -10,7 +10,8 @@ from threading import Lock, Thread
 from typing import Any
 
 from framewake.console import say
-from framewake.plan.resolve import resolve_dataset, saved_manifest
+from framewake.errors import FramewakeError
+from framewake.plan.resolve import ResolvedDataset, resolve_dataset, saved_dataset
 from framewake.plan.stores import backbone_stores, missing_rows
 from framewake.plan.workspace import Workspace
 
@@ -21,14 +22,16 @@ _SAVE_SECONDS, _SECONDS_TO_STOP = 10.0, 30
 
 
 def work(workspace: Workspace, name: str, *, train: bool) -> None:
-    """The steps that either engine would run for this dataset. Without `train`, only if a file lacks its feature."""
-    if not train and _is_encoded(workspace, name):
+    """The steps that either engine would run for this dataset. Without `train`, only those that the page needs."""
+    steps = (
+        ["scan", "extract", "train", *["table"] * (workspace.active == [name])] if train else _lacking(workspace, name)
+    )
+    if not steps:
         return
     from framewake.steps.dispatch import run_step
     from framewake.store import writer
 
     writer.SAVE_SECONDS = _SAVE_SECONDS  # the page sees features only once they are saved
-    steps = ["scan", "extract", *["train"] * train, *["table"] * (train and workspace.active == [name])]
     say(_STEP + steps[0])
     with workspace.lock():
         for step in steps:
@@ -36,14 +39,22 @@ def work(workspace: Workspace, name: str, *, train: bool) -> None:
             run_step(workspace, step, name if step in ("extract", "train") else "", in_workflow=True)
 
 
-def _is_encoded(workspace: Workspace, name: str) -> bool:
-    if not (saved := saved_manifest(workspace, name)):
-        return False
-    resolved = resolve_dataset(workspace, name)
-    if not {(item.id, item.hash) for item in resolved.manifest.items} <= {(item.id, item.hash) for item in saved.items}:
-        return False
-    missing = missing_rows(workspace, resolved, backbone_stores(workspace, resolved, resolved.dataset.backbone[0])[0])
-    return not (missing.jobs or missing.reused or missing.faults)
+def _lacking(workspace: Workspace, name: str) -> list[str]:
+    """New labels alone need no step, as the page reads their file itself."""
+    try:
+        saved = saved_dataset(workspace, name, exact=False)
+    except FramewakeError:
+        return ["scan", "extract"]
+    now = resolve_dataset(workspace, name)
+    missing = missing_rows(workspace, now, backbone_stores(workspace, now, now.dataset.backbone[0])[0])
+    if missing.jobs or missing.reused or missing.faults or (missing.outdated and _files(now) - _files(saved)):
+        return ["scan", "extract"]
+    return ["scan"] * (_files(now) != _files(saved))
+
+
+def _files(resolved: ResolvedDataset) -> set[tuple[str, str, str]]:
+    manifest = resolved.manifest
+    return {(item.id, item.hash, manifest.former_labels.get(item.id, item.label)) for item in manifest.items}
 
 
 @dataclass

@@ -9,6 +9,8 @@ from pathlib import Path
 from threading import Event, RLock
 from typing import Any
 
+import numpy as np
+
 from framewake.api.labelling import Labelling
 from framewake.errors import FramewakeError, explain
 from framewake.files import file_stamp
@@ -61,10 +63,11 @@ class Session:
     def status(self) -> dict[str, Any]:
         with self._lock:
             found, problem = self._labelling, self._label_problem()
+            waiting = int(np.delete(~found.excluded, found.features.rows).sum()) if found else 0
             return {
                 "generation": self.generation,
                 "revision": self.revision,
-                "encoded": len(found.features.rows) if found else 0,
+                "encoded": len(found.items) - waiting if found else 0,
                 "loading": self._is_loading,
                 "problem": problem or ("" if self.jobs.is_running else self._problem),
                 "job": self.jobs.status(),
