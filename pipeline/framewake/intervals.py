@@ -8,7 +8,6 @@ Related units, such as the frames of one recording, tend to be right or wrong to
 """
 
 from collections.abc import Iterator
-from functools import cache
 
 import numpy as np
 
@@ -25,7 +24,6 @@ def resample_counts(n_units: int, groups: np.ndarray | None = None, *, stream: i
         yield np.bincount(generator.integers(n_groups, size=n_groups), minlength=n_groups)[numbers]
 
 
-@cache
 def seed_weights(n_seeds: int) -> np.ndarray:
     """`(REPLICATES, n_seeds)` weights that resample training seeds; each row sums to 1."""
     return np.stack(list(resample_counts(n_seeds, stream=1))) / n_seeds
