@@ -31,7 +31,7 @@ def predict(
     ] = False,
     threshold: Annotated[
         float | None,
-        typer.Option(metavar="X", help="The score that raises an alarm, or the least probability of an action."),
+        typer.Option(metavar="X", help="The score of an alarm, or the least probability of an action or a tag."),
     ] = None,
     maps: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Anomaly: write a heat map for each still or alarm here.")
@@ -111,12 +111,12 @@ def evaluate(
     path: Annotated[Path, typer.Argument(help="A labelled folder or CSV, in any layout that `add` reads.")],
     output: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="For confusion.csv and mistakes.csv. By default under results/evaluations."),
+        typer.Option(metavar="DIR", help="For the two CSV files of details. By default under results/evaluations."),
     ] = None,
     support: Support = None,
     text: Text = True,
     threshold: Annotated[
-        float | None, typer.Option(metavar="X", help="Anomaly: the score that raises an alarm.")
+        float | None, typer.Option(metavar="X", help="The score of an alarm, or the least probability of a tag.")
     ] = None,
     method: Method = None,
     subset: Subset = None,

@@ -1,5 +1,6 @@
 """Attentive pooling: each query weighs the tokens, and has a narrow projection of its own for what it gathers."""
 
+from collections.abc import Iterator
 from math import ceil, prod
 from typing import Any, Self
 
@@ -9,8 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from framewake.backbones.geometry import token_grid
-from framewake.console import progress
 from framewake.device import head_device
+from framewake.heads.descent import descend
 from framewake.methods.attentive.spec import AttentiveSettings
 from framewake.store import FeatureSet
 from framewake.tasks.classify.calibration import Calibration, ranking_part
@@ -52,30 +53,23 @@ class AttentiveModel(TensorClassifier):
         learned = {name: value.to(device).requires_grad_() for name, value in learned.items()}
 
         per_epoch = batches.steps_per_epoch(settings.batch_size)
-        epochs, losses = min(settings.epochs, max(settings.steps // per_epoch, _FEWEST_EPOCHS)), []
+        epochs = min(settings.epochs, max(settings.steps // per_epoch, _FEWEST_EPOCHS))
         epochs = max(epochs, ceil(_FEWEST_STEPS / per_epoch))
-        optimizer = torch.optim.AdamW(learned.values(), weight_decay=settings.weight_decay, fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(
-            optimizer, settings.learning_rate, epochs * per_epoch, pct_start=0.1
+        optimizer = torch.optim.AdamW(
+            learned.values(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
         )
         prefix = token_grid(self.context.needs["outputs"].recipe.backbone).prefix
-        with progress(f"{data.name}: training {self.context.name}", epochs, "epochs") as advance:
-            for _ in range(epochs):
-                total = torch.zeros((), device=device)
-                for rows, tokens in batches.epoch(settings.batch_size, generator):
-                    tokens = tokens.index_select(-2, some_tokens(shape[-2], prefix, settings.kept_patches, generator))
-                    logits = _logits(learned, features[rows].to(device), tokens.to(device).float(), generator)
-                    loss = functional.cross_entropy(logits, targets[rows].to(device), label_smoothing=_SMOOTHING)
-                    optimizer.zero_grad()
-                    loss.backward()
-                    optimizer.step()
-                    schedule.step()
-                    total += loss.detach()
-                losses.append(float(total) / per_epoch)
-                advance(1)
+
+        def losses() -> Iterator[Tensor]:
+            for rows, tokens in batches.epoch(settings.batch_size, generator):
+                tokens = tokens.index_select(-2, some_tokens(shape[-2], prefix, settings.kept_patches, generator))
+                logits = _logits(learned, features[rows].to(device), tokens.to(device).float(), generator)
+                yield functional.cross_entropy(logits, targets[rows].to(device), label_smoothing=_SMOOTHING)
+
+        curves = descend(f"{data.name}: training {self.context.name}", optimizer, epochs, per_epoch, losses)
         weights = fixed | {name: value.detach().cpu() for name, value in learned.items()}
         model = type(self)(settings, weights, self.chosen, self.context)
-        model.curves = {"training loss": list(enumerate(losses, 1))}
+        model.curves = curves
         return model
 
 

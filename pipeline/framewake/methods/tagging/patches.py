@@ -4,6 +4,7 @@ A photo's score for a tag is the mean of its patches' scores, weighted by their 
 decide, and a small object counts. Only the photos' tags are needed, as in multiple-instance learning.
 """
 
+from collections.abc import Iterator
 from math import ceil, prod
 from typing import Any, Self
 
@@ -13,8 +14,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from framewake.backbones.geometry import token_grid
-from framewake.console import progress
 from framewake.device import head_device
+from framewake.heads.descent import descend
 from framewake.heads.one_against_rest import OneAgainstRest
 from framewake.methods.tagging.linear import layer_weights, pooled_scores
 from framewake.params.base import Section
@@ -58,31 +59,22 @@ class PatchTagger(Tagger):
         weight = torch.zeros(len(marks), width, device=device, requires_grad=True)
         bias = torch.tensor(usual_logits(marks), dtype=torch.float32, device=device, requires_grad=True)
 
-        per_epoch, losses, generator = batches.steps_per_epoch(_BATCH), [], np.random.default_rng(0)
+        per_epoch, generator = batches.steps_per_epoch(_BATCH), np.random.default_rng(0)
         epochs = max(min(_EPOCHS, _MOST_STEPS // per_epoch), _FEWEST_EPOCHS, ceil(_FEWEST_STEPS / per_epoch))
         groups: Any = [{"params": weight, "weight_decay": _WEIGHT_DECAY}, {"params": bias, "weight_decay": 0}]
-        optimizer = torch.optim.AdamW(groups, fused=True)
         # Adam moves every weight alike, so wider tokens need a lower rate to move their scores as far.
-        schedule = torch.optim.lr_scheduler.OneCycleLR(
-            optimizer, _RATE * 384 / width, epochs * per_epoch, pct_start=0.1
-        )
-        with progress(f"{data.name}: training {self.context.name}", epochs, "epochs") as advance:
-            for _ in range(epochs):
-                total = torch.zeros((), device=device)
-                for rows, tokens in batches.epoch(_BATCH, generator):
-                    kept = some_tokens(count, self._prefix, _KEPT_PATCHES, generator)[self._prefix :]
-                    scores = _patch_scores(tokens.index_select(1, kept).to(device).float(), weight, bias)
-                    loss = functional.binary_cross_entropy_with_logits(scores, scores.new_tensor(marks[:, rows].T))
-                    optimizer.zero_grad()
-                    loss.backward()
-                    optimizer.step()
-                    schedule.step()
-                    total += loss.detach()
-                losses.append(float(total) / per_epoch)
-                advance(1)
+        optimizer = torch.optim.AdamW(groups, _RATE * 384 / width, fused=True)
+
+        def losses() -> Iterator[Tensor]:
+            for rows, tokens in batches.epoch(_BATCH, generator):
+                kept = some_tokens(count, self._prefix, _KEPT_PATCHES, generator)[self._prefix :]
+                scores = _patch_scores(tokens.index_select(1, kept).to(device).float(), weight, bias)
+                yield functional.binary_cross_entropy_with_logits(scores, scores.new_tensor(marks[:, rows].T))
+
+        curves = descend(f"{data.name}: training {self.context.name}", optimizer, epochs, per_epoch, losses)
         learned = {"patch_weight": weight.detach().cpu(), "patch_bias": bias.detach().cpu()}
         model = type(self)(self.settings, fixed | learned, self.chosen, self.context)
-        model.curves = {"training loss": list(enumerate(losses, 1))}
+        model.curves = curves
         return model
 
     @property
