@@ -48,6 +48,12 @@ def relabel():
     photo.rename(first / photo.name)
 
 
+def new_photo():
+    """Its one pass of the backbone takes 10 ms, so the rest is what any encoding spends outside its loop."""
+    photo = min((work / "photos/test").glob("*/*.jpg"))
+    photo.write_bytes(photo.read_bytes() + b"\0")
+
+
 def new_shrinkage():
     motion = {"shrinkage": 0.3 + len(list(work.glob("signs/runs/main/signs/motion-*"))) / 1000}
     enter("signs", task="actions", path=str(data / "signs"), size=56, methods=["motion"], motion=motion)
@@ -65,6 +71,7 @@ measure("one_empty_rule", work, lambda: None, "snakemake", "--cores", "1")
 measure("nothing_to_do", work / "cars", lambda: None, *RUN)
 measure("one_label_table_and_report", work / "cars", relabel, *RUN)
 measure("one_label_table", work / "cars", relabel, *RUN, TABLE)
+measure("one_photo_encoded", work / "cars", new_photo, *RUN, "extract")
 if (data / "signs").exists():
     new_shrinkage()
     timed(work / "signs", *RUN, "extract")
