@@ -1,7 +1,11 @@
+import gc
+
 import pytest
 from filelock import FileLock
 
 import framewake  # noqa: F401  (it turns ONNX Runtime's telemetry off, which a test may import before it)
+
+gc.set_threshold(20_000)  # with torch and transformers loaded, each full search for cycles is slow
 
 
 @pytest.fixture

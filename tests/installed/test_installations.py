@@ -2,7 +2,10 @@
 
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urljoin
+from urllib.request import urlopen
 
 import pytest
 
@@ -16,6 +19,18 @@ pytestmark = pytest.mark.slow
 
 def call(*command):
     subprocess.run(list(map(str, command)), check=True)
+
+
+@contextmanager
+def listening(study, *command):
+    """Yield a server's address."""
+    with study.start(*command) as server:
+        try:
+            address = server.stdout.readline().strip()
+            assert address, server.stderr.read()
+            yield address
+        finally:
+            server.terminate()
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +64,14 @@ def test_an_installation_does_the_whole_job(environment, source, tmp_path, monke
     assert study.run(framewake, "run").frames > 0
     assert "<table" in (study.root / "results/report.html").read_text()
     assert len(study.run(framewake, "predict", "pics", "media/pics/cat/0.png").stdout.splitlines()) == 2
+
+    with listening(study, framewake, "explore", "pics", "--no-browser") as address:
+        assert b"static/page.js" in urlopen(address).read()
+        for file in (ROOT / "pipeline/framewake/web/explore/static").iterdir():
+            assert urlopen(urljoin(address, f"static/{file.name}")).read() == file.read_bytes()
+        assert b"pics" in urlopen(address.replace("/?", "/api/status?")).read()
+    with listening(study, framewake, "serve", "pics", "--port", "0") as address:
+        assert b"label" in urlopen(f"{address}predict", (study.root / "media/pics/cat/0.png").read_bytes()).read()
 
     monkeypatch.setitem(studies.ENVIRONMENT, "PATH", f"{environment}:/usr/bin:/bin")
     for engine, gamma in (("snakemake", 0.5), ("dvc", 0.7)):
