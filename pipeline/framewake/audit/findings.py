@@ -11,6 +11,7 @@ import numpy as np
 
 from framewake.datasets import SPLITS, UNLABELLED, Item, Manifest
 from framewake.files import hash_value, read_derived, write_cache
+from framewake.store import FeatureSet
 from framewake.vectors import unit_length
 
 if TYPE_CHECKING:
@@ -67,6 +68,7 @@ class Audit:
     read_frames: Callable[[int], np.ndarray] | None  # of one video, `(T, C)`
     cache: Path  # a folder of its own
     key: str  # of the items and their features
+    read_tokens: Callable[[], FeatureSet] | None = None  # for tags, where the last block's are stored
 
     @cached_property
     def pairs(self) -> list[Pair]:
@@ -99,9 +101,10 @@ class Audit:
             return []
 
         def of_tags() -> Mapping[str, np.ndarray]:
-            from framewake.audit.tags import tag_doubts
+            from framewake.audit.tags import mean_patches, tag_doubts
 
-            return dict(zip(("suggested", "odds"), tag_doubts(self._vectors[rows], items, classes), strict=True))
+            parts = [self._vectors[rows], *([mean_patches(self.read_tokens().take(rows))] if self.read_tokens else [])]
+            return dict(zip(("suggested", "odds"), tag_doubts(np.hstack(parts), items, classes), strict=True))
 
         def of_classes() -> Mapping[str, np.ndarray]:
             from framewake.audit.labels import doubts

@@ -13,19 +13,30 @@ from scipy.special import expit, log_expit
 from framewake.datasets import Item
 from framewake.datasets.tags import NO_TAG, tag_label
 from framewake.heads.one_against_rest import OneAgainstRest
+from framewake.store import FeatureSet
 from framewake.tasks.tags.scores import marks_of
+from framewake.vectors import unit_length
 
 _FOLDS, _PENALTY = 5, 0.3
+_WORTH_A_LOOK = -2.0  # the log-odds from which a suggestion shows the most doubtful tag
 _MOST_FITTED = 200_000  # pairs of a tag and a photo
 # A weak prior on the log of the scores' scale, their shift, and the log-odds of the two mistakes.
 _USUAL, _SPREAD = np.array([0.5, 0.0, -3.5, -5.0]), np.array([1.0, 2.0, 1.0, 1.0])
 
 
+def mean_patches(data: FeatureSet) -> np.ndarray:
+    """`(n, W)` of unit length, from `tokens`. They show small objects that the pooled feature has lost."""
+    batches = (batch["tokens"] for batch in data.batches(["tokens"]))
+    means = np.concatenate([np.einsum("ntw,nt->nw", tokens, 1 / tokens.std(axis=2).clip(1e-6)) for tokens in batches])
+    return unit_length(means - means.mean(axis=1, keepdims=True))
+
+
 def tag_doubts(vectors: np.ndarray, items: Sequence[Item], tags: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Each photo's likeliest label, and the log-odds that its most doubtful tag is wrongly given or left out."""
+    """Each photo's suggested label, and the log-odds that its most doubtful tag is wrongly given or left out."""
     marks = marks_of(items, tags)
     odds = _odds(vectors, marks)
-    labels = [tag_label([NO_TAG, *compress(tags, likeliest)]) for likeliest in (marks ^ (odds > 0)).T]
+    changed = odds >= odds.max(axis=0).clip(_WORTH_A_LOOK, 0)
+    labels = [tag_label([NO_TAG, *compress(tags, suggested)]) for suggested in (marks ^ changed).T]
     return np.array(labels), odds.max(axis=0)
 
 
