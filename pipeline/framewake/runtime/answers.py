@@ -109,7 +109,7 @@ def tag_rows(tags: Sequence[str], probabilities: np.ndarray, thresholds: np.ndar
     if top_k > 1:
         return likeliest(tags, probabilities, top_k)
     given = np.flatnonzero(probabilities >= thresholds)
-    rows = likeliest([tags[n] for n in given], probabilities[given], len(given))
+    rows = likeliest([tags[n] for n in given.tolist()], probabilities[given], len(given))
     return rows or [{"label": "", "probability": float(np.prod(1 - probabilities))}]
 
 

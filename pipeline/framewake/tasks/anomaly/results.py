@@ -30,7 +30,7 @@ class AnomalyResults(Results):
         if not (arrays := saved_arrays(self.run, "worst_heat", "worst_frame")):
             return []
         (heat, frames), rows, seen = arrays, list(self.rows()), Counter[object]()
-        order, turn = sorted(range(len(rows)), key=lambda n: -rows[n]["score"]), {}  # type: ignore[operator]
+        order, turn = sorted(range(len(rows)), key=lambda n: -rows[n]["score"]), {}
         for n in order:
             turn[n] = seen[rows[n]["label"]] = seen[rows[n]["label"]] + 1
         abnormal = sorted((n for n in order if rows[n]["label"] != NORMAL), key=turn.__getitem__)
