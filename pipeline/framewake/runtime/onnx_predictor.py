@@ -52,7 +52,7 @@ class OnnxPredictor(BasePredictor):
         self.task = texts.get("task", "images" if "classes" in self._about else "anomaly")
         self.title, self.tested = f"{texts['method']} on {texts['backbone']}", self._about.get("tested", {})
         # The rest of an ImageRequest. A picture then comes as in training, and the graph has nothing left to resize.
-        self.decoding = [tuple(each) if isinstance(each, list) else each for each in self._about.get("decoding", ())]
+        self.decoding: list[Any] = [tuple(x) if isinstance(x, list) else x for x in self._about.get("decoding", ())]
 
     def identity(self, support: Path | None) -> str:
         return hash_file(self._file)
