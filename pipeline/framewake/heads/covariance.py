@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
-from scipy.sparse import csr_array
+import scipy  # its parts load on first use, which a prediction is spared
 
 from framewake.vectors import unit_length
 
@@ -28,7 +27,7 @@ class Scatter:
             origin = vectors.mean(0) if origin is None else origin  # near zero, the products lose no digits
             held.append(vectors - origin)
             places = targets[seen : (seen := seen + len(vectors))], np.arange(len(vectors))
-            sums = sums + csr_array((np.ones(len(vectors)), places), (classes, len(vectors))) @ held[-1]
+            sums = sums + scipy.sparse.csr_array((np.ones(len(vectors)), places), (classes, len(vectors))) @ held[-1]
             if seen > len(origin):
                 rows, held = np.concatenate(held), []
                 products = (rows.T @ rows).astype(np.float64) + (0 if products is None else products)
@@ -37,10 +36,10 @@ class Scatter:
         means = sums / counts.clip(min=1)[:, None]
         if products is None:  # the Gram matrix is the smaller, and has the same eigenvalues
             rows = np.concatenate(held) - means.astype(np.float32)[targets]
-            variances, axes = eigh(rows @ rows.T, driver="evd")
+            variances, axes = scipy.linalg.eigh(rows @ rows.T, driver="evd")
             axes = unit_length(axes.T @ rows).T
         else:
-            variances, axes = eigh((products - means.T @ sums).astype(np.float32), driver="evd")
+            variances, axes = scipy.linalg.eigh((products - means.T @ sums).astype(np.float32), driver="evd")
         kept = variances > max(1e-5 * float(variances[-1]), 1e-10 * float(origin @ origin))
         freedom = max(seen - int(np.count_nonzero(counts)), 1)
         return cls(means.astype(np.float32) + origin, counts, axes[:, kept], variances[kept] / freedom)

@@ -1,7 +1,7 @@
 """Multinomial logistic regression on pooled features, solved by L-BFGS."""
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy  # its parts load on first use, which a prediction is spared
 from threadpoolctl import threadpool_limits
 
 from framewake.store import FeatureSet
@@ -45,7 +45,9 @@ class Regression:
         """The weight and bias for unit features."""
         options = {"maxiter": _MOST_ITERATIONS, "gtol": 1e-6, "ftol": 1e-7}
         with solver_threads(len(self._targets) * self._values.size):
-            found = minimize(self._loss, self._values.ravel(), (penalty,), "L-BFGS-B", jac=True, options=options)
+            found = scipy.optimize.minimize(
+                self._loss, self._values.ravel(), (penalty,), "L-BFGS-B", jac=True, options=options
+            )
         self._values = found.x.reshape(self._values.shape)
         weight, bias = np.split(self._values + self._start, [-1], axis=1)
         return weight / self._spread, bias[:, 0] - weight @ self._centre / self._spread

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import scipy  # its parts load on first use, which a prediction is spared
 import torch
-from scipy.optimize import minimize
 from torch import Tensor
 
 from framewake.methods.ensemble.members import load_members, save_members
@@ -76,5 +76,5 @@ def _shares(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
     def loss(shares: np.ndarray) -> float:
         return float(log_losses(logits @ shares, targets).mean() + pull * np.square(shares - equal).sum())
 
-    shares = minimize(loss, equal, bounds=[(0, None)] * len(equal)).x.round(3)
+    shares = scipy.optimize.minimize(loss, equal, bounds=[(0, None)] * len(equal)).x.round(3)
     return np.where(shares >= _LEAST_SHARE * shares.sum(), shares, 0) if shares.any() else equal
