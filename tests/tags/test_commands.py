@@ -9,7 +9,10 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 import framewake
+from framewake.report.folds import combined_run
+from framewake.store.runs import Run
 from support import task_media
+from support.in_process import dataset_backbone
 from support.study import Study
 
 
@@ -96,3 +99,20 @@ def test_the_onnx_file_gives_the_predictor_s_probabilities(study, tmp_path):
     assert {tag: p for tag, p, limit in zip(tags, sure, limits, strict=True) if p >= limit} == pytest.approx(
         given, abs=0.03
     )
+
+
+def test_folds_that_choose_different_rows_are_scored_together(study):
+    pair = dataset_backbone(study.root, "d")
+    linear, patches = (Run(run.folder) for run in pair.runs())
+    mixed = combined_run(patches, [linear, patches, linear, patches], pair.manifest)
+    sure = np.where(linear.prediction("fold") % 2, *(run.prediction("probability") for run in (linear, patches)))
+    expected = 100 * average_precision_score(linear.prediction("label").T, sure.T)
+    assert mixed.record["scores"][0]["value"] == pytest.approx(expected)
+
+
+def test_exported_features_import_with_their_tags(study, tmp_path):
+    copy = study.copy(tmp_path / "copy")
+    copy.call("export", "d", tmp_path / "d.h5")
+    copy.call("import", "again", tmp_path / "d.h5", "--task", "tags")
+    labels = [{item["id"]: item["label"] for item in copy.items(name) if "label" in item} for name in ("d", "again")]
+    assert labels[0] == labels[1]
