@@ -1,7 +1,5 @@
 """The audit's numerics, on synthetic clouds of features."""
 
-import sys
-
 import numpy as np
 import pytest
 from sklearn.covariance import ledoit_wolf
@@ -25,9 +23,14 @@ def test_neighbours_are_those_of_scikit_learn_and_the_index_finds_nearly_all(mon
     vectors, _ = clouds(count=5000, classes=100)
     distance, index = NearestNeighbors(n_neighbors=10).fit(vectors).kneighbors()
     np.testing.assert_allclose(nearest(vectors).distance, distance, atol=1e-3)
-    if sys.platform == "linux":
-        monkeypatch.setattr(neighbours, "_EXACT_UP_TO", 100)
-        assert (nearest(vectors).index[:, 0] == index[:, 0]).mean() > 0.98
+    monkeypatch.setattr(neighbours, "_EXACT_UP_TO", 100)
+    found = nearest(vectors)
+    assert (found.index[:, 0] == index[:, 0]).mean() > 0.98
+    np.testing.assert_allclose(
+        found.distance, np.linalg.norm(vectors[:, None] - vectors[found.index], axis=2), atol=1e-3
+    )
+    copies = nearest(vectors[np.arange(300) % 2])  # two clusters, and more ties than a list holds
+    assert copies.distance.max() < 0.01 and (copies.index != np.arange(300)[:, None]).all()
 
 
 @pytest.mark.parametrize("count", [2, 20, 500])

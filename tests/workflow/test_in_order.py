@@ -31,7 +31,7 @@ def test_a_new_label_loads_no_slow_library_and_a_changed_picture_is_drawn_again(
     (finished.root / "media/pics/dog").rename(finished.root / "media/pics/wolf")
     outcome = finished.run("python", "-X", "importtime", "-m", "framewake", "run")
     assert outcome.trained == ["discriminant", "logistic"] and " pydantic\n" in outcome.stderr
-    assert not [name for name in ("torch", "sklearn", "snakemake", "numba", "faiss") if f" {name}\n" in outcome.stderr]
+    assert not [name for name in ("torch", "sklearn", "snakemake", "numba") if f" {name}\n" in outcome.stderr]
     assert "wolf" in (finished.root / "results/report.html").read_text() and "wolf" not in report
 
     before = pictures(finished)

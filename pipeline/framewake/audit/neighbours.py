@@ -1,17 +1,16 @@
-"""Each item's nearest others."""
+"""Each item's nearest others, by matrix products. faiss would serve, but crashes beside torch on macOS."""
 
-import sys
 from dataclasses import dataclass
 from math import isqrt
 
 import numpy as np
 
+from framewake.vectors import unit_length
+
 COUNT = 10
-# Items; the time of an exact search grows with their square. On macOS, faiss and torch crash in one process.
-_EXACT_UP_TO = 20_000 if sys.platform == "linux" else sys.maxsize
-_COSINES_AT_ONCE = 2**23
-_PROBED_LISTS = 8
-_TRAINING_ROWS_PER_LIST, _TRAINING_ROUNDS = 40, 6
+_EXACT_UP_TO = 20_000  # items; the time of an exact search grows with their square
+_COSINES_AT_ONCE = 2**22
+_PROBED_CLUSTERS, _SAMPLED_PER_CLUSTER, _ROUNDS = 8, 40, 6
 
 
 @dataclass(frozen=True)
@@ -26,37 +25,50 @@ def nearest(vectors: np.ndarray, count: int = COUNT) -> Neighbours:
     """Of `(n, C)` unit vectors."""
     n = len(vectors)
     count = min(count, n - 1)
-    similarity, index = (_exact if n <= _EXACT_UP_TO else _approximate)(vectors, count + 1)
-    # Among equal vectors an item need not come first in its own list, or be in it at all.
-    others = np.argsort(index == np.arange(n)[:, None], axis=1, kind="stable")[:, :count]
+    is_exact = n <= _EXACT_UP_TO
+    similarity, index = _highest(vectors, vectors, count + 1) if is_exact else _in_nearest_clusters(vectors, count + 1)
+    # Among equal vectors an item need not be in its own list at all.
+    others = np.lexsort((index, -similarity, index == np.arange(n)[:, None]))[:, :count]
     similarity, index = (np.take_along_axis(values, others, axis=1) for values in (similarity, index))
     return Neighbours(index, np.sqrt(2 - 2 * similarity.clip(-1, 1)))
 
 
-def _exact(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The highest cosines `(n, count)`, and their rows."""
-    similarity, index = np.empty((len(vectors), count), np.float32), np.empty((len(vectors), count), np.int64)
-    step = max(_COSINES_AT_ONCE // len(vectors), 64)
-    for rows in (slice(start, start + step) for start in range(0, len(vectors), step)):
-        cosines = vectors[rows] @ vectors.T
-        index[rows] = np.sort(np.argpartition(cosines, -count, axis=1)[:, -count:], axis=1)
-        similarity[rows] = np.take_along_axis(cosines, index[rows], axis=1)
-    order = np.argsort(-similarity, axis=1, kind="stable")
-    return np.take_along_axis(similarity, order, axis=1), np.take_along_axis(index, order, axis=1)
+def _highest(queries: np.ndarray, vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's highest cosines `(m, count)` and their rows, in no order."""
+    step, similarity, index = max(_COSINES_AT_ONCE // len(vectors), 1), [], []
+    for start in range(0, len(queries), step):
+        cosines = queries[start : start + step] @ vectors.T
+        index.append(np.argpartition(cosines, -count, axis=1)[:, -count:].copy())
+        similarity.append(np.take_along_axis(cosines, index[-1], axis=1))
+    return np.concatenate(similarity), np.concatenate(index)
 
 
-def _approximate(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """An inverted file, unlike a graph, gives the same answer on any number of threads."""
-    import faiss
-
-    n, channels = vectors.shape
-    lists = faiss.index_factory(channels, f"IVF{3 * isqrt(n)},Flat", faiss.METRIC_INNER_PRODUCT)
-    lists.cp.max_points_per_centroid, lists.cp.niter = _TRAINING_ROWS_PER_LIST, _TRAINING_ROUNDS
-    lists.nprobe = _PROBED_LISTS
-    lists.train(vectors)
-    lists.add(vectors)
-    # Queries that share their lists go together, which keeps those lists in the processor's cache.
-    order = np.argsort(lists.quantizer.assign(vectors, 1)[:, 0], kind="stable")
-    found = [lists.search(vectors[some], count) for some in np.array_split(order, n // 4096)]
-    similarity, index = (np.concatenate(parts)[np.argsort(order)] for parts in zip(*found, strict=True))
+def _in_nearest_clusters(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """An inverted file: each item is compared only with the members of the few clusters that are nearest to it."""
+    n, centres = len(vectors), _centres(vectors, 3 * isqrt(len(vectors)))
+    nearness, probed = _highest(vectors, centres, min(_PROBED_CLUSTERS, len(centres)))
+    homes = probed[np.arange(n), nearness.argmax(axis=1)]
+    similarity, index = np.full((n, count), -2, np.float32), np.full((n, count), -1)
+    for members, probes in zip(_rows_of_each(homes, len(centres)), _rows_of_each(probed, len(centres)), strict=True):
+        if len(members):
+            rows = probes // probed.shape[1]
+            cosines, places = _highest(vectors[rows], vectors[members], min(count, len(members)))
+            cosines, places = np.hstack([similarity[rows], cosines]), np.hstack([index[rows], members[places]])
+            best = np.argpartition(cosines, -count, axis=1)[:, -count:]
+            similarity[rows], index[rows] = (np.take_along_axis(each, best, axis=1) for each in (cosines, places))
     return similarity, index
+
+
+def _centres(vectors: np.ndarray, count: int) -> np.ndarray:
+    """Spherical k-means of a sample."""
+    sample = vectors[np.random.default_rng(0).permutation(len(vectors))[: _SAMPLED_PER_CLUSTER * count]]
+    centres = sample[:count]
+    for _ in range(_ROUNDS):
+        clusters = _rows_of_each(_highest(sample, centres, 1)[1], len(centres))
+        centres = unit_length(np.stack([sample[rows].sum(axis=0) for rows in clusters if len(rows)]))
+    return centres
+
+
+def _rows_of_each(numbers: np.ndarray, count: int) -> list[np.ndarray]:
+    """For each number below `count`, its places in the flattened array."""
+    return np.split(np.argsort(numbers, None, "stable"), np.bincount(numbers.ravel(), minlength=count).cumsum()[:-1])
