@@ -69,7 +69,7 @@ def test_an_installation_does_the_whole_job(environment, source, tmp_path, monke
         assert b"static/page.js" in urlopen(address).read()
         for file in (ROOT / "pipeline/framewake/web/explore/static").iterdir():
             assert urlopen(urljoin(address, f"static/{file.name}")).read() == file.read_bytes()
-        assert b"pics" in urlopen(address.replace("/?", "/api/status?")).read()
+        assert b'"problem":""' in urlopen(address.replace("/?", "/api/status?")).read()
     with listening(study, framewake, "serve", "pics", "--port", "0") as address:
         assert b"label" in urlopen(f"{address}predict", (study.root / "media/pics/cat/0.png").read_bytes()).read()
 
