@@ -1,5 +1,6 @@
 """`suggest` against random picks, with a dataset's true labels standing in for the user."""
 
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -34,6 +35,7 @@ def curves(pair: DatasetBackbone) -> Iterator[Line]:
     budgets = [round(share * len(data.classes)) for share in A_CLASS]
 
     def accuracy(rows: np.ndarray) -> float:
+        warnings.filterwarnings("ignore", "The number of unique classes")
         model = LogisticRegression(C=100, max_iter=300).fit(vectors[rows], truth[rows].astype(str))
         return 100 * model.score(vectors[is_test], truth[is_test].astype(str))
 

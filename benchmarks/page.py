@@ -76,6 +76,23 @@ def _refits(page: Page, server: psutil.Process, files: range, count: int) -> dic
     return line | {"seconds": median(wall for wall, _ in costs), "server_cpu": median(cpu for _, cpu in costs)}
 
 
+def _scrolling(page: Page) -> dict[str, float]:
+    """At 1,800 pixels a second. `busy_ms` is the CPU time of the page's own thread for each frame."""
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+    frames = page.evaluate(_SCROLL)
+    busy = next(
+        each["value"] for each in tools.send("Performance.getMetrics")["metrics"] if each["name"] == "TaskDuration"
+    )
+    return {"frame_ms": median(frames), "p95_ms": quantiles(frames, n=20)[-1], "busy_ms": 1000 * busy / len(frames)}
+
+
+def _rest(page: Page, address: str) -> None:
+    """Leave the page but keep its address, so that it asks the server nothing by itself."""
+    page.goto(address.replace("/?", "/static/LICENSES.txt?"))
+    page.evaluate("address => history.replaceState(null, '', address)", address)
+
+
 def _visit(page: Page, folder: Path, count: int) -> Iterator[Line]:
     shutil.rmtree(folder / "labels", ignore_errors=True)
     command, start = [BIN / "framewake", "explore", "d", "--no-browser"], time.perf_counter()
@@ -87,18 +104,15 @@ def _visit(page: Page, folder: Path, count: int) -> Iterator[Line]:
                 page.goto(address)
             line = {"files": count, "seconds": time.perf_counter() - listening, "seconds_to_listen": listening - start}
             yield "page_first_pictures", line | {"server_cpu_since_start": sum(server.cpu_times()[:2])}
-            page.goto(address.replace("/?", "/static/LICENSES.txt?"))  # so that the page asks nothing meanwhile
-            page.evaluate("address => history.replaceState(null, '', address)", address)
+            _rest(page, address)
             while page.evaluate(_ASK, ["status", None]) < count or server.children():
                 time.sleep(1)
             yield "page_label_to_guesses", _refits(page, server, range(500), count)
             page.goto(f"{address}#browse")
             page.reload()
             page.wait_for_selector("canvas[data-points]")
-            frames = page.evaluate(_SCROLL)
-            yield "page_scrolling", {"files": count, "frame_ms": median(frames), "p95_ms": quantiles(frames, n=20)[-1]}
-            page.goto(address.replace("/?", "/static/LICENSES.txt?"))
-            page.evaluate("address => history.replaceState(null, '', address)", address)
+            yield "page_scrolling", {"files": count} | _scrolling(page)
+            _rest(page, address)
             yield "page_label_to_guesses", _refits(page, server, range(505, round(0.9 * count)), count)
             page.evaluate(_ASK, ["duplicates", None])
             peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1]

@@ -48,7 +48,12 @@ export function Page() {
         <div class="brand">
           <img src="static/icon.svg" alt="" />
           <h1 title={about?.name}>{about?.name ?? "framewake"}</h1>
-          {about && <span class="muted">{counted(about.ids.length, about.isVideo ? "video" : "picture")}</span>}
+          {about && (
+            <span class="muted">
+              {counted(about.ids.length, about.isVideo ? "video" : "picture")}
+              {!about.hasMedia && ", not on this machine"}
+            </span>
+          )}
         </div>
         <nav aria-label="Views">
           {VIEWS.map(({ name, title, Icon }) => (

@@ -46,6 +46,8 @@ export interface Labels {
   confidences: number[];
   /** The rows that are unlike every class so far. */
   unfamiliar: number[];
+  /** By row, the label that a file had when it was left out. */
+  leftOut: Record<number, string>;
   estimate: [right: number, count: number] | null;
   fair: number;
 }

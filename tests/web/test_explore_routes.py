@@ -119,9 +119,11 @@ def test_the_page_scans_and_encodes_only_what_it_lacks(tmp_path, model, monkeypa
     assert "takes no labels" in client(tmp_path).post("/api/labels", json={"changes": [["a0.png", "", "a"]]}).text
     Workspace(tmp_path).save_dataset("d", {"task": "images"})
     assert steps() == ["scan", "extract"]
-    client(tmp_path).post("/api/labels", json={"changes": [["a0.png", "", "a"]]})
-    assert steps() == []
+    client(tmp_path).post(
+        "/api/labels", json={"changes": [["a0.png", "", "a"], ["a1.png", "", "b"], ["a1.png", "b", None]]}
+    )
+    assert steps() == [] and client(tmp_path).get("/api/labels").json()["leftOut"] == {"1": "b"}
     (media / "b0.png").unlink()
     assert steps() == ["scan"]
     (media / "b1.png").rename(media / "renamed.png")
-    assert steps() == ["scan", "extract"] and client(tmp_path).get("/api/status").json()["encoded"] == 8
+    assert steps() == ["scan", "extract"] and client(tmp_path).get("/api/status").json()["encoded"] == 7

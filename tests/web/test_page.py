@@ -122,6 +122,13 @@ def test_labels_survive_other_writers_and_a_kill_with_no_media(tmp_path, visit):
         page.keyboard.press("z")
         expect(page.get_by_text("1 left out")).to_have_count(0)
         labelled(page, 4)
+        for count in (3, 4):  # a file that is taken back has its label again
+            tile(page, screen[0]).click()
+            page.keyboard.press("x")
+            labelled(page, count)
+        for count in (3, 4):
+            page.keyboard.press("z")
+            labelled(page, count)
 
         file, other = root / "labels/d.csv", visit(address)
         file.write_text(file.read_text() + f"{screen[-1]},by hand\n")

@@ -9,7 +9,7 @@ import { number } from "../format";
 import { useKeys } from "../hooks";
 import { inspect } from "../route";
 import type { Selection } from "../selection";
-import { dataset, labelOf } from "../store";
+import { dataset, labelOf, state } from "../store";
 import { Picker } from "./Picker";
 
 interface Options {
@@ -36,13 +36,17 @@ export function Commands({ selection, hint, children, ...options }: Props) {
   const { takesLabels, hasTags } = dataset();
   const [isPicking, setPicking] = useState(false);
   const areOut = targets.every((row) => labelOf(row) === null);
-  const apply = (label: string | null, what: (files: string) => string) => {
-    void relabel(targets, () => label, what, options.onUndo);
+  const apply = (label: (row: number) => string | null, verb: string) => () => {
+    void relabel(
+      targets,
+      (_, row) => label(row),
+      (files) => `${verb} ${files}`,
+      options.onUndo,
+    );
     selection.finish();
   };
-  const leaveOut = () =>
-    areOut ? apply("", (files) => `Took back ${files}`) : apply(null, (files) => `Left out ${files}`);
-  const clear = targets.some(labelOf) && (() => apply("", (files) => `Removed the label of ${files}`));
+  const leaveOut = areOut ? apply((row) => state().leftOut[row] ?? "", "Took back") : apply(() => null, "Left out");
+  const clear = targets.some(labelOf) && apply((row) => labelOf(row) && "", "Removed the label of");
   const choose = (name: string) => giveSelected(selection, name, options);
   const numbered = classes.value.slice(0, 10).map((name, place) => [keyOf(place), () => choose(name)]);
   useKeys(

@@ -165,10 +165,22 @@ function Labelling() {
         </div>
         {!isAllDone && (
           <Commands selection={selection} hint={<Hint hasGuesses={hasGuesses} />} {...options}>
-            <button type="button" class="plain" aria-label="Smaller pictures" title="Smaller (−)" onClick={resize(-1)}>
+            <button
+              type="button"
+              class="plain spare"
+              aria-label="Smaller pictures"
+              title="Smaller (−)"
+              onClick={resize(-1)}
+            >
               <ZoomOut />
             </button>
-            <button type="button" class="plain" aria-label="Larger pictures" title="Larger (+)" onClick={resize(1)}>
+            <button
+              type="button"
+              class="plain spare"
+              aria-label="Larger pictures"
+              title="Larger (+)"
+              onClick={resize(1)}
+            >
               <ZoomIn />
             </button>
             <button type="button" onClick={skip}>

@@ -86,7 +86,8 @@ def guess_tags(points: np.ndarray, labels: np.ndarray) -> Guesses:
     weights, offsets, held_out = _ridge(points[rows], targets - usual, np.ones(len(rows)))
     scores = points @ weights + offsets + usual
     scores[rows] = held_out + usual
-    scale, threshold = _tag_calibration(scores[rows[:: len(rows) // 500 + 1]], targets[:: len(rows) // 500 + 1])
+    step = len(rows) // 500 + 1
+    scale, threshold = _tag_calibration(scores[rows[::step]], targets[::step], usual)
     certainty = 1 / (1 + np.exp(-scale * np.abs(scores - threshold).min(axis=1)))
     given = scores > threshold
     keys = [row.tobytes() for row in np.packbits(given, axis=1)]
@@ -97,14 +98,18 @@ def guess_tags(points: np.ndarray, labels: np.ndarray) -> Guesses:
     return Guesses(guessed[:, None], certainty[:, None], 2 * certainty - 1, np.zeros(len(points), bool))
 
 
-def _tag_calibration(scores: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
-    """The scale and the threshold, shared by all tags, under which held-out scores are the likeliest."""
+def _tag_calibration(scores: np.ndarray, targets: np.ndarray, usual: np.ndarray) -> tuple[float, np.ndarray]:
+    """The scale and the thresholds `(K,)` under which held-out scores are the likeliest.
 
-    def loss(scale: float, threshold: float) -> float:
-        prior = 2 * np.log(scale / _USUAL_SCALE) ** 2 + 50 * (threshold - 0.4) ** 2
-        return float(np.logaddexp(0, (1 - 2 * targets) * scale * (scores - threshold)).sum() + prior)
+    Ridge regression pulls a tag's scores towards its `usual` share, so its threshold is pulled from ½ that way too.
+    """
 
-    return min(product((6, 10, 15, 22), (0.25, 0.3, 0.35, 0.4, 0.45, 0.5)), key=lambda pair: loss(*pair))
+    def loss(scale: float, pull: float) -> float:
+        logits, prior = scale * (scores - 0.5 - pull * (usual - 0.5)), 2 * np.log(scale / _USUAL_SCALE) ** 2
+        return float(np.logaddexp(0, (1 - 2 * targets) * logits).sum() + prior + 10 * (pull - 0.3) ** 2)
+
+    scale, pull = min(product((6, 10, 15, 22), (0, 0.15, 0.3, 0.45, 0.6)), key=lambda pair: loss(*pair))
+    return scale, 0.5 + pull * (usual - 0.5)
 
 
 def _trained_rows(targets: np.ndarray) -> np.ndarray:

@@ -131,6 +131,11 @@ class Labelling:
             self._fitted = self.labels, self.features, whole
         return self._fitted[2]
 
+    def before_exclusion(self) -> dict[int, str]:
+        """By row, the label that each excluded file gets when it is taken back."""
+        lines = {int(row): self.file.rows.get(self.items[row].id) for row in np.flatnonzero(self.excluded)}
+        return {row: (line and as_label(line["label"])) or self.given[row] for row, line in lines.items()}
+
     @property
     def unlabelled(self) -> np.ndarray:
         return np.asarray((self.labels == "") & ~self.excluded)

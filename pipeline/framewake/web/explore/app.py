@@ -120,7 +120,7 @@ def labels(here: Here) -> Response:
             "confidences": (100 * guesses.probabilities[:, 0]).astype(int).tolist(),
             "fair": int(found.fair.sum()),
         }
-        answer["unfamiliar"] = np.flatnonzero(guesses.unfamiliar).tolist()
+        answer |= {"unfamiliar": np.flatnonzero(guesses.unfamiliar).tolist(), "leftOut": found.before_exclusion()}
     return JSONResponse(answer)
 
 

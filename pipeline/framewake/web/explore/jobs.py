@@ -9,7 +9,9 @@ from pathlib import Path
 from threading import Lock, Thread
 from typing import Any
 
+from framewake.api.label_file import LabelFile
 from framewake.console import say
+from framewake.datasets.own_labels import own_label
 from framewake.errors import FramewakeError
 from framewake.plan.resolve import ResolvedDataset, resolve_dataset, saved_dataset
 from framewake.plan.stores import backbone_stores, missing_rows
@@ -49,7 +51,11 @@ def _lacking(workspace: Workspace, name: str) -> list[str]:
     missing = missing_rows(workspace, now, backbone_stores(workspace, now, now.dataset.backbone[0])[0])
     if missing.jobs or missing.reused or missing.faults or (missing.outdated and _files(now) - _files(saved)):
         return ["scan", "extract"]
-    return ["scan"] * (_files(now) != _files(saved))
+    # An excluded file stays in the saved scan until the next run, so that the page can take it back.
+    changed = {item_id for item_id, _, _ in _files(now) ^ _files(saved)}
+    file = LabelFile(workspace, name, changed, has_tags=saved.manifest.has_tags)
+    file.read()
+    return ["scan"] * bool(changed - {item_id for item_id, row in file.rows.items() if own_label(row) is None})
 
 
 def _files(resolved: ResolvedDataset) -> set[tuple[str, str, str]]:
