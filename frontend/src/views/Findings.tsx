@@ -27,7 +27,6 @@ interface Doubt {
 interface Pair {
   key: string;
   rows: [number, number];
-  similarity: number;
 }
 
 export function Doubts() {

@@ -32,5 +32,6 @@ def labels_advice(name: str, manifest: Manifest) -> str:
     return (
         f"{state} yet, so the files are encoded and nothing is trained. Label at least {needed} "
         f"list them in labels/{name}.csv under the header "
-        f"path,label, with paths such as '{example}'. Then use `framewake run`."
+        f"path,label, with paths such as '{example}'. Then use `framewake run`. "
+        f"Or label them in the browser: `framewake explore {name}`."
     )

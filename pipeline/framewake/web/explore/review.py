@@ -39,14 +39,13 @@ def doubts(labelling: Labelling, state: Path) -> list[dict[str, Any]]:
 
 
 def duplicates(labelling: Labelling, state: Path) -> list[dict[str, Any]]:
-    rows, dismissed = labelling.features.rows.tolist(), _dismissed(state)
-    found = (
-        {"rows": [labelling.row_of[item.id] for item in (pair.other, pair.item)], "similarity": pair.similarity}
-        | {"key": hash_value(sorted([pair.item.id, pair.other.id]))}
-        for pair in (_audit(labelling, rows, labelling.labels, state).pairs if len(rows) > 1 else ())
-    )
-    is_open = (each for each in found if each["key"] not in dismissed and not labelling.excluded[each["rows"]].any())
-    return list(is_open)[:_MOST_FINDINGS]
+    rows, dismissed, found = labelling.features.rows.tolist(), _dismissed(state), []
+    for pair in _audit(labelling, rows, labelling.labels, state).pairs if len(rows) > 1 else ():
+        both = [labelling.row_of[item.id] for item in (pair.other, pair.item)]
+        key = hash_value(sorted([pair.item.id, pair.other.id]))
+        if key not in dismissed and not labelling.excluded[both].any():
+            found.append({"rows": both, "key": key})
+    return found[:_MOST_FINDINGS]
 
 
 def dismiss(state: Path, key: str, *, undo: bool) -> None:
@@ -80,7 +79,7 @@ def alarms(found: Alarms, labelling: Labelling) -> dict[str, Any]:
     files = []
     for n, (item_id, part) in enumerate(zip(found.ids.tolist(), found.parts, strict=True)):
         scores, levels = found.scores[part], found.levels[part]
-        file = {
+        file: dict[str, Any] = {
             "row": labelling.row_of.get(item_id),
             "abnormal": bool(found.abnormal[n]),
             "frame": int(found.heat[1][n] if found.heat else scores.argmax()),
