@@ -134,7 +134,7 @@ class Audit:
 
             return {"points": layout(self._vectors[rows]).round(4)}
 
-        key = hash_value([VERSION, sha256(self._vectors[rows]).hexdigest()])  # a new label moves no point
+        key = hash_value([VERSION, sha256(self._vectors[rows].tobytes()).hexdigest()])  # a new label moves no point
         points = self._kept("map", compute, key)["points"]
         return [(items[row], x, y) for row, (x, y) in zip(rows, points, strict=False)]
 
