@@ -158,7 +158,7 @@ def _prediction_inputs(workspace: Workspace, name: str, files: tuple[str, ...]) 
     entry = workspace.params.prediction(name)
     is_dataset = entry.model in workspace.params.datasets
     watched = filter(None, (entry.path, entry.support, None if is_dataset else entry.model))
-    paths = [workspace.root / os.path.expanduser(path) for path in watched]
+    paths = [workspace.root / os.path.expanduser(str(path)) for path in watched]
     if missing := [path for path in paths if not path.exists()]:
         raise FramewakeError(f"predict.{name} in params.yaml names {missing[0]}, which does not exist. Correct it.")
     state = hash_value([entry.model_dump(mode="json"), stamps_below(map(str, paths))])
