@@ -69,8 +69,12 @@ def _right(count, *wrong):
     ],
 )
 def test_the_race_drops_what_cannot_win_and_takes_the_cheaper_of_level_ones(credits, left, chosen):
-    assert survivors(credits, np.arange(len(credits["a"]))) == list(left)
+    assert survivors(credits, credits, np.arange(len(credits["a"]))) == list(left)
     assert cheapest_level(credits) == chosen
+
+
+def test_a_lead_that_only_the_texts_give_drops_no_candidate():
+    assert survivors(_right(100, 40, 10), _right(100, 40, 45), np.arange(100)) == ["a", "b"]
 
 
 def test_the_sample_doubles():

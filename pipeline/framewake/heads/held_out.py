@@ -4,33 +4,29 @@ A score comes as each file's credit, `(n,)`. Their mean is the score, and their 
 two sets of features can be compared file by file under any metric.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.stats import rankdata
 
 from framewake.intervals import mean_replicates
 
-_PENALTIES = (0.1, 1.0)  # for centred features with a mean square length of 1
-_TEXT_WEIGHTS = (3.0, 10.0)  # of a file's cosines with the class texts
+_PENALTY = 0.3  # for centred features with a mean square length of 1
+_TEXT_WEIGHTS = (3.0, 30.0)  # of a file's cosines with the class texts
 _INTERCEPT = 100.0  # a constant in the kernel, so large that the intercept is hardly penalised
 
 
 def best_credits(
     read_outs: Sequence[np.ndarray], cosines: np.ndarray | None, marks: np.ndarray, groups: np.ndarray, metric: str
 ) -> np.ndarray:
-    """Under the best of the `read_outs` `(n, D)`, penalties and weights of the text. The rest are `(n, classes)`."""
-
-    def tried() -> Iterator[np.ndarray]:
-        for vectors in read_outs:
-            centred = vectors - vectors.mean(axis=0)
-            kernel = (centred @ centred.T).astype(np.float64)
-            kernel = kernel / max(kernel.diagonal().mean(), 1e-12) + _INTERCEPT
-            for penalty in _PENALTIES:
-                yield (answers := held_out_answers(kernel, marks, groups, penalty))
-                yield from () if cosines is None else (answers + weight * cosines for weight in _TEXT_WEIGHTS)
-
-    return max((CREDITS[metric](marks, answers) for answers in tried()), key=np.mean)
+    """Under the best of the `read_outs` `(n, D)`, and weight of the text. `cosines` and `marks` are `(n, classes)`."""
+    tried = []
+    for vectors in read_outs:
+        centred = vectors - vectors.mean(axis=0)
+        kernel = (centred @ centred.T).astype(np.float64)
+        answers = held_out_answers(kernel / max(kernel.diagonal().mean(), 1e-12) + _INTERCEPT, marks, groups, _PENALTY)
+        tried += [answers, *(() if cosines is None else (answers + weight * cosines for weight in _TEXT_WEIGHTS))]
+    return max((CREDITS[metric](marks, answers) for answers in tried), key=np.mean)
 
 
 def held_out_answers(kernel: np.ndarray, marks: np.ndarray, groups: np.ndarray, penalty: float) -> np.ndarray:

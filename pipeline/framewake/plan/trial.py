@@ -23,7 +23,7 @@ CANDIDATES = (
     ("hf:google/vit-base-patch16-224", None),
 )
 VIDEO_FRAMES = 4  # of a video that has a row for each frame
-_CANDIDATES_WORK = 3.35e9  # their `work` in all
+_DEFAULT_WORK, _CANDIDATES_WORK = 4.55e8, 3.35e9  # the default's `work`, and that of all
 _MOST_FILES = {"image": 800, "video": 400}
 _LEAST_FILES = 16
 _FILES_IN_TURN = 4  # of one class. With fewer, a sample of many classes would leave a probe nothing to learn from
@@ -95,7 +95,7 @@ def trial_advice(workspace: Workspace, resolved: ResolvedDataset) -> str:
         return ""
     recipe = resolved.setups[DEFAULT_BACKBONE].pooled.recipe
     frames = len(items) * (VIDEO_FRAMES if recipe.has_frame_rows else getattr(recipe.sampling, "frames", 1))
-    time = encoding_time(workspace, recipe.backbone, frames * _CANDIDATES_WORK / work(recipe.backbone))
+    time = encoding_time(workspace, recipe.backbone, frames * _CANDIDATES_WORK / min(work(recipe.backbone), _DEFAULT_WORK))
     cost = time or f"{frames:,} frames with each"
     return (
         f"Another backbone may score higher. Trying some on {len(items):,} files takes up to {cost}, "

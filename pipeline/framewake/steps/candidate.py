@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from framewake.heads.logistic import unit_texts
 from framewake.heads.read_outs import read_outs
 from framewake.methods.base import PlanningContext
 from framewake.plan.resolve import ResolvedDataset
-from framewake.plan.stores import WantedStore, backbone_stores, frames_to_encode, missing_rows
+from framewake.plan.stores import backbone_stores, check_media, frames_to_encode, missing_rows
 from framewake.plan.trial import VIDEO_FRAMES, encoding_time
 from framewake.plan.workspace import Workspace
 from framewake.recipe import Augmented, Clips, FeatureRequest, Recipe, Spaced, Speeds, Strided
@@ -50,18 +51,19 @@ class Candidate:
             if isinstance(recipe.sampling, Augmented) or isinstance(recipe.output, Speeds):
                 continue
             ids = store.ids if recipe.is_text else {item.id: item.hash for item in items if item.id in store.ids}
-            missing = prepare_store(self.workspace, self.resolved, self._own(replace(store, ids=ids, views=0)))
+            missing = prepare_store(self.workspace, self.resolved, replace(store, path=self._path(recipe), ids=ids, views=0))
             if recipe.has_frame_rows:
                 missing.jobs = [
                     few for job in missing.jobs if (few := self._few_frames(recipe, job, by_hash[job.hash]))
                 ]
+            check_media(self.resolved, missing)
             all_missing.append(missing)
         encode_missing(self.workspace, self.resolved, all_missing)
         skipped = read_attributes(all_missing[0].store.path / "skipped")
         return [item for item in items if item.hash not in skipped]
 
-    def _own(self, store: WantedStore) -> WantedStore:
-        return replace(store, path=self.workspace.features(f"{self.resolved.name}.trial") / store.path.name)
+    def _path(self, recipe: Recipe) -> Path:
+        return self.workspace.features(f"{self.resolved.name}.trial") / recipe.store_name
 
     def _positions(self, item: Item) -> np.ndarray:
         """A few of a video's stored frames, evenly spread. Where its anomaly is timed, they show that."""
@@ -84,8 +86,7 @@ class Candidate:
         if isinstance(setup.pooled.recipe.sampling, Clips) and setup.depth:
             recipes = {need.recipe for need in asked}
             needs |= setup.clip_tokens if all(need.recipe in recipes for need in setup.clip_tokens.values()) else {}
-        folder = self.workspace.features(f"{self.resolved.name}.trial")
-        stores = {name: FeatureStore(folder / need.recipe.store_name) for name, need in needs.items()}
+        stores = {name: FeatureStore(self._path(need.recipe)) for name, need in needs.items()}
         return FeatureSet(self.resolved.name, items, needs, stores, self.resolved.descriptions)
 
     def read_outs(self, items: Sequence[Item]) -> list[np.ndarray]:
@@ -98,14 +99,16 @@ class Candidate:
         parts = [np.concatenate([batch[name] for batch in batches]) for name in batches[0]]
         return parts[:1] + [np.hstack(parts)] * (len(parts) > 1)
 
-    def credits(self, items: Sequence[Item]) -> np.ndarray:
-        """Each item's part in the score, `(n,)`, as a share of 1."""
+    def credits(self, items: Sequence[Item]) -> tuple[np.ndarray, np.ndarray]:
+        """Each item's part in the score `(n,)`, as a share of 1: with any class texts, and without."""
         task, vectors, data = self.setup.task, self.read_outs(items), self._features(items)
         labels = [task.trial_labels(item) for item in items]
         classes = sorted({label for some in labels for label in some})
         marks = np.array([[label in some for label in classes] for some in labels])
-        cosines = vectors[0] @ unit_texts(data, classes).T if "text" in data.needs else None
-        return best_credits(vectors, cosines, marks, groups_of(items), task.trial_metric)
+        plain = best_credits(vectors, None, marks, groups := groups_of(items), task.trial_metric)
+        if "text" not in data.needs:
+            return plain, plain
+        return best_credits(vectors, vectors[0] @ unit_texts(data, classes).T, marks, groups, task.trial_metric), plain
 
     def time_to_encode(self) -> str:
         """For all that a run would still have to encode."""

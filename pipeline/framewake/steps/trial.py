@@ -102,12 +102,15 @@ def rounds(count: int) -> list[int]:
     return [count >> halvings for halvings in (3, 2, 1) if count >> halvings >= _LEAST_ROUND] + [count]
 
 
-def survivors(credits: Mapping[Key, np.ndarray], groups: np.ndarray) -> list[Key]:
-    """Of candidates in order of cost, those that more files could still make the choice."""
+def survivors(credits: Mapping[Key, np.ndarray], plain: Mapping[Key, np.ndarray], groups: np.ndarray) -> list[Key]:
+    """Of candidates in order of cost, those that more files could still make the choice.
+
+    Class texts count for less as the files grow in number. So only a `plain` score, without them, puts another out.
+    """
     keys = list(credits)
 
     def is_beaten(key: Key, other: Key) -> bool:
-        lead = credits[key] - credits[other]
+        lead = credits[key] - plain[other]
         return bool(lead.mean() + margin(lead, groups) < (LEVEL if keys.index(other) < keys.index(key) else -LEVEL))
 
     chosen = cheapest_level(credits)
@@ -127,12 +130,13 @@ def _race(name: str, candidates: list[Candidate], items: list[Item]) -> Candidat
         for candidate in running:
             say(f"{name}: trying {candidate} on {len(some):,} files.")
             some = candidate.encode(some)
-        credits, groups = {candidate: candidate.credits(some) for candidate in running}, groups_of(some)
+        credits, plain, groups = {}, {}, groups_of(some)
         titles.append(f"{len(some):,} files")
-        for candidate, own in credits.items():
-            cells[candidate].append(f"{100 * own.mean():.1f} ± {100 * margin(own, groups):4.1f}")
+        for each in running:
+            credits[each], plain[each] = each.credits(some)
+            cells[each].append(f"{100 * credits[each].mean():.1f} ± {100 * margin(credits[each], groups):4.1f}")
         chosen = cheapest_level(credits)
-        if len(running := survivors(credits, groups)) == 1:
+        if len(running := survivors(credits, plain, groups)) == 1:
             break
     rows = [[f"Held-out {chosen.setup.task.trial_metric}", *titles, "Left to encode"]]
     for candidate, scores in cells.items():
@@ -140,4 +144,5 @@ def _race(name: str, candidates: list[Candidate], items: list[Item]) -> Candidat
     for first, *others in rows:
         print(first.ljust(max(len(row[0]) for row in rows)), *(cell.rjust(14) for cell in others))
     print(f"Chose {chosen}, the cheapest within a point of the best.", flush=True)
+    say("The next run takes its features from the trial's, which `framewake gc` then frees.")
     return chosen
