@@ -66,7 +66,9 @@ def compared(root: Path, name: str, entry: dict[str, Any]) -> dict[str, Any]:
         extract(workspace, rival)
         train(workspace, rival)
     table(workspace)
-    rows = [row for block in read_scores(workspace).values() for row in block if row["method"] == "best" and row["value"]]
+    rows = [
+        row for block in read_scores(workspace).values() for row in block if row["method"] == "best" and row["value"]
+    ]
     tested = {row["dataset"]: (float(row["value"]), float(row["ci95"])) for row in reversed(rows)}
     resolved = {rival: saved_dataset(workspace, rival) for rival in rivals}
     infos = {rival: next(iter(each.backbones.values())) for rival, each in resolved.items()}

@@ -95,7 +95,9 @@ def trial_advice(workspace: Workspace, resolved: ResolvedDataset) -> str:
         return ""
     recipe = resolved.setups[DEFAULT_BACKBONE].pooled.recipe
     frames = len(items) * (VIDEO_FRAMES if recipe.has_frame_rows else getattr(recipe.sampling, "frames", 1))
-    time = encoding_time(workspace, recipe.backbone, frames * _CANDIDATES_WORK / min(work(recipe.backbone), _DEFAULT_WORK))
+    time = encoding_time(
+        workspace, recipe.backbone, frames * _CANDIDATES_WORK / min(work(recipe.backbone), _DEFAULT_WORK)
+    )
     cost = time or f"{frames:,} frames with each"
     return (
         f"Another backbone may score higher. Trying some on {len(items):,} files takes up to {cost}, "

@@ -51,7 +51,9 @@ class Candidate:
             if isinstance(recipe.sampling, Augmented) or isinstance(recipe.output, Speeds):
                 continue
             ids = store.ids if recipe.is_text else {item.id: item.hash for item in items if item.id in store.ids}
-            missing = prepare_store(self.workspace, self.resolved, replace(store, path=self._path(recipe), ids=ids, views=0))
+            missing = prepare_store(
+                self.workspace, self.resolved, replace(store, path=self._path(recipe), ids=ids, views=0)
+            )
             if recipe.has_frame_rows:
                 missing.jobs = [
                     few for job in missing.jobs if (few := self._few_frames(recipe, job, by_hash[job.hash]))

@@ -52,6 +52,7 @@ def choose_backbone(workspace: Workspace, name: str, entry: dict[str, Any], *, k
         warn(f"{name}: passing over {spec}. {reason}")
     candidates = list(found.values())
     with workspace.lock():
+        say(f"{name}: drawing a sample of the training files for {len(candidates)} candidates.")
         if not can_rank(dataset, items := _unrelated_to_test(workspace, candidates[0])):
             return _kept(name, dataset.backbone)
         return _race(name, sorted(candidates, key=lambda each: work(each.setup.info)), items).keys
@@ -75,7 +76,10 @@ def _unrelated_to_test(workspace: Workspace, first: Candidate) -> list[Item]:
     manifest, dataset = resolved.manifest, resolved.dataset
     may_move = task.groups_files and "test" in drawn_splits(manifest, dataset)
     if may_move and is_cross_validated(dataset, len(manifest.split("test"))):
-        say(f"{resolved.name}: cross-validation will test the trial's files too, so the choice flatters it a little.")
+        say(
+            f"{resolved.name}: the table will come from cross-validation, which tests the trial's files too. Where "
+            "backbones are close, the choice then adds a few points by luck. A test split of your own avoids that."
+        )
         may_move = False
     items = first.encode(sample(workspace, resolved, ("train",) if may_move else ("train", "val")))
     rings = picture_rings(workspace, resolved.name, replace(manifest, items=tuple(items))) if dataset.has_stills else {}
