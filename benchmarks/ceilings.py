@@ -16,7 +16,7 @@ from framewake.recipe import BackboneInfo
 def backbone_rate(spec: str, info: BackboneInfo, precision: str) -> float:
     with Streams(pick_device("auto")) as streams:
         backbone = load_backbone(spec, info).to(streams.device)
-        batch = default_batch_frames(info, streams.device, streams.threads)
+        batch = default_batch_frames(info, streams.device, streams.threads, precision)
         pixels = torch.randn(batch, 3, info.size, info.size, device=streams.device)
         return batch * _calls_a_second(partial(backbone.features, pixels), streams, precision)
 

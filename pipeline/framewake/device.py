@@ -18,6 +18,7 @@ _HALF_TYPES = {"bf16": torch.bfloat16, "bf16_all": torch.bfloat16, "fp16": torch
 _MEMORY_MESSAGES = ("out of memory", "can't allocate memory", "ALLOC_FAILED")
 # A few cores do this many multiply-adds in the 10 ms that launching a step's thousand small kernels takes on a GPU.
 _SMALL_STEP = 10**9
+INTEGER_PRECISIONS = ("int8", "int16")
 IN_INT16 = ContextVar("IN_INT16", default=False)  # what `autocast` tells the layers, as PyTorch's knows no integers
 
 
@@ -96,7 +97,7 @@ def autocast(device: torch.device, precision: str) -> Iterator[None]:
     """Matrix products run in `precision`. Weights stay in fp32, and what runs in fp32 never runs in TF32."""
     kinds = (torch.backends.cudnn.conv, torch.backends.cuda.matmul) if device.type == "cuda" else ()  # type: ignore[attr-defined]
     before = [kind.fp32_precision for kind in kinds]
-    token = IN_INT16.set(precision in ("int16", "int8") and "int16" in _native_precisions(device))
+    token = IN_INT16.set(precision in INTEGER_PRECISIONS and "int16" in _native_precisions(device))
     try:
         for kind in kinds:
             kind.fp32_precision = "ieee"

@@ -25,6 +25,11 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "quick_gelu": lambda values: values * (_QUICK_GELU_GAIN * values).sigmoid_(),
     "swiglu": _swiglu,
 }
+# These save the time that fresh pages of memory take.
+_IN_PLACE: dict[str, Callable[[Tensor], Tensor]] = {
+    "gelu": torch.ops.aten.gelu_,
+    "quick_gelu": lambda values: functional.silu(values.mul_(_QUICK_GELU_GAIN), inplace=True).div_(_QUICK_GELU_GAIN),
+}
 # oneDNN's operation and algorithm for the activations that it applies within the matrix product.
 _FUSED = {"none": ("none", ""), "gelu": ("gelu", "none"), "gelu_tanh": ("gelu", "tanh"), "quick_gelu": ("swish", "")}
 _TOLERANCES = {torch.float32: 1e-4, torch.bfloat16: 0.1}  # of the trial, whose products reach 9
@@ -66,7 +71,7 @@ class FusedLinear(nn.Module):
         tracked = torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in (values, residual))
         if IN_INT16.get() and values.is_cpu and self.weight.numel() >= _LEAST_INT16_WEIGHTS:
             if not tracked:
-                return ACTIVATIONS[self.activation](self.in_int16()(values, residual))
+                return (ACTIVATIONS | _IN_PLACE)[self.activation](self.in_int16()(values, residual))
             values = _Int16Product.apply(values, self)
         elif dtype and not tracked and self.activation in _FUSED:
             return self._fused(values.to(dtype), residual)

@@ -37,17 +37,23 @@ class Int16Linear:
         self._panels = torch.from_numpy(pairs).unflatten(0, (-1, _COLUMNS)).mT.contiguous().numpy()
 
     def __call__(self, values: Tensor, residual: Tensor | None = None) -> Tensor:
-        shape = *values.shape[:-1], len(self._bias)
-        result = torch.empty(shape) if residual is None else residual.clone(memory_format=torch.contiguous_format)
-        tokens, rows = (each.detach().reshape(-1, each.shape[-1]).contiguous().numpy() for each in (values, result))
+        result = torch.empty(*values.shape[:-1], len(self._bias))
+        tokens, rows = _matrix(values), _matrix(result)
+        added = None if residual is None else _matrix(residual)
 
-        def multiply(some_tokens: np.ndarray, their_rows: np.ndarray) -> None:
-            _linear(some_tokens, self._panels, self._steps, self._bias, their_rows, residual is not None)
+        def multiply(some: slice) -> None:
+            _linear(
+                tokens[some], self._panels, self._steps, self._bias, rows[some], added if added is None else added[some]
+            )
 
-        parts = min(torch.get_num_threads(), len(tokens) // _ROWS + 1)
-        run: Callable = _threads.map if parts > 1 else map
-        list(run(multiply, np.array_split(tokens, parts), np.array_split(rows, parts)))
+        share = max(-(-len(tokens) // torch.get_num_threads()), _ROWS)
+        run: Callable = _threads.map if share < len(tokens) else map
+        list(run(multiply, [slice(first, first + share) for first in range(0, len(tokens), share)]))
         return result
+
+
+def _matrix(values: Tensor) -> np.ndarray:
+    return values.detach().reshape(-1, values.shape[-1]).contiguous().numpy()
 
 
 @_kernel
@@ -67,7 +73,12 @@ def _round(values: np.ndarray, rounded: np.ndarray) -> np.ndarray:
 
 @_kernel
 def _linear(
-    values: np.ndarray, panels: np.ndarray, scales: np.ndarray, bias: np.ndarray, result: np.ndarray, adds: bool
+    values: np.ndarray,
+    panels: np.ndarray,
+    scales: np.ndarray,
+    bias: np.ndarray,
+    result: np.ndarray,
+    added: np.ndarray | None,
 ) -> None:
     """`panels` (N / 16, K / 2, 16) and `pairs` hold two neighbouring int16 in each int32."""
     pairs, sums = np.zeros((_BLOCK, panels.shape[1]), np.int32), np.empty((_BLOCK, len(scales)), np.int32)
@@ -75,12 +86,14 @@ def _linear(
         steps = _round(values[first : first + _BLOCK], pairs.view(np.int16))
         for panel in range(len(panels)):
             for m in range(0, len(steps), _ROWS):
-                _tile(pairs, panels, sums, m, panel)  # type: ignore[call-arg]
+                _tile(pairs, panels, sums, m, panel)
         for m in range(len(steps)):
             row, row_sums, step = result[first + m], sums[m], steps[m]
             for n in range(len(row)):
-                value = np.float32(row_sums[n]) * step * scales[n] + bias[n]
-                row[n] = row[n] + value if adds else value
+                row[n] = np.float32(row_sums[n]) * step * scales[n] + bias[n]
+            if added is not None:
+                for n in range(len(row)):
+                    row[n] += added[first + m, n]
 
 
 @intrinsic

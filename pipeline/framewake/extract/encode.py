@@ -7,7 +7,7 @@ from math import gcd
 import torch
 
 from framewake.backbones.load import Backbone
-from framewake.device import pick_device, pick_precision, reporting_memory
+from framewake.device import INTEGER_PRECISIONS, pick_device, pick_precision, reporting_memory
 from framewake.errors import UnreadableFileError
 from framewake.extract.batching import Encoded, Work, run_batched
 from framewake.extract.crops import decoded_size
@@ -56,7 +56,7 @@ def encode(
     requests = (request_for(file, check_content=check_content) for file in files if _hash(file) not in in_memory)
     with (
         reporting_memory("Encoding"),
-        Streams(device, count=1 if is_lone else threads if precision in ("int8", "int16") else None) as streams,
+        Streams(device, count=1 if is_lone else threads if precision in INTEGER_PRECISIONS else None) as streams,
         closing(decode_all(requests, workers=workers, timeout=settings.decode_timeout, idle=decoders)) as results,
     ):
         runner = Runner(backbone, settings, streams, precision)

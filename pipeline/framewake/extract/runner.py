@@ -10,7 +10,7 @@ from torch import Tensor
 
 from framewake.backbones.load import Backbone, in_precision
 from framewake.console import warn
-from framewake.device import autocast, is_out_of_memory
+from framewake.device import INTEGER_PRECISIONS, autocast, is_out_of_memory
 from framewake.errors import FramewakeError
 from framewake.extract.outputs import forward
 from framewake.extract.streams import Streams
@@ -24,7 +24,7 @@ _Tensors = dict[tuple[Output, str], Tensor]
 _CPU_BYTES_A_THREAD, _CPU_LEAST_BYTES = 4 << 20, 8 << 20
 _GPU_BYTES = {"cuda": 640 << 20, "mps": 64 << 20}  # Apple's GPU shares the machine's memory
 _MOST_FRAMES = 512
-_INT8_TOKENS = 400  # 8-bit products are so quick that a pass is bound by memory once it leaves the cache
+_INTEGER_TOKENS = 400  # products of integers are so quick that a pass is bound by memory once it leaves the cache
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,9 @@ def joined(parts: Sequence[Arrays]) -> Arrays:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else {}
 
 
-def default_batch_frames(info: BackboneInfo, device: torch.device, threads: int) -> int:
-    if info.int8 and info.is_vit and device.type == "cpu":
-        return max(round(_INT8_TOKENS / info.token_shapes[0][0]), 1)
+def default_batch_frames(info: BackboneInfo, device: torch.device, threads: int, precision: str = "fp32") -> int:
+    if precision in INTEGER_PRECISIONS and info.is_vit:
+        return max(round(_INTEGER_TOKENS / info.token_shapes[0][0]), 1)
     # A transformer is widest in its MLP, at four times the width. A convolutional net is widest near its input.
     frame_bytes = 4 * max([4 * tokens * width for tokens, width in info.token_shapes] or [16 * info.size**2])
     budget = _GPU_BYTES.get(device.type) or max(_CPU_BYTES_A_THREAD * threads, _CPU_LEAST_BYTES)
@@ -66,7 +66,7 @@ class Runner:
     def __init__(self, backbone: Backbone, settings: ExtractSettings, streams: Streams, precision: str) -> None:
         info = backbone.info
         self.streams, self.device = streams, streams.device
-        self.batch_frames = settings.batch_frames or default_batch_frames(info, self.device, streams.threads)
+        self.batch_frames = settings.batch_frames or default_batch_frames(info, self.device, streams.threads, precision)
         self._precision, self._backbone = precision, in_precision(backbone.to(self.device), precision)
         self._mean, self._std = torch.tensor([info.mean, info.std], device=self.device)[..., None, None]
         if self.device.type == "cuda":
