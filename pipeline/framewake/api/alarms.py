@@ -64,10 +64,10 @@ def alarms_of(workspace: Workspace, name: str) -> Alarms:
     members = [Run(pair.run(member).folder) for pair, variant in variants for member in variant.members] or [run]
     normal_scores = [member.weights().get("held_out", np.empty(0)) for member in members]
     by_rate = any(map(len, normal_scores))
-    section, key = ("normal", "false_alarm_rate") if by_rate else ("seq", "threshold")
+    key = "false_alarm_rate" if by_rate else "threshold"
     if not by_rate and key not in members[0].record["settings"]:
         raise FramewakeError("One normal picture gives no threshold to move. Add more, and train again.")
-    saved = getattr(getattr(pairs[0].resolved.dataset, section), key)
+    [(section, saved)] = [(name, getattr(part, key)) for name, part in pairs[0].resolved.dataset if hasattr(part, key)]
     values = sorted({*(_RATES if by_rate else _PROBABILITIES), saved}, reverse=not by_rate)
     levels = []
     for member, normal in zip(members, normal_scores, strict=True):
