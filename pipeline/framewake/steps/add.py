@@ -57,7 +57,7 @@ def add_dataset(
     entry = dict.fromkeys(outdated + ["backbone"] * was_auto)
     entry |= {key: value for key, value in given.items() if value is not None}
     if has_trial := any(map(is_auto, backbones or former)):
-        from framewake.steps.trial import choose_backbone  # loads torch
+        from framewake.steps.trial import choose_backbone  # slow to import
 
         entry |= choose_backbone(workspace, name, entry, keeps_size=bool(size or (known and was_auto and known.size)))
 
