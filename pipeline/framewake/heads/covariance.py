@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # its parts load on first use, which a prediction is spared
 
-from framewake.vectors import unit_length
+from framewake.vectors import one_thread_if, unit_length
+
+_WORTH_THREADS = 2000  # rows of a matrix
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,10 @@ class Scatter:
         means = sums / counts.clip(min=1)[:, None]
         if products is None:  # the Gram matrix is the smaller, and has the same eigenvalues
             rows = np.concatenate(held) - means.astype(np.float32)[targets]
-            variances, axes = scipy.linalg.eigh(rows @ rows.T, driver="evd")
+            variances, axes = _eigenpairs(rows @ rows.T)
             axes = unit_length(axes.T @ rows).T
         else:
-            variances, axes = scipy.linalg.eigh((products - means.T @ sums).astype(np.float32), driver="evd")
+            variances, axes = _eigenpairs((products - means.T @ sums).astype(np.float32))
         kept = variances > max(1e-5 * float(variances[-1]), 1e-10 * float(origin @ origin))
         freedom = max(seen - int(np.count_nonzero(counts)), 1)
         return cls(means.astype(np.float32) + origin, counts, axes[:, kept], variances[kept] / freedom)
@@ -61,3 +63,9 @@ class Scatter:
     def whitening(self, shrinkage: float) -> np.ndarray:
         """The symmetric `(D, D)` matrix that whitens."""
         return self.divide(np.eye(len(self.axes), dtype=np.float32), shrinkage, 0.5)
+
+
+def _eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    with one_thread_if(len(matrix) < _WORTH_THREADS):
+        values, vectors = scipy.linalg.eigh(matrix, driver="evd")
+    return values, vectors

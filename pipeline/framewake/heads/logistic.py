@@ -2,20 +2,14 @@
 
 import numpy as np
 import scipy  # its parts load on first use, which a prediction is spared
-from threadpoolctl import threadpool_limits
 
 from framewake.store import FeatureSet
 from framewake.tasks.classify.class_weights import item_weights
-from framewake.vectors import lengths, unit_length
+from framewake.vectors import lengths, one_thread_if, unit_length
 
 TEXT_SCALE = 100.0  # about what CLIP and SigLIP learned in pre-training
 _ROWS_AT_ONCE, _MOST_ITERATIONS = 8192, 200
-_WORTH_THREADS = 10**8  # multiply-adds of one pass
-
-
-def solver_threads(multiply_adds: int) -> threadpool_limits:
-    """NumPy and SciPy each keep a pool of spinning threads. Between a solver's short calls, the two fight for cores."""
-    return threadpool_limits(1 if multiply_adds < _WORTH_THREADS else None, "blas")
+WORTH_THREADS = 10**8  # multiply-adds of one pass
 
 
 class Regression:
@@ -44,7 +38,7 @@ class Regression:
     def solve(self, penalty: float) -> tuple[np.ndarray, np.ndarray]:
         """The weight and bias for unit features."""
         options = {"maxiter": _MOST_ITERATIONS, "gtol": 1e-6, "ftol": 1e-7}
-        with solver_threads(len(self._targets) * self._values.size):
+        with one_thread_if(len(self._targets) * self._values.size < WORTH_THREADS):
             found = scipy.optimize.minimize(
                 self._loss, self._values.ravel(), (penalty,), "L-BFGS-B", jac=True, options=options
             )

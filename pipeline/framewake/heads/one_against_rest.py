@@ -4,9 +4,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from framewake.heads.logistic import solver_threads
+from framewake.heads.logistic import WORTH_THREADS
 from framewake.tasks.tags.calibration import usual_logits
-from framewake.vectors import unit_length
+from framewake.vectors import one_thread_if, unit_length
 
 _MOST_ITERATIONS = 200
 _BIAS_PENALTY = 0.01  # keeps the bias finite for a tag that all files have, or none
@@ -29,7 +29,7 @@ class OneAgainstRest:
         """The weight `(tags, C)` and bias for unit features. It starts from the last solution."""
         penalties = np.append(np.full(len(self._centre), penalty), _BIAS_PENALTY)
         options = {"maxiter": _MOST_ITERATIONS, "gtol": 1e-6, "ftol": 1e-6}
-        with solver_threads(len(self._features) * self._values.size):
+        with one_thread_if(len(self._features) * self._values.size < WORTH_THREADS):
             found = minimize(self._loss, self._values.ravel(), (penalties,), "L-BFGS-B", jac=True, options=options)
         self._values = found.x.reshape(self._values.shape)
         weight = self._values[:, :-1] / self._spread

@@ -23,7 +23,9 @@ from framewake.plan.runs import with_backbones
 from framewake.plan.split import FinalSplit, last_split, split_key
 from framewake.plan.workspace import Workspace
 from framewake.tasks import rules_of, task_of
+from framewake.vectors import one_thread_if
 
+_WORTH_THREADS = 5000  # files
 LEAST_TEST_FILES = 300  # a drawn test split with fewer gives way to cross-validation
 
 
@@ -106,8 +108,9 @@ def found_groups(
         return {}
     labels = [item.label if has_tags else f"{item.subset}/{item.label}" for item in items]
     rows = np.flatnonzero([item.hash in sampled for item in items])
-    copies = rows[turned_copies([sampled[items[row].hash] for row in rows], [labels[row] for row in rows])]
-    firsts = related_groups(vectors, labels, [item.id for item in items], copies, has_tags=has_tags).tolist()
+    copies = rows[turned_copies([sampled[items[row].hash] for row in rows.tolist()], [labels[row] for row in rows])]
+    with one_thread_if(len(items) < _WORTH_THREADS):
+        firsts = related_groups(vectors, labels, [item.id for item in items], copies, has_tags=has_tags).tolist()
     names = {first: f"related-{items[first].hash[:12]}" for first, size in Counter(firsts).items() if size > 1}
     names |= {first: item.group for first, item in zip(firsts, items, strict=True) if item.group}
     return {
