@@ -66,5 +66,5 @@ paper: $(READY)  ## make paper [DATA=DIR] [WORK=DIR] [CORES=N]: the tables of re
 	$(BIN)/python -m benchmarks.paper --work "$(WORK)" --cores $(CORES) $(if $(DATA),--data "$(DATA)")
 
 bench: $(TOOLS)  ## make bench DATA=DIR [ONLY="name ..."] [REPEATS=3] [WORK=DIR]
-	$(INSTALL) cleanlab
+	$(INSTALL) cleanlab nncf openvino
 	$(BIN)/python -m benchmarks --work "$(WORK)" --repeats $(REPEATS) $(if $(DATA),--data "$(DATA)") $(ONLY)
