@@ -124,13 +124,16 @@ def test_every_classifier_and_scorer(trained, kind):
         model = models[name] if kind == "anomalous_stills" else models[name].pick(None).classifier
         parts = [*getattr(model, "members", {}).values(), model]
         tails = [part._tail for part in parts if hasattr(part, "_tail")]
-        getattr(model, "_blocks", None)
+        for part in [*getattr(model, "_members", {}).values(), model]:
+            getattr(part, "_blocks", None)
         with fake_cuda(), AsOnMps() if name == "tuned" else nullcontext():
             for part in (part for part in parts if isinstance(part, TensorClassifier)):
                 part.weights = {key: value.to(CUDA) for key, value in part.weights.items()}
             for tail in tails:
                 tail.to(CUDA)
-            assert model.forward(batch_for(pair, runs[name], 2)).is_cuda, name
+            batch = batch_for(pair, runs[name], 2)
+            outputs = model.outputs(batch).values() if kind == "anomalous_stills" else [model.forward(batch)]
+            assert all(output.is_cuda for output in outputs), name
 
 
 @pytest.mark.parametrize("kind", ["images", "anomalous_videos"])

@@ -1,9 +1,9 @@
 """`--backbone auto` on synthetic media, with tiny models. The `blind` one gives every picture one feature."""
 
 import shutil
-import signal
 from collections import Counter
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -72,7 +72,7 @@ def test_auto_chooses_on_training_files_survives_an_interrupt_and_is_reused(
     shutil.copy(tmp_path / "media/test/cat/9.png", tmp_path / "media/train/cat/copy.png")
     before = (root / "params.yaml").read_text()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("framewake.steps.trial.cheapest_level", lambda _: signal.raise_signal(signal.SIGINT))
+        patch.setattr("framewake.steps.trial.cheapest_level", Mock(side_effect=KeyboardInterrupt))
         _auto(root, entry, blind)
     assert (root / "params.yaml").read_text() == before
     capsys.readouterr()

@@ -105,8 +105,9 @@ def test_an_entry_of_task_and_path_gets_the_rows_that_add_s_gets(tmp_path, model
     path, backbone = getattr(task_media, kind)(tmp_path / "media")["path"], f"hf:{model}"
     write_params(tmp_path, typed={"task": task, "path": path, "backbone": backbone})
     add_dataset(Workspace(tmp_path), "added", tmp_path / path, task, backbones=[backbone])
-    added, typed = (resolve_dataset(Workspace(tmp_path), name).dataset for name in ("added", "typed"))
-    assert added.model_dump(exclude={"layout", "path"}) == typed.model_dump(exclude={"layout", "path"})
-    assert has <= set(added.methods) and not lacks & set(added.methods)
-    assert added.crop == ("focus" if kind == "videos" else "whole")
-    assert added.seq.epochs == 2  # as the top of the file has it
+    resolved = [resolve_dataset(Workspace(tmp_path), name) for name in ("added", "typed")]
+    settings, typed_settings = (each.dataset.model_dump(exclude={"layout", "path"}) for each in resolved)
+    rows, typed_rows = ({row.name for row in each.variants[backbone]} for each in resolved)
+    assert settings == typed_settings and has <= rows == typed_rows and not lacks & rows
+    assert resolved[1].setups[backbone].pooled.recipe.sampling.crop == ("focus" if kind == "videos" else "whole")
+    assert resolved[0].dataset.seq.epochs == 2  # as the top of the file has it

@@ -42,6 +42,7 @@ def cut_each_file(study, share):
     build(study)
     table, named = study.table(), []
     products = {file: file.read_bytes() for file in state_files(study) if ".framewake" not in file.parts}
+    del products[study.root / "features/pics/rings.npy"]  # a cache, which is made again for the next split
     for file in state_files(study):
         whole = file.read_bytes()
         file.write_bytes(whole[: int(len(whole) * share)])

@@ -45,7 +45,7 @@ class Flow:
 
     @_plain_errors()
     def __init__(self, workflow: Any) -> None:
-        self._workspace, self._held = Workspace.find(), ExitStack()
+        self._workspace, self._workflow, self._held, self._is_locked = Workspace.find(), workflow, ExitStack(), False
         self.datasets, self.experiments = self._workspace.active, [step.name for step in EXPERIMENT_STEPS]
         self.threads = _threads_per_encoder(workflow.resource_settings)
         _share_settings(workflow.resource_settings)
@@ -64,6 +64,9 @@ class Flow:
 
         @_plain_errors()
         def for_job(wildcards: Any) -> list[str]:
+            # `onstart` would be too late: another run replaces files while Snakemake reads their dates.
+            if self._plan and self._workflow.executor_plugin and not self._workflow.dryrun:
+                self.lock_workspace()
             dataset = wildcards.get("dataset", "")
             datasets = [dataset] if dataset else self.datasets
             paths = list(dict.fromkeys(path for each in files for name in datasets for path in self._paths(each, name)))
@@ -115,7 +118,7 @@ class Flow:
     @_plain_errors()
     def lock_workspace(self) -> None:
         """Hold the workspace until Snakemake ends."""
-        self._held.enter_context(self._workspace.lock())
+        self._is_locked = self._is_locked or self._held.enter_context(self._workspace.lock())
 
     def _paths(self, files: Files, dataset: str) -> list[str]:
         if isinstance(files, str):
