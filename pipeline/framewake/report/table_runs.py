@@ -103,7 +103,8 @@ class TableRun:
             if self.tests_picked_files:
                 notes.append("tested on picked files, not a random sample, so no estimate for the unlabelled ones")
             if self.leaked:
-                notes.append(f"a near-duplicate in another split for {counted(len(self.leaked), 'test file')}")
+                files = counted(len(self.leaked), "test file")
+                notes.append(f"a near-duplicate or a look-alike in another split for {files}")
             if self.is_best and cleaned and cleaned.value is not None:
                 notes.append(f"{one_decimal(cleaned.value)} without near-duplicates")
         return replace(measure, note="; ".join(filter(None, notes)))
