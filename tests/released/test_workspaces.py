@@ -22,12 +22,17 @@ from framewake.cli import application
 from framewake.plan.status import Plan
 from framewake.plan.workspace import Workspace
 from framewake.steps.verify import checksum_faults
+from framewake.store.schema import FORMAT_VERSION
 from support.in_process import build
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*/workspace.tar.xz"))
 
 
-@pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.parent.name)
+def _name(archive):
+    return archive.parent.name
+
+
+@pytest.fixture(params=ARCHIVES, ids=_name)
 def root(request, tmp_path):
     with tarfile.open(request.param) as archive:
         archive.extractall(tmp_path, filter="data")
@@ -35,7 +40,7 @@ def root(request, tmp_path):
 
 
 def cells(text):
-    """Without the column `unfamiliar`, which those releases did not print."""
+    """Without the column `unfamiliar`, which the releases before 0.3.0 did not print."""
     rows = list(csv.reader(text.splitlines()))
     return [cell for row in rows for cell in (row[:-1] if rows[0][-1] == "unfamiliar" else row)]
 
@@ -68,6 +73,9 @@ def stored_values(root):
     return found
 
 
+@pytest.mark.parametrize(
+    "root", [each for each in ARCHIVES if each.parent.name != f"v{FORMAT_VERSION}"], ids=_name, indirect=True
+)
 @pytest.mark.parametrize("renames", [None, 2, 9, 40, 110])
 def test_the_upgrade_keeps_every_value_even_if_it_is_killed(root, monkeypatch, renames):
     before, rename, calls = stored_values(root), Path.replace, count(1)
