@@ -1,4 +1,5 @@
-# The runs behind the tables in this folder. `make paper DATA=DIR` links DIR as `media`.
+# The runs of `make paper`. README.md says which of them the tables in this folder hold.
+# `make paper DATA=DIR` links DIR as `media`.
 # The settings are those of the `paper` preset, cut down to what two CPU cores can encode.
 
 augment: {kind: authors_code, steps: 5, schedules: 1}
