@@ -4,6 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from support.media import picture, write_image, write_video
@@ -23,7 +24,9 @@ def photos(root):
 
 def gestures(root):
     for n in range(12):
-        write_video(root / "gestures" / ("wave", "clap")[n % 2] / f"{n}.mp4", 8, seed=n)
+        scene = picture(n) * np.eye(3, dtype=np.uint8)[n % 2]  # a model that is unsure of the class gives no interval
+        frames = [np.roll(scene, 2 * step, axis=1) for step in range(8)]
+        write_video(root / "gestures" / ("wave", "clap")[n % 2] / f"{n}.mp4", frames)
     shutil.copy(root / "gestures/wave/0.mp4", root / "recording.mp4")
     return "signals/found.csv", "path,start_frame,end_frame,start_time,end_time,score,label"
 

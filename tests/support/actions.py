@@ -76,10 +76,18 @@ def action_data(folder, spec, *, seed=0, views=1):
             for label, features in texts.items():
                 writer.add(Rows("texts", text_key(label), {"features": features, "cut_tokens": np.zeros(1)}))
     recipes = [*(need.recipe for need in needs.values()), *[text_recipe] * info.has_text]
-    stores = {recipe: FeatureStore(folder / recipe.store_name) for recipe in recipes}
+    stores = {recipe.key: FeatureStore(folder / recipe.store_name) for recipe in recipes}
     manifest = Manifest("actions", ".", tuple(sorted(items, key=lambda item: item.id)))
     descriptions = {label: [label] for label in texts}
-    return TrainingData("drifts", action_params(views), manifest, stores.get, lambda: backbone, "cpu", descriptions)
+    return TrainingData(
+        "drifts",
+        action_params(views),
+        manifest,
+        lambda recipe: stores.get(recipe.key),
+        lambda: backbone,
+        "cpu",
+        descriptions,
+    )
 
 
 def setup_of(data, **settings):
