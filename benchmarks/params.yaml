@@ -31,6 +31,10 @@ datasets:
     task: actions
     path: media/signs
     size: 112
+  signs_centre:
+    task: actions
+    path: media/signs
+    size: 112
     crop: centre
     methods: &action_rows [frozen, otam, tsam, ordered_only, side_only, tsam_side, motion, motion_side, motion_tsam]
   jhmdb_dino:
