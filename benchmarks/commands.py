@@ -16,6 +16,7 @@ from framewake.cores import available_cores
 BIN = Path(sys.executable).parent
 DINO, VIT = "hf:facebook/dinov2-small", "hf:google/vit-base-patch16-224"
 ENVIRONMENT = os.environ | {"OMP_NUM_THREADS": str(available_cores()), "PATH": f"{BIN}:{os.environ['PATH']}"}
+ENVIRONMENT["CI"] = "true"  # turns off OpenVINO's telemetry
 
 
 @dataclass(frozen=True)
