@@ -23,7 +23,7 @@ FOLDS, RECORDINGS, CLIPS_A_RECORDING = 3, 10, 10
 def class_splits(pair: DatasetBackbone) -> Iterator[Line]:
     """The dataset's own split, and two more of the same sizes. Adapters are left out: they need other clips' views."""
     own = {item.label: item.split for item in pair.manifest.items}
-    methods = [name for name in pair.resolved.dataset.methods if name in ("frozen", "motion")]
+    methods = ["frozen", "motion"]
     found = []
     for seed in range(FOLDS):
         split = (
