@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -27,6 +28,7 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 # These save the time that fresh pages of memory take.
 _IN_PLACE: dict[str, Callable[[Tensor], Tensor]] = {
+    **ACTIVATIONS,
     "gelu": torch.ops.aten.gelu_,
     "quick_gelu": lambda values: functional.silu(values.mul_(_QUICK_GELU_GAIN), inplace=True).div_(_QUICK_GELU_GAIN),
 }
@@ -42,6 +44,11 @@ def activation_name(layer: nn.Module) -> str:
     if isinstance(layer, nn.GELU):
         return "gelu_tanh" if layer.approximate == "tanh" else "gelu"
     return {"GELU": "gelu", "GELUTanh": "gelu_tanh", "QuickGELU": "quick_gelu"}.get(type(layer).__name__, "")
+
+
+def as_matrix(values: Tensor) -> np.ndarray:
+    """(..., K) to (M, K), for the integer kernels. It shares the memory of a contiguous tensor."""
+    return values.detach().reshape(-1, values.shape[-1]).contiguous().numpy()
 
 
 class FusedLinear(nn.Module):
@@ -71,7 +78,7 @@ class FusedLinear(nn.Module):
         tracked = torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in (values, residual))
         if IN_INT16.get() and values.is_cpu and self.weight.numel() >= _LEAST_INT16_WEIGHTS:
             if not tracked:
-                return (ACTIVATIONS | _IN_PLACE)[self.activation](self.in_int16()(values, residual))
+                return _IN_PLACE[self.activation](self.in_int16()(values, residual))
             values = _Int16Product.apply(values, self)
         elif dtype and not tracked and self.activation in _FUSED:
             return self._fused(values.to(dtype), residual)

@@ -19,6 +19,8 @@ from numba.extending import intrinsic
 from torch import Tensor
 from torch.nn import functional
 
+from framewake.backbones.fused_linear import as_matrix
+
 _LENGTH = 32_767
 _ROWS, _COLUMNS, _LANES = 5, 16, 8  # with a larger tile, LLVM runs out of the 16 vector registers
 _BLOCK = 16 * _ROWS  # tokens that stay in the cache while all weights pass them
@@ -38,8 +40,8 @@ class Int16Linear:
 
     def __call__(self, values: Tensor, residual: Tensor | None = None) -> Tensor:
         result = torch.empty(*values.shape[:-1], len(self._bias))
-        tokens, rows = _matrix(values), _matrix(result)
-        added = None if residual is None else _matrix(residual)
+        tokens, rows = as_matrix(values), as_matrix(result)
+        added = None if residual is None else as_matrix(residual)
 
         def multiply(some: slice) -> None:
             _linear(
@@ -50,10 +52,6 @@ class Int16Linear:
         run: Callable = _threads.map if share < len(tokens) else map
         list(run(multiply, [slice(first, first + share) for first in range(0, len(tokens), share)]))
         return result
-
-
-def _matrix(values: Tensor) -> np.ndarray:
-    return values.detach().reshape(-1, values.shape[-1]).contiguous().numpy()
 
 
 @_kernel

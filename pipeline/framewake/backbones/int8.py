@@ -22,7 +22,7 @@ _AFTER_ACTIVATION = ("down", "fc2", "c_proj")  # in our blocks, timm's and open_
 def in_int8(backbone: Backbone) -> Backbone:
     """A twin of a ViT on the CPU, for inference. The backbone itself is left as it is, for methods that train on it."""
     twin = deepcopy(backbone, {id(tensor): tensor for tensor in [*backbone.parameters(), *backbone.buffers()]})
-    first = max(len(twin.layers) // 6, 1)  # the first blocks stay in floats, as later ones magnify their rounding
+    first = max(len(twin.layers) // 6, 1)  # the first blocks stay out of int8, as later ones magnify their rounding
     tokens = twin.blocks(twin.stem(calibration_pixels(twin.info)), 0, first)
     for index in range(first, len(twin.layers)):
         block = twin.layers[index]

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from framewake.backbones.fused_linear import ACTIVATIONS, FusedLinear
+from framewake.backbones.fused_linear import ACTIVATIONS, FusedLinear, as_matrix
 from framewake.backbones.int8_kernels import TINY, round_rows, scale_rows
 from framewake.int8_product import TOP, product_with, weight_range
 
@@ -29,16 +29,12 @@ class Int8Linear(nn.Module):
         self._of_output = np.stack([scale, scale * rounded.sum(dim=1), layer.bias + layer.weight @ mean])
 
     def forward(self, values: Tensor, residual: Tensor | None = None) -> Tensor:
-        rows, steps, middles = round_rows(_matrix(values), *self._of_input, self._epsilon)
+        rows, steps, middles = round_rows(as_matrix(values), *self._of_input, self._epsilon)
         product = self._product(torch.from_numpy(rows))
-        with_gelu, added = self.activation.startswith("gelu"), None if residual is None else _matrix(residual)
+        with_gelu, added = self.activation.startswith("gelu"), None if residual is None else as_matrix(residual)
         scale_rows(product.numpy(), steps, middles, self._of_output, with_gelu, added)
         result = product.view(torch.float32).view(*values.shape[:-1], -1)
         return result if with_gelu else ACTIVATIONS[self.activation](result)
-
-
-def _matrix(values: Tensor) -> np.ndarray:
-    return np.ascontiguousarray(values.numpy().reshape(-1, values.shape[-1]))
 
 
 def _mean_and_smoothing(weight: Tensor, sample: Tensor | None) -> tuple[Tensor, Tensor]:

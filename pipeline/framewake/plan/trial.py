@@ -77,13 +77,9 @@ def encoding_time(workspace: Workspace, info: BackboneInfo, frames: float) -> st
     if (speed := read_derived(speed_file(workspace, info))) is None:
         return ""
     seconds = frames * speed
-    return (
-        f"{seconds:.0f} s"
-        if seconds < 90
-        else f"{seconds / 60:.0f} min"
-        if seconds < 5400
-        else f"{seconds / 3600:.1f} h"
-    )
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def trial_advice(workspace: Workspace, resolved: ResolvedDataset) -> str:

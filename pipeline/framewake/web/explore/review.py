@@ -15,7 +15,7 @@ from framewake.locks import locked
 from framewake.media.thumbnails import as_jpeg
 from framewake.runtime.heat_maps import heat_picture
 from framewake.tasks.answers import HeatMap
-from framewake.web.explore.pictures import pixels_of
+from framewake.web.explore.pictures import pixels_of, thumbnail
 
 _MOST_FINDINGS, _TIMELINE_POINTS = 1000, 240
 _DISMISSED = "dismissed.json"
@@ -116,7 +116,7 @@ def heat_map(found: Alarms, labelling: Labelling, row: int, side: int) -> bytes:
     """Of a test file's highest frame. It is coloured as an alarm, since the slider may have made it one."""
     [places] = np.nonzero(found.ids == labelling.items[row].id)
     if not len(places) or found.heat is None:
-        return as_jpeg(pixels_of(labelling, row, side), 3 * side)
+        return thumbnail(labelling, row, side)
     place, threshold = places[0], found.run.record["chosen"]["threshold"]
     seen = HeatMap(found.heat[0][place], float(found.scores[found.parts[place]].max()), threshold)
     pixels = pixels_of(labelling, row, side, int(found.heat[1][place]))
