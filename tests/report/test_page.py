@@ -131,7 +131,7 @@ def test_image_classes_and_mistakes_count_every_seed(tmp_path):
         ("dog", 2, [25]),
         ("cat", 2, [75]),
     ]
-    assert [(each.id, each.label, each.answer, each.detail) for each in run.task.mistakes(run.run)] == [
+    assert [(each.id, each.label, each.answer, each.detail) for each in run.results.mistakes()] == [
         ("y", "dog", "taken for unseen", "60% sure; wrong with 2 of 2 seeds"),
         ("x", "cat", "taken for dog", "90% sure; wrong with 1 of 2 seeds"),
         ("z", "dog", "taken for cat", "40% sure; wrong with 1 of 2 seeds"),
@@ -142,16 +142,14 @@ def test_clips_are_weighted_by_how_often_they_were_asked(tmp_path):
     arrays = {"id": list("wxyz"), "classes": ["in", "out"], "label": [0, 0, 1, 1], "confused_with": [1, 1, -1, -1]}
     run = predicting(tmp_path, "actions", "frozen", asked=[1, 99, 10, 0], right=[0, 10, 10, 0], **arrays)
     assert [(row.label, row.accuracy) for row in class_rows([run])[1]] == [("in", [10]), ("out", [100])]
-    assert [(each.id, each.answer) for each in run.task.mistakes(run.run)] == [
-        (id, "mostly taken for out") for id in "xw"
-    ]
+    assert [(each.id, each.answer) for each in run.results.mistakes()] == [(id, "mostly taken for out") for id in "xw"]
 
 
 @pytest.mark.parametrize("truth", [{}, {"truth": [0, 0, 0, 0, 1, 1, 1, 1]}])
 def test_only_videos_that_are_ranked_wrongly_are_mistakes(tmp_path, truth):
     arrays = {"id": ["calm", "busy", "missed", "found"], "label": ["normal", "normal", "fight", "fight"]}
     run = predicting(tmp_path, "anomaly", offsets=[0, 2, 4, 6, 8], score=[1, 1, 6, 2, 3, 3, 9, 9], **arrays, **truth)
-    assert [(each.id, each.detail) for each in run.task.mistakes(run.run)] == [
+    assert [(each.id, each.detail) for each in run.results.mistakes()] == [
         ("missed", "25% of normal frames score higher"),
         ("busy", "25% of anomalous frames score lower"),
     ]

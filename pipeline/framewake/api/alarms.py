@@ -14,7 +14,7 @@ from framewake.params import read_yaml
 from framewake.plan.workspace import PARAMS, Workspace
 from framewake.runtime.thresholds import threshold_at
 from framewake.store.runs import Run
-from framewake.tasks.mistakes import saved_arrays
+from framewake.tasks.results import saved_arrays
 
 _RATES = [float(f"{rate:.2g}") for rate in np.geomspace(1e-4, 0.8, 60)]
 _PROBABILITIES = (np.arange(1, 100) / 100).tolist()

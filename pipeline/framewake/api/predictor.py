@@ -18,9 +18,8 @@ from framewake.recipe import Recipe
 from framewake.runtime.predictor import BasePredictor, Found
 from framewake.store import Batch
 from framewake.tasks import task_named
-from framewake.tasks.answers import Answerer, Head, NewFile, Options
+from framewake.tasks.answers import Answered, Answerer, Head, NewFile, Options, Verdicts
 from framewake.tasks.model import Fitted
-from framewake.tasks.verdicts import Answered, Verdicts
 
 _AT_ONCE = {"image": 1024, "video": 128}  # files that are looked for in the stores before the first is answered
 

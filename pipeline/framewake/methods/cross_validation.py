@@ -12,8 +12,7 @@ from framewake.methods.base import Variant
 from framewake.methods.training import Candidate, TrainingData, fit_variants, train_runs
 from framewake.store.runs import RunResult
 from framewake.tasks import task_of
-from framewake.tasks.base import Evaluation
-from framewake.tasks.classify.evaluate import joined
+from framewake.tasks.base import Evaluation, joined
 from framewake.tasks.model import Fitted
 
 FOLDS = 4

@@ -35,7 +35,7 @@ def confused_pairs(entry: TableRun) -> list[ConfusedPair]:
 
 def class_rows(group: Sequence[TableRun]) -> tuple[list[str], list[ClassRow]]:
     """The methods that saved predictions, and a row for each test class: the featured run's weakest first."""
-    by_method = {entry.method: found for entry in group if (found := entry.task.class_accuracy(entry.run))}
+    by_method = {entry.method: found for entry in group if (found := entry.results.class_accuracy())}
     leading = by_method.get(featured(group).method, {})
     rows = [
         ClassRow(label, files, [found[label][1] if label in found else None for found in by_method.values()])

@@ -10,7 +10,7 @@ import numpy as np
 from framewake.datasets import Manifest
 from framewake.store.runs import Run, score_record
 from framewake.tasks import task_named
-from framewake.tasks.classify.evaluate import joined
+from framewake.tasks.base import joined
 
 
 @dataclass(frozen=True)

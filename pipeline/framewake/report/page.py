@@ -18,7 +18,6 @@ from framewake.methods.papers import paper_of, papers
 from framewake.methods.registry import experiments
 from framewake.params import Params
 from framewake.report import charts, error_analysis, published, table_layouts, wording
-from framewake.report.caveats import caveats
 from framewake.report.differences import method_differences
 from framewake.report.pictures import Gallery, Thumbnail, data_address
 from framewake.report.settings import dataset_settings, run_settings, without_folders
@@ -102,7 +101,7 @@ def _dataset(entries: list[TableRun], audit: Audit | None, figures: list[Path], 
         "task": task_named(manifests[0].task, manifests[0].medium),
         "chosen": chosen,
         "headline": wording.headline([each for each in entries if each.backbone == chosen.backbone]) if chosen else [],
-        "caveats": caveats(best_row(entries)) if entries else [],
+        "caveats": wording.caveats(best_row(entries)) if entries else [],
         "folds": len(chosen.run.record.get("folds", ())) if chosen else 0,
         "groups": gallery.groups(manifests[0]),
         "findings": audit and gallery.findings(audit),

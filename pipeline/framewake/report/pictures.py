@@ -47,13 +47,13 @@ class Gallery:
 
     def mistakes(self, entry: TableRun) -> list[Card]:
         cards = []
-        for each in entry.task.mistakes(entry.run):
+        for each in entry.results.mistakes():
             timeline = charts.timeline(*each.timeline) if each.timeline else None
             cards.append(Card(each.id, self._picture(each.id), each.label, each.answer, each.detail, timeline))
         return cards
 
     def heat_maps(self, entry: TableRun) -> list[Card]:
-        found = entry.results.sightings()
+        found = entry.results.heat_maps()
         cards = (Card(id, self._picture(id, _HEAT_SIDE, seen), label, text) for id, label, text, seen in found)
         return [card for card in cards if card.picture]
 

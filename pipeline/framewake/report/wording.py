@@ -1,9 +1,10 @@
-"""How metrics, figures and differences are written for people."""
+"""How scores, differences and their caveats are written for people."""
 
 from collections.abc import Iterable, Sequence
 
+from framewake.datasets.listing import counted
 from framewake.report.differences import HIGHER, LOWER, WITHIN_NOISE, Difference, difference
-from framewake.report.table_runs import Measure, TableRun, best_row, featured, grouped
+from framewake.report.table_runs import WITHOUT_DUPLICATES, Measure, TableRun, best_row, featured, grouped
 from framewake.rounding import one_decimal
 from framewake.tasks.metrics import metric_title
 
@@ -70,3 +71,35 @@ def _comparison(method: str, differences: list[Difference]) -> str:
     if close := [found.against.entry.method for found in by_verdict.get(WITHIN_NOISE, [])]:
         sentences.append(f"{'It' if clauses else method} is within noise of {listed(close)}.")
     return " ".join(sentences)
+
+
+def caveats(entry: TableRun) -> list[str]:
+    """Warnings for a score that says less than it seems to, with their remedies. The scan warns about the files."""
+    scores, found = [each for each in entry.measures if each.headline and each.value is not None], []
+    if not scores:
+        return []
+    if weak := next((each for each in scores if each.triviality), None):
+        found.append(
+            f"{metric_title(weak.metric)} of {entry.method} is {with_interval(weak)}, which is {weak.triviality}. "
+            "Check the labels, and whether each class has enough training and test files."
+        )
+    if entry.tests_picked_files:
+        found.append(
+            "There is no estimate yet for the unlabelled files: the scores come from files that were picked for "
+            f"labelling, which are no random sample. `framewake explore {entry.dataset}` mixes in random files. If you "
+            f"drew yours at random, give them the status `random` in labels/{entry.dataset}.csv."
+        )
+    if entry.leaked:
+        first, cleaned = next(
+            ((each, other) for each in scores if (other := entry.measure(each.metric, WITHOUT_DUPLICATES))),
+            (scores[0], None),
+        )
+        rest = "undefined" if cleaned is None or cleaned.value is None else number(cleaned.value)
+        have, them = ("has", "it") if len(entry.leaked) == 1 else ("have", "them")
+        found.append(
+            f"{counted(len(entry.leaked), 'test file')} {have} a near-duplicate in the training or validation data, "
+            "or a file of the same recording or burst. "
+            f"{metric_title(first.metric)} of {entry.method} is {rest} without {them}, and {number(first.value)} with "
+            f"{them}. `framewake audit {entry.dataset}` lists the closest pairs."
+        )
+    return found

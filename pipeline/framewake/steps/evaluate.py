@@ -27,8 +27,7 @@ from framewake.steps.split import found_groups
 from framewake.store import Batch
 from framewake.store.runs import Score
 from framewake.tasks import rules_of
-from framewake.tasks.answers import NewFile, Options, Row
-from framewake.tasks.verdicts import Answered, Verdicts
+from framewake.tasks.answers import Answered, NewFile, Options, Row, Verdicts
 
 _CORNER = "label \\ predicted"
 

@@ -33,9 +33,9 @@ def table(workspace: Workspace) -> None:
     receipt = result_receipt(workspace, STEPS["table"], pairs)
     if receipt.is_current():
         return
-    from framewake.report.caveats import caveats
     from framewake.report.table_runs import best_row, by_dataset
     from framewake.report.tables import write_main_tables, write_predictions
+    from framewake.report.wording import caveats
 
     entries = _entries(pairs, _audits(pairs))
     write_predictions(entries, workspace.root / PREDICTIONS)

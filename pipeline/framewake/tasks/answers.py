@@ -1,4 +1,4 @@
-"""What passes between `predict` and a task. The part that an ONNX file needs too is in the runtime."""
+"""What passes between a task and `predict` or `evaluate`. The part that an ONNX file needs too is in the runtime."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from framewake.datasets import Item
 from framewake.runtime.answers import LABEL_COLUMNS, Answerer, HeatMap, NewFile, Options, Row, likeliest
 from framewake.store import Batch
+from framewake.store.runs import Score
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -46,3 +48,21 @@ def frame_times(frame: np.ndarray, time: np.ndarray, length: int) -> np.ndarray:
     period = (time[-1] - time[0]) / max(frame[-1] - frame[0], 1)
     every = np.arange(length)
     return np.asarray(np.interp(every, frame, time) + period * (every - every.clip(frame[0], frame[-1])))
+
+
+@dataclass(frozen=True)
+class Answered:
+    """A labelled file, with the rows that `predict` gives for it."""
+
+    item: Item
+    rows: list[Row]
+    frames: np.ndarray  # the numbers of its encoded frames; [0] for a still
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    scores: list[Score]
+    classes: list[str]  # what a model can answer
+    files: list[Row]  # `path`, `label`, `predicted` and more for each file
+    mistakes: list[Row]  # the wrong ones among them, the worst first
+    by_tag: list[Row] | None = None  # as `Results.by_tag`, where tags take the place of a confusion matrix

@@ -14,13 +14,11 @@ from framewake.files import HASH_LENGTH
 from framewake.params import DatasetParams, Medium
 from framewake.recipe import BackboneInfo, Clips, FeatureRequest, Recipe, Sampling, Stills, Texts
 from framewake.store import FeatureSet
-from framewake.store.runs import Run, Saved, Score
+from framewake.store.runs import Saved, Score
 from framewake.tasks import recordings
-from framewake.tasks.answers import LABEL_COLUMNS, Answerer, Encoder, Head, Options
-from framewake.tasks.mistakes import Mistake
+from framewake.tasks.answers import LABEL_COLUMNS, Answered, Answerer, Encoder, Head, Options, Verdicts
 from framewake.tasks.model import Context, Fit, Fitted, Model
 from framewake.tasks.results import Results
-from framewake.tasks.verdicts import Answered, Verdicts
 
 
 @dataclass
@@ -39,6 +37,14 @@ class Evaluation:
     @property
     def outputs(self) -> str:
         return self._outputs.hexdigest()[:HASH_LENGTH] if self.predictions else ""
+
+
+def joined(folds: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """Several folds' `Task.answers`, end to end."""
+    return {
+        name: values if name == "classes" else np.concatenate([fold[name] for fold in folds], axis=-1)
+        for name, values in folds[0].items()
+    }
 
 
 @dataclass(frozen=True)
@@ -172,11 +178,3 @@ class Task:
     def classes_phrase(self, manifest: Manifest) -> str:
         """How the report's count of files goes on."""
         return ""
-
-    def class_accuracy(self, run: Run) -> dict[str, tuple[int, float]]:
-        """Label → (test files, accuracy)."""
-        return {}
-
-    def mistakes(self, run: Run) -> list[Mistake]:
-        """The worst, first."""
-        return []

@@ -15,7 +15,7 @@ from framewake.store import FeatureSet
 from framewake.store.runs import Saved
 from framewake.tasks.classify.calibration import log_losses, ranking_part
 from framewake.tasks.classify.class_weights import effective_count, item_weights
-from framewake.tasks.classify.refittable import Refittable
+from framewake.tasks.classify.model import Refittable
 from framewake.tasks.classify.tensor_model import TensorClassifier, Tensors
 from framewake.tasks.model import Context
 

@@ -10,7 +10,7 @@ from framewake.heads.read_outs import read_outs
 from framewake.recipe import FeatureRequest
 from framewake.store import Batch, FeatureSet
 from framewake.store.runs import Saved
-from framewake.tasks.classify.refittable import Refittable
+from framewake.tasks.classify.model import Refittable
 from framewake.tasks.model import Context
 
 if TYPE_CHECKING:

@@ -10,8 +10,7 @@ from torch.nn import functional
 
 from framewake.methods.normal_rows import NormalSettings
 from framewake.store import Batch
-from framewake.tasks.anomaly.normal import NormalFrames
-from framewake.tasks.anomaly.normal_scorer import NormalScorer
+from framewake.tasks.anomaly.normal import NormalFrames, NormalScorer
 
 
 class NearestScorer(NormalScorer):

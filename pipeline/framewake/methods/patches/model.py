@@ -16,8 +16,7 @@ from framewake.methods.patches.block import BlockScorer, learn_block, patches_of
 from framewake.methods.patches.spec import PatchDesign
 from framewake.store import Batch
 from framewake.store.runs import Saved
-from framewake.tasks.anomaly.normal import NormalFrames
-from framewake.tasks.anomaly.normal_scorer import NormalScorer
+from framewake.tasks.anomaly.normal import NormalFrames, NormalScorer
 
 _LEARNED_FRAMES, _MOTION_FRAMES, _VALUES_AT_ONCE = 512, 4096, 2**21
 _TOP_SHARE = 0.01  # of a frame's patches

@@ -11,8 +11,7 @@ from framewake.methods.seq.spec import NormalWindows
 from framewake.ops import soft_dtw_barycenter
 from framewake.ops.dtw import expected_alignment
 from framewake.store import Batch
-from framewake.tasks.anomaly.normal import NormalFrames
-from framewake.tasks.anomaly.normal_scorer import NormalScorer
+from framewake.tasks.anomaly.normal import NormalFrames, NormalScorer
 
 _ALIGNED = 16  # the exemplars nearest frame by frame; only these are aligned with a window
 _CANDIDATES = 4  # normal windows for each exemplar, among which it finds its supports

@@ -13,17 +13,13 @@ from framewake.params import DatasetParams
 from framewake.recipe import BackboneInfo, Sampling, Spaced, Strided
 from framewake.runtime.answers import NO_HEAT, STILL_COLUMNS
 from framewake.store import FeatureSet
-from framewake.store.runs import Run
 from framewake.tasks.anomaly.answers import FRAME_COLUMNS, still_answer, video_answer
-from framewake.tasks.anomaly.mistakes import costly_videos
 from framewake.tasks.anomaly.model import Scorer
 from framewake.tasks.anomaly.normal import shows_normal
 from framewake.tasks.anomaly.results import AnomalyResults
 from framewake.tasks.anomaly.videos import Videos
-from framewake.tasks.answers import INTERVAL_COLUMNS, Answerer, Encoder, Head, Options
+from framewake.tasks.answers import INTERVAL_COLUMNS, Answered, Answerer, Encoder, Head, Options, Verdicts
 from framewake.tasks.base import Evaluation, Task
-from framewake.tasks.mistakes import Mistake
-from framewake.tasks.verdicts import Answered, Verdicts
 
 _NEARLY_SQUARE = 1.15
 _VIDEO_PIXELS = 90_000  # of an input; people in a surveillance picture need about this many
@@ -123,7 +119,7 @@ class Anomaly(Task):
         return Answerer(lambda file: video_answer(model, file, threshold, options.intervals, locates))
 
     def verdicts(self, model: Any, answered: Sequence[Answered], classes: Sequence[str], options: Options) -> Verdicts:
-        from framewake.tasks.anomaly.verdicts import alarm_verdicts  # loads scikit-learn
+        from framewake.tasks.anomaly.evaluator import alarm_verdicts  # loads scikit-learn
 
         threshold = model.threshold if options.threshold is None else options.threshold
         return alarm_verdicts(answered, model.top_k, threshold, are_stills=self.medium == "image")
@@ -138,6 +134,3 @@ class Anomaly(Task):
     @property
     def table_layout(self) -> Literal["one_dataset"]:
         return "one_dataset"
-
-    def mistakes(self, run: Run) -> list[Mistake]:
-        return costly_videos(run)

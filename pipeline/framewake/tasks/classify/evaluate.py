@@ -1,6 +1,5 @@
 """A classifier's answers on validation and test files."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -56,12 +55,4 @@ def answers(model: BySubset, test: FeatureSet, classes: list[str], found: Evalua
         "label": test.targets(classes),
         "predicted": np.hstack(predicted)[:, in_order],
         "probability": np.hstack(confidences)[:, in_order],
-    }
-
-
-def joined(folds: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    """Several folds' `answers`, end to end."""
-    return {
-        name: values if name == "classes" else np.concatenate([fold[name] for fold in folds], axis=-1)
-        for name, values in folds[0].items()
     }

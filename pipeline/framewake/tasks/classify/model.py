@@ -1,16 +1,16 @@
 """What a method for fixed classes offers, and what the task adds to it."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from framewake.errors import FramewakeError, suggest
-from framewake.store import Batch
+from framewake.store import Batch, FeatureSet
 from framewake.store.runs import Saved
-from framewake.tasks.model import Fitted, Model
+from framewake.tasks.model import Context, Fit, Fitted, Model
 from framewake.tasks.recordings import ClipProfile
 from framewake.tasks.unknown import UnknownGate
 
@@ -30,6 +30,40 @@ class Classifier(Model):
     @abstractmethod
     def predict(self, batch: Batch) -> np.ndarray:
         """Probabilities `(seeds, n, classes)`. A clip's arrays have a frame axis after the first."""
+
+
+class Refittable(Classifier):
+    """A function of named arrays, which can be refitted, combined with others and exported.
+
+    `chosen` holds the classes, the arrays that it `reads`, and all that `refit` repeats.
+    """
+
+    evens_classes = True
+
+    def __init__(self, settings: Any, weights: Mapping[str, Any], chosen: dict[str, Any], context: Context) -> None:
+        self.settings, self.weights, self.chosen, self.context = settings, dict(weights), chosen, context
+        self.classes = chosen["classes"]
+
+    @abstractmethod
+    def logits(self, batch: Mapping[str, "Tensor"]) -> "Tensor":
+        """`(n, classes)`, calibrated."""
+
+    @abstractmethod
+    def logits_of(self, data: FeatureSet) -> np.ndarray:
+        """The same for stored items."""
+
+    @abstractmethod
+    def refit(self, data: FeatureSet) -> Self:
+        """The model that the same choices give on these items."""
+
+    @classmethod
+    def fit_many(cls, fits: Sequence[Fit]) -> Iterator[tuple[Fit, Self]]:
+        for fit in fits:
+            earlier = fit.context.earlier
+            yield fit, earlier.refit(fit.train) if earlier else cls.fit(fit.settings, fit.train, fit.val, fit.context)
+
+    def forward(self, batch: Mapping[str, "Tensor"]) -> "Tensor":
+        return self.logits(batch).softmax(dim=-1)
 
 
 @dataclass(frozen=True)

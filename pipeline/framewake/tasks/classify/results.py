@@ -9,8 +9,7 @@ import numpy as np
 from framewake.store.runs import Score
 from framewake.tasks.answers import Row
 from framewake.tasks.classify.scores import accuracies
-from framewake.tasks.mistakes import saved_arrays
-from framewake.tasks.results import Results
+from framewake.tasks.results import Mistake, Results, accuracy_by_class, saved_arrays, worst
 
 
 class ClassResults(Results):
@@ -26,6 +25,27 @@ class ClassResults(Results):
 
     def confusions(self) -> list[tuple[str, str, str]]:
         return [(str(r["path"]), str(r["label"]), str(r["predicted"])) for r in self.rows() if not r["correct"]]
+
+    def mistakes(self) -> list[Mistake]:
+        """The items that are wrong most often and most confidently."""
+        if not (arrays := saved_arrays(self.run, "id", "classes", "label", "predicted", "probability")):
+            return []
+        ids, classes, label, predicted, probability = arrays
+        wrong = predicted != label
+        mistakes = []
+        for n in worst((wrong * probability).mean(axis=0)):
+            answer = np.bincount(predicted[wrong[:, n], n]).argmax()
+            detail = f"{probability[predicted[:, n] == answer, n].mean():.0%} sure"
+            detail += f"; wrong with {wrong[:, n].sum()} of {len(wrong)} seeds" if len(wrong) > 1 else ""
+            mistakes.append(Mistake(str(ids[n]), str(classes[label[n]]), f"taken for {classes[answer]}", detail))
+        return mistakes
+
+    def class_accuracy(self) -> dict[str, tuple[int, float]]:
+        """Every seed's answer counts."""
+        if not (arrays := saved_arrays(self.run, "classes", "label", "predicted")):
+            return {}
+        classes, label, predicted = arrays
+        return accuracy_by_class(classes, label, np.full(len(label), len(predicted)), (predicted == label).sum(axis=0))
 
     def chance(self, metric: str) -> float | None:
         if metric == "accuracy":

@@ -1,4 +1,4 @@
-"""The accuracy of a classifier's saved answers, with its interval."""
+"""The accuracy of a classifier's answers, with its interval."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,6 +9,7 @@ from framewake.datasets import Item
 from framewake.intervals import across_folds, class_mean_replicates, mean_replicates, ratio_replicates
 from framewake.rounding import one_decimal
 from framewake.store.runs import Score
+from framewake.tasks.answers import Answered, Verdicts
 
 BALANCED_REMARK = "balanced accuracy"  # how the note on uneven classes starts
 _UNEVEN = 3  # the ratio of class sizes from which the table's note gives the balanced accuracy
@@ -50,3 +51,22 @@ def accuracies(right: np.ndarray, tested: Sequence[Item], notes: Sequence[str] =
         Score("accuracy", value, seeds, int(member.sum()), drawn, part=f"subset:{subset}", headline=False)
         for subset, member, value, drawn in zip(subsets, members, values, replicates, strict=True)
     ]
+
+
+def label_verdicts(answered: Sequence[Answered], classes: Sequence[str]) -> Verdicts:
+    """A model's labels for new files, against their true ones."""
+    items = [each.item for each in answered]
+    files = [
+        {"path": item.id, "label": item.label, "predicted": row["label"]}
+        | {name: row[name] for name in ("probability", "unfamiliar")}
+        for item, row in zip(items, (each.rows[0] for each in answered), strict=True)
+    ]
+    ids, labels, predicted, unfamiliar = (
+        np.array([file[name] for file in files]) for name in ("path", "label", "predicted", "unfamiliar")
+    )
+    found = scores({"id": ids, "label": labels, "predicted": predicted[None]}, items, (), is_weighted=True)
+    if unfamiliar[0] is not None:
+        replicates = mean_replicates(unfamiliar[None] > 0, np.array([item.group or item.hash for item in items]))
+        found.append(Score("unfamiliar", 100 * unfamiliar.mean(), 1, len(items), 100 * replicates))
+    wrong = [file for file in files if file["predicted"] != file["label"]]
+    return Verdicts(found, list(classes), files, sorted(wrong, key=lambda file: -file["probability"]))

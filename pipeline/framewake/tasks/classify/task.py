@@ -10,8 +10,8 @@ from framewake.datasets import Manifest
 from framewake.params import DatasetParams
 from framewake.runtime.unfamiliar import Screening
 from framewake.store import Batch, FeatureSet
-from framewake.store.runs import Run, Saved
-from framewake.tasks.answers import Answerer, Encoder, Head, NewFile, Options, Row, likeliest
+from framewake.store.runs import Saved
+from framewake.tasks.answers import Answered, Answerer, Encoder, Head, NewFile, Options, Row, Verdicts, likeliest
 from framewake.tasks.base import Evaluation, Task
 from framewake.tasks.classify.class_weights import (
     check_class_weights,
@@ -20,16 +20,12 @@ from framewake.tasks.classify.class_weights import (
     validation_weights,
 )
 from framewake.tasks.classify.evaluate import answers, evaluate, of_subset, validation_accuracy
-from framewake.tasks.classify.mistakes import confident_mistakes
 from framewake.tasks.classify.model import BySubset, Classifier, WeightedClassifier
 from framewake.tasks.classify.results import ClassResults
-from framewake.tasks.classify.scores import scores
-from framewake.tasks.classify.verdicts import label_verdicts
-from framewake.tasks.mistakes import Mistake, accuracy_by_class, saved_arrays
+from framewake.tasks.classify.scores import label_verdicts, scores
 from framewake.tasks.model import Context, Fit, Fitted, Model
 from framewake.tasks.recordings import MOST_CLIPS, ClipProfile, interval_answerer
 from framewake.tasks.unknown import UnknownGate
-from framewake.tasks.verdicts import Answered, Verdicts
 
 
 class Classify(Task):
@@ -120,16 +116,6 @@ class Classify(Task):
 
     def classes_phrase(self, manifest: Manifest) -> str:
         return f", in {len(manifest.classes())} classes"
-
-    def class_accuracy(self, run: Run) -> dict[str, tuple[int, float]]:
-        """Every seed's answer counts."""
-        if not (arrays := saved_arrays(run, "classes", "label", "predicted")):
-            return {}
-        classes, label, predicted = arrays
-        return accuracy_by_class(classes, label, np.full(len(label), len(predicted)), (predicted == label).sum(axis=0))
-
-    def mistakes(self, run: Run) -> list[Mistake]:
-        return confident_mistakes(run)
 
 
 def _profile(train: FeatureSet) -> ClipProfile:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from framewake.store import Batch, FeatureSet
 from framewake.store.runs import Saved
-from framewake.tasks.classify.refittable import Refittable
+from framewake.tasks.classify.model import Refittable
 from framewake.tasks.model import Context
 
 Tensors = Mapping[str, Tensor]

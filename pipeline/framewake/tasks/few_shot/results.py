@@ -6,8 +6,7 @@ import numpy as np
 
 from framewake.store.runs import Score
 from framewake.tasks.answers import Row
-from framewake.tasks.mistakes import saved_arrays
-from framewake.tasks.results import Results
+from framewake.tasks.results import Mistake, Results, accuracy_by_class, saved_arrays, worst
 
 
 class FewShotResults(Results):
@@ -31,6 +30,28 @@ class FewShotResults(Results):
         return [
             (str(ids[n]), str(classes[label[n]]), str(classes[other[n]])) for n in np.flatnonzero(2 * right < asked)
         ]
+
+    def mistakes(self) -> list[Mistake]:
+        """The clips that are wrong in the largest share of their episodes."""
+        if not (arrays := saved_arrays(self.run, "id", "classes", "label", "asked", "right", "confused_with")):
+            return []
+        ids, classes, label, asked, right, confused_with = arrays
+        wrong = asked - right
+        return [
+            Mistake(
+                str(ids[n]),
+                str(classes[label[n]]),
+                f"mostly taken for {classes[confused_with[n]]}",
+                f"wrong in {wrong[n]:,} of {asked[n]:,} episodes",
+            )
+            # The 1 keeps a clip that was asked once from outranking one that failed a hundred times.
+            for n in worst(wrong / (asked + 1))
+        ]
+
+    def class_accuracy(self) -> dict[str, tuple[int, float]]:
+        """Every episode with the fewest shots counts."""
+        arrays = saved_arrays(self.run, "classes", "label", "asked", "right")
+        return accuracy_by_class(*arrays) if arrays else {}
 
     def chance(self, metric: str) -> float | None:
         return 100 / float(self.run.record["data"]["protocol"]["n_way"])

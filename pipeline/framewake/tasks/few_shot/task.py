@@ -6,14 +6,10 @@ from typing import TYPE_CHECKING, Any, Literal
 from framewake.datasets import SPLITS, Manifest
 from framewake.params import DatasetParams, EpisodeSettings
 from framewake.store import FeatureSet
-from framewake.store.runs import Run
-from framewake.tasks.answers import Answerer, Encoder, Options
+from framewake.tasks.answers import Answered, Answerer, Encoder, Options, Verdicts
 from framewake.tasks.base import Evaluation, Task
-from framewake.tasks.classify.verdicts import label_verdicts
-from framewake.tasks.few_shot.mistakes import failing_clips
+from framewake.tasks.classify.scores import label_verdicts
 from framewake.tasks.few_shot.results import FewShotResults
-from framewake.tasks.mistakes import Mistake, accuracy_by_class, saved_arrays
-from framewake.tasks.verdicts import Answered, Verdicts
 
 if TYPE_CHECKING:
     from framewake.tasks.few_shot.model import FewShotModel
@@ -63,11 +59,3 @@ class FewShot(Task):
 
     def classes_phrase(self, manifest: Manifest) -> str:
         return ", in {}, {} and {} separate classes".format(*(len(manifest.classes(split)) for split in SPLITS))
-
-    def class_accuracy(self, run: Run) -> dict[str, tuple[int, float]]:
-        """Every episode with the fewest shots counts."""
-        arrays = saved_arrays(run, "classes", "label", "asked", "right")
-        return accuracy_by_class(*arrays) if arrays else {}
-
-    def mistakes(self, run: Run) -> list[Mistake]:
-        return failing_clips(run)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from framewake.tasks.answers import Answered, Verdicts
 from framewake.tasks.tags.results import file_rows, severities, tag_table
 from framewake.tasks.tags.scores import marks_of, scores
-from framewake.tasks.verdicts import Answered, Verdicts
 
 
 def tag_verdicts(answered: Sequence[Answered], tags: Sequence[str], thresholds: np.ndarray) -> Verdicts:

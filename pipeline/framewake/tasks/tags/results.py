@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from framewake.datasets.tags import NO_TAG, tag_label
-from framewake.store.runs import Run, Score
+from framewake.store.runs import Score
 from framewake.tasks.answers import Row
-from framewake.tasks.mistakes import Mistake, saved_arrays, worst
-from framewake.tasks.results import Results
+from framewake.tasks.results import Mistake, Results, saved_arrays, worst
 from framewake.tasks.tags.scores import TAG, scores
 
 Answers = Mapping[str, np.ndarray]
@@ -24,6 +23,17 @@ class TagResults(Results):
             columns = [f"probability:{tag}" for tag in answers["classes"]]
             for row, probabilities in zip(file_rows(answers), answers["probability"].T, strict=True):
                 yield row | {name: f"{value:.9g}" for name, value in zip(columns, probabilities, strict=True)}
+
+    def mistakes(self) -> list[Mistake]:
+        """The files with the surest wrong answers."""
+        if not (answers := self._answers):
+            return []
+        severity, files, mistakes = severities(answers), list(file_rows(answers)), []
+        for n in worst(severity.max(axis=0)):
+            tag = severity[:, n].argmax()
+            answer = f"{'missed' if answers['label'][tag, n] else 'also tagged'} {answers['classes'][tag]}"
+            mistakes.append(Mistake(files[n]["path"], files[n]["label"], answer, f"{severity[tag, n]:.0%} sure"))
+        return mistakes
 
     def by_tag(self) -> list[Row]:
         chosen = self.run.record["chosen"]
@@ -47,11 +57,7 @@ class TagResults(Results):
 
     @cached_property
     def _answers(self) -> Answers:
-        return saved_answers(self.run)
-
-
-def saved_answers(run: Run) -> Answers:
-    return dict(zip(_ARRAYS, saved_arrays(run, *_ARRAYS) or (), strict=False))
+        return dict(zip(_ARRAYS, saved_arrays(self.run, *_ARRAYS) or (), strict=False))
 
 
 def file_rows(answers: Answers) -> Iterator[Row]:
@@ -65,15 +71,6 @@ def file_rows(answers: Answers) -> Iterator[Row]:
 def severities(answers: Answers) -> np.ndarray:
     """`(tags, n)`: how sure each wrong answer is, and 0 for a right one."""
     return np.asarray((answers["label"] != answers["predicted"]) * np.abs(answers["label"] - answers["probability"]))
-
-
-def surest_mistakes(answers: Answers) -> list[Mistake]:
-    severity, files, mistakes = severities(answers), list(file_rows(answers)), []
-    for n in worst(severity.max(axis=0)):
-        tag = severity[:, n].argmax()
-        answer = f"{'missed' if answers['label'][tag, n] else 'also tagged'} {answers['classes'][tag]}"
-        mistakes.append(Mistake(files[n]["path"], files[n]["label"], answer, f"{severity[tag, n]:.0%} sure"))
-    return mistakes
 
 
 def tag_table(found: Iterable[Mapping[str, Any]], tags: Sequence[str], thresholds: Sequence[float]) -> list[Row]:

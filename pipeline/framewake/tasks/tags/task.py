@@ -14,14 +14,12 @@ from framewake.errors import FramewakeError
 from framewake.params import DatasetParams
 from framewake.runtime.answers import TAG_COLUMNS, chosen_thresholds, tag_rows
 from framewake.store import FeatureSet
-from framewake.store.runs import Run, Score
-from framewake.tasks.answers import Answerer, Encoder, Head, NewFile, Options, Row
+from framewake.store.runs import Score
+from framewake.tasks.answers import Answered, Answerer, Encoder, Head, NewFile, Options, Row, Verdicts
 from framewake.tasks.base import Evaluation, Task
-from framewake.tasks.mistakes import Mistake
 from framewake.tasks.tags.answers import tag_verdicts
-from framewake.tasks.tags.results import TagResults, saved_answers, surest_mistakes
+from framewake.tasks.tags.results import TagResults
 from framewake.tasks.tags.scores import average_precisions, marks_of, scores
-from framewake.tasks.verdicts import Answered, Verdicts
 
 if TYPE_CHECKING:
     from framewake.tasks.tags.model import Tagger
@@ -109,6 +107,3 @@ class Tags(Task):
 
     def classes_phrase(self, manifest: Manifest) -> str:
         return f", with {counted(len(manifest.classes()), 'tag')}"
-
-    def mistakes(self, run: Run) -> list[Mistake]:
-        return surest_mistakes(answers) if (answers := saved_answers(run)) else []

@@ -22,8 +22,8 @@ _MOST_ROWS = 50
 
 
 def summary(workspace: Workspace, name: str) -> dict[str, Any]:
-    from framewake.report.caveats import caveats
     from framewake.report.table_runs import best_row
+    from framewake.report.wording import caveats
     from framewake.steps.results import entry
 
     try:
