@@ -21,8 +21,7 @@ from framewake.device import pick_device, pick_precision
 from framewake.extract.encode import encode
 from framewake.params import ExtractSettings, read_yaml
 from framewake.store import Job, StoreWriter, as_stored, row_key
-from framewake.store.ledger import Ledger
-from framewake.store.schema import tables
+from framewake.store.schema import table_of
 from framewake.tasks.few_shot.episodes import draw_episodes
 
 DATASETS = read_yaml(Path(__file__).with_name("params.yaml"))["datasets"]
@@ -49,9 +48,8 @@ def measure_experiments(work: Path, repeats: int) -> dict[str, dict[str, Any]]:
             for repeat in range(1, repeats + 1):
                 (folder / "params.yaml").write_text(json.dumps({"datasets": {name: DATASETS[name] | setting(repeat)}}))
                 costs.append(timed(folder, "framewake", "run", "results/table1.csv"))
-            recipe = open_store(path := next(folder.glob(f"features/{name}/t[or]*.zarr"))).recipe
-            shards = Ledger(path, recipe).sound().values()
-            frames = sum(tables(recipe)[shard.table].frames_per_row * shard.rows for shard in shards)
+            [ledger] = open_store(next(folder.glob(f"features/{name}/t[or]*.zarr"))).ledgers
+            frames = ledger.table.frames_per_row * sum(shard.rows for shard in ledger.sound().values())
             seconds = median(cost.seconds for cost in costs)
             lines[f"one_more_{name}"] = {
                 "seconds": seconds,
@@ -104,7 +102,7 @@ def measure_int8(work: Path, clips: int = 8) -> dict[str, dict[str, Any]]:
             "agrees": cosine >= 0.9999,
             **_accuracies(open_store(path), resolved.manifest.split("test"), backbone),
             "store_bytes": _bytes(path),
-            "planned_bytes": tables(recipe)["clips"].size(len({item.hash for item in resolved.manifest.items})),
+            "planned_bytes": table_of(recipe).size(len({item.hash for item in resolved.manifest.items})),
         }
     return lines
 
@@ -127,7 +125,7 @@ def _accuracies(store: Any, items: list[Any], backbone: Any) -> dict[str, float]
 def _shard_bytes(recipe: Any, encoded: list[Any]) -> int:
     with workspace({}) as folder:
         with StoreWriter(folder / "s.zarr", recipe) as writer:
-            for n in range(tables(recipe)["clips"].shard_rows):
+            for n in range(table_of(recipe).shard_rows):
                 writer.add(encoded[n % len(encoded)])
         return _bytes(folder / "s.zarr")
 

@@ -14,7 +14,7 @@ from framewake.methods.base import PlanningContext
 from framewake.methods.registry import main_variants, schema
 from framewake.params import load_params
 from framewake.recipe import BackboneInfo
-from framewake.store.schema import tables
+from framewake.store.schema import table_of
 
 VIDEO_FRAMES = 100_000  # a video set's length is known only from its files
 
@@ -36,7 +36,6 @@ for name, dataset in preset.datasets.items():
     }
     for spec in dataset.backbone:
         setup = PlanningContext(dataset, _shapes(spec, dataset.size), [])
-        found = tables(main_variants(setup)[0].needs.get("features", setup.pooled).recipe).values()
-        frames = sum(rows[table.name] * table.frames_per_row for table in found)
-        gigabytes = sum(table.size(rows[table.name]) for table in found) / 1e9
+        table = table_of(main_variants(setup)[0].needs.get("features", setup.pooled).recipe)
+        frames, gigabytes = rows[table.name] * table.frames_per_row, table.size(rows[table.name]) / 1e9
         print(f"| {name} | `{spec.partition('=')[0]}` | {sum(items.values()):,} | {frames:,} | {gigabytes:,.2f} |")

@@ -52,7 +52,7 @@ def _workspace(folder: Path, count: int) -> Path:
     [store], features = wanted_stores(Workspace(folder), resolved), list(synthetic_features(count))
     with StoreWriter(store.path, store.recipe) as writer:
         for item in sorted(resolved.manifest.items, key=lambda item: item.hash):
-            writer.add(Rows("images", item.hash, {"features": features[int(Path(item.id).stem)][None]}))
+            writer.add(Rows(item.hash, {"features": features[int(Path(item.id).stem)][None]}))
     timed(folder, "framewake", "step", "extract", "d")
     return folder
 

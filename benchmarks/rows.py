@@ -56,7 +56,7 @@ def _audited(count: int) -> dict[str, Cost]:
         with StoreWriter(store.path, store.recipe) as writer:
             items = sorted(resolved.manifest.items, key=lambda item: int(Path(item.id).stem))
             for item, row in zip(items, synthetic_features(count), strict=True):
-                writer.add(Rows("clean", item.hash, {"clean": row[None]}))
+                writer.add(Rows(item.hash, {"features": row[None]}))
         for step in ("extract", "train"):
             timed(folder, "framewake", "step", step, "d")
         Image.new("RGB", (320, 240), "teal").save(folder / "query.png")

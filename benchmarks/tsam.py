@@ -163,7 +163,7 @@ def _random_test_clips(folder: Path, clips_per_class: int) -> Clips:
             tokens = generator.standard_normal((1, FRAMES, *recipe.backbone.token_shapes[-1]), dtype=np.float32)
             arrays = {"tokens": tokens, "outputs": tokens, "features": tokens[:, :, 0]}
             arrays |= dict.fromkeys(("frame", "time"), np.arange(FRAMES)[None])
-            writer.add(Rows("clips", row_key(item.hash, 0), arrays))
+            writer.add(Rows(row_key(item.hash, 0), arrays))
     stores = {"tokens": FeatureStore(folder / recipe.store_name)}
     return Clips(FeatureSet("benchmark", items, {"tokens": FeatureRequest(recipe, "tokens")}, stores), "test")
 

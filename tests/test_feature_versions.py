@@ -26,6 +26,7 @@ from framewake.recipe import (
     Output,
     Pooled,
     Recipe,
+    Sampling,
     Spaced,
     Speeds,
     Stills,
@@ -33,7 +34,6 @@ from framewake.recipe import (
     Texts,
     Tokens,
 )
-from framewake.recipe.sampling import Sampling
 from framewake.store.jobs import job_for
 from framewake.store.quantise import to_stored
 from support.media import write_image

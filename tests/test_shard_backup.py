@@ -23,5 +23,5 @@ def test_shards_return_after_a_checkout_without_hard_links(tmp_path, monkeypatch
         assert StoreEditor(store, FRAMES).repair(hash_file) == []
         shutil.rmtree(store)
         StoreEditor(store, FRAMES).repair(hash_file)
-        restored = FeatureStore(store).read_span("features", "h0", 0, 9)
+        restored = FeatureStore(store).read_frames("features", "h0")
         np.testing.assert_array_equal(restored, video_rows(0, 9).arrays["features"])

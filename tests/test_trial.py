@@ -23,7 +23,6 @@ from framewake.steps.add import add_dataset
 from framewake.steps.extract import extract
 from framewake.steps.scan import scan
 from framewake.store import FeatureStore
-from framewake.store.ledger import Ledger
 from support import task_media
 from support.in_process import write_params
 from support.media import picture, write_image, write_video
@@ -56,7 +55,7 @@ def _auto(root, entry, blind, **options):
 def _tried(workspace):
     """The content of every file that the trial encoded."""
     stores = [FeatureStore(path) for path in workspace.features("d.trial").glob("*.zarr")]
-    ledgers = [Ledger(store.path, store.recipe) for store in stores if not store.recipe.is_text]
+    ledgers = [store.ledgers[0] for store in stores if not store.recipe.is_text]
     return {span.key.partition("/")[0] for each in ledgers for shard in each.sound().values() for span in shard.spans}
 
 

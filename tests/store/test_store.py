@@ -22,7 +22,7 @@ from framewake.store.editor import StoreEditor
 from framewake.store.ledger import Coverage, Ledger
 from framewake.store.quantise import dequantise, quantise
 from framewake.store.reuse import copy_rows, find_reusable
-from framewake.store.schema import FORMAT_VERSION, tables
+from framewake.store.schema import FORMAT_VERSION, table_of
 from framewake.store.shard_reader import ShardReader
 from support.stores import (
     FRAMES,
@@ -89,10 +89,10 @@ def test_a_video_is_absent_until_every_position_is_stored(tmp_path):
     path = write_store(tmp_path / "s.zarr", FRAMES, [video_rows(0, 700, 0, 300), video_rows(0, 700, 400)], items=1)
     assert open_store(path).ids == []
     with pytest.raises(FramewakeError, match="no complete row"):
-        open_store(path).read_span("features", "h0")
+        open_store(path).read_frames("features", "h0")
     store = open_store(write_store(path, FRAMES, [video_rows(0, 700, 300, 400)]))
     np.testing.assert_array_equal(store["000"]["features"], noise(0, 700, 6))
-    np.testing.assert_array_equal(store.read_span("frame", "h0", 298, 302), [1192, 1196, 1200, 1204])
+    np.testing.assert_array_equal(store.read_frames("frame", "h0", np.arange(298, 302)), [1192, 1196, 1200, 1204])
 
 
 def test_xarray_reads_nothing_until_it_is_indexed(clips):
@@ -144,7 +144,7 @@ def test_shards_return_after_a_checkout_removes_them(clips):
     shutil.rmtree(clips)
     StoreEditor(clips, TOKENS).repair(hash_file)
     np.testing.assert_array_equal(open_store(clips).read("tokens", keys(range(40))), before)
-    assert StoreEditor(clips, TOKENS).metadata_faults(Ledger(clips, TOKENS)) == []
+    assert Ledger(clips, table_of(TOKENS)).metadata_faults() == []
 
 
 def add_images(path, numbers, precision="fp32"):
@@ -174,8 +174,8 @@ def test_another_store_s_full_shards_are_linked_and_the_rest_is_copied(tmp_path)
     videos = [video_rows(0, 600), video_rows(1, 50), video_rows(2, 30)]
     other = write_store(tmp_path / "other/s.zarr", FRAMES, videos)
     path = write_store(tmp_path / "own/s.zarr", FRAMES, [video_rows(0, 600, 0, 100)], items=3)
-    stored = Coverage(Ledger(path, FRAMES).sound().values())
-    found = list(find_reusable(Ledger(other, FRAMES), {("frames", "h0"), ("frames", "h2")}, stored, hash_file, "auto"))
+    stored = Coverage(Ledger(path, table_of(FRAMES)).sound().values())
+    found = list(find_reusable(Ledger(other, table_of(FRAMES)), {"h0", "h2"}, stored, hash_file, "auto"))
     copy_rows(found, path, FRAMES, tmp_path / "backup")
     store = open_store(path)
     assert store.ids == ["000", "002"]
@@ -187,7 +187,7 @@ def test_another_store_s_full_shards_are_linked_and_the_rest_is_copied(tmp_path)
 def test_rows_of_two_precisions_share_no_shard(tmp_path):
     for n, precision in enumerate(["fp32", "bf16", "fp32", "bf16"]):
         path = add_images(tmp_path / "s.zarr", [n], precision)
-    found = [(s.precision, [span.key for span in s.spans]) for s in Ledger(path, IMAGES).sound().values()]
+    found = [(s.precision, [span.key for span in s.spans]) for s in Ledger(path, table_of(IMAGES)).sound().values()]
     assert found[:2] == [("fp32", ["h0", "h2"]), ("bf16", ["h1", "h3"])]
 
 
@@ -239,7 +239,7 @@ def test_an_open_shard_is_saved_from_time_to_time(tmp_path, monkeypatch):
         for n in range(3):
             writer.add(image_row(n))
             clean_rows(open_store(tmp_path / "s.zarr"), range(n + 1))
-    assert len(Ledger(tmp_path / "s.zarr", IMAGES).shards) == 1
+    assert len(Ledger(tmp_path / "s.zarr", table_of(IMAGES)).shards) == 1
 
 
 def test_a_group_can_use_all_that_a_writer_makes(tmp_path):
@@ -253,10 +253,11 @@ def test_a_group_can_use_all_that_a_writer_makes(tmp_path):
 
 def test_any_rows_read_as_plain_zarr_reads_them(clips):
     group, order = zarr.open_group(clips, mode="r"), np.random.default_rng(0).integers(40, size=99)
-    reader, table = ShardReader(clips, Ledger(clips, TOKENS).sound()), tables(TOKENS)["clips"]
+    table = table_of(TOKENS)
+    reader = ShardReader(clips, table, Ledger(clips, table).sound())
     for array in table.arrays:
-        np.testing.assert_array_equal(reader.read(table, array, order), group[array.name][:][order], strict=True)
-        assert reader.read(table, array, order[:0]).shape == (0, *array.shape)
+        np.testing.assert_array_equal(reader.read(array, order), group[array.name][:][order], strict=True)
+        assert reader.read(array, order[:0]).shape == (0, *array.shape)
 
 
 def test_a_newer_store_is_refused_and_untouched(clips):
@@ -281,7 +282,7 @@ def test_parallel_writers_lose_no_row(tmp_path):
 def test_finished_rows_outlive_an_error(tmp_path):
     with pytest.raises(FramewakeError, match="not finite"), StoreWriter(tmp_path / "s.zarr", IMAGES) as writer:
         writer.add(image_row(0))
-        writer.add(Rows("images", "h1", {"features": np.full((1, 6), np.inf, "f4")}))
+        writer.add(Rows("h1", {"features": np.full((1, 6), np.inf, "f4")}))
     np.testing.assert_array_equal(open_store(tmp_path / "s.zarr").read("features", ["h0"]), noise(0, 1, 6))
 
 
@@ -307,7 +308,7 @@ def test_the_size_estimate_is_close(tmp_path):
     for piece in rows:
         piece.arrays.update(tokens=noise(0, 1, 2, 50, 96))
     real = sum(map(len, snapshot(write_store(tmp_path / "s.zarr", recipe, rows)).values()))
-    assert tables(recipe)["clips"].size(40) == pytest.approx(real, rel=0.03)
+    assert table_of(recipe).size(40) == pytest.approx(real, rel=0.03)
 
 
 def test_reading_loads_no_torch(clips):

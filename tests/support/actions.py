@@ -69,12 +69,12 @@ def action_data(folder, spec, *, seed=0, views=1):
                     times = {"frame": np.arange(FRAMES)[None], "time": np.arange(FRAMES)[None] / 25}
                     for name, values in arrays.items():
                         own = {needs[name].array: values[None].numpy()} | times
-                        writers[name].add(Rows("clips", row_key(items[-1].hash, view), own))
+                        writers[name].add(Rows(row_key(items[-1].hash, view), own))
                 texts[label] = backbone.readout(backbone.blocks(place.expand(1, tokens, -1), cut)).numpy()
     if info.has_text:
         with StoreWriter(folder / text_recipe.store_name, text_recipe) as writer:
             for label, features in texts.items():
-                writer.add(Rows("texts", text_key(label), {"features": features, "cut_tokens": np.zeros(1)}))
+                writer.add(Rows(text_key(label), {"features": features, "cut_tokens": np.zeros(1)}))
     recipes = [*(need.recipe for need in needs.values()), *[text_recipe] * info.has_text]
     stores = {recipe.key: FeatureStore(folder / recipe.store_name) for recipe in recipes}
     manifest = Manifest("actions", ".", tuple(sorted(items, key=lambda item: item.id)))

@@ -67,7 +67,7 @@ def encoded(backbone, recipes, jobs, advance=lambda frames: None, **settings):
 
 
 def assert_same_rows(first, second, tolerance=1e-4):
-    assert [(rows.table, rows.key, rows.first) for rows in first] == [(r.table, r.key, r.first) for r in second]
+    assert [(set(r.arrays), r.key, r.first) for r in first] == [(set(r.arrays), r.key, r.first) for r in second]
     for one, other in zip(first, second, strict=True):
         for name, array in one.arrays.items():
             np.testing.assert_allclose(array, other.arrays[name], atol=tolerance)

@@ -78,11 +78,11 @@ def image_data(folder, items, noise=0.5):
         generator = _generator(each.hash)
         clean = 3 * _generator(each.label, each.subset).normal(size=CHANNELS) / CHANNELS**0.5 + 1
         clean += noise * generator.normal(size=CHANNELS)
-        yield Rows("images", each.hash, {"features": clean[None].astype(np.float32)})
+        yield Rows(each.hash, {"features": clean[None].astype(np.float32)})
         for schedule in range(SCHEDULES if each.split == "train" else 0):
             drift = np.linspace(0, 1, STEPS)[:, None] * 0.3 * generator.normal(size=CHANNELS)
             trajectory = (clean + drift)[None].astype(np.float32)
-            yield Rows("trajectories", row_key(each.hash, schedule), {"trajectories": trajectory})
+            yield Rows(row_key(each.hash, schedule), {"trajectories": trajectory})
 
     return _data(folder, "images", items, rows)
 
@@ -95,7 +95,7 @@ def clip_data(folder, items, noise=0.5):
         features = centre + noise * _generator(each.hash).normal(size=(1, STEPS, CHANNELS))
         frame = np.arange(STEPS, dtype=np.int32)[None]
         arrays = {"features": features.astype(np.float32), "frame": frame, "time": frame / 25}
-        yield Rows("clips", row_key(each.hash, 0), arrays)
+        yield Rows(row_key(each.hash, 0), arrays)
 
     return _data(folder, "videos", items, rows)
 
@@ -124,7 +124,7 @@ def video_data(folder, items, listed=None, noise=0.5):
         features = 1 + noise * _generator(each.hash).normal(size=(len(frame), CHANNELS))
         for first, last in each.intervals:
             features[(first <= frame + 1) & (frame + 1 <= last), :3] += 1
-        yield Rows("frames", each.hash, {"features": features.astype(np.float32), "frame": frame, "time": frame / 25})
+        yield Rows(each.hash, {"features": features.astype(np.float32), "frame": frame, "time": frame / 25})
 
     return _data(folder, "anomaly", items, rows, listed)
 
@@ -165,7 +165,7 @@ def _data(folder, task, items, rows, listed=None):
     for are_views, recipe in recipes.items():
         with StoreWriter(folder / recipe.store_name, recipe) as writer:
             for piece in (piece for each in items for piece in rows(each)):
-                if (piece.table == "trajectories") == are_views:
+                if ("trajectories" in piece.arrays) == are_views:
                     writer.add(piece)
         ids = {each.id: each.hash for each in items if each.split == "train" or not are_views}
         StoreEditor(folder / recipe.store_name, recipe).record("ids", ids)

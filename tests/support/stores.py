@@ -47,22 +47,22 @@ def clip_rows(n, view=0):
         "frame": np.array([[1, 5]]),
         "time": np.array([[0.04, 0.2]]),
     }
-    return Rows("clips", row_key(f"h{n}", view), arrays)
+    return Rows(row_key(f"h{n}", view), arrays)
 
 
 def video_rows(n, length, first=0, stop=None):
     frame = np.arange(length) * 4
     arrays = {"features": noise(n, length, 6), "frame": frame, "time": frame / 25}
-    return Rows("frames", f"h{n}", {k: v[first:stop] for k, v in arrays.items()}, first, stop in (None, length))
+    return Rows(f"h{n}", {k: v[first:stop] for k, v in arrays.items()}, first, stop in (None, length))
 
 
 def image_row(n):
-    return Rows("images", f"h{n}", {"features": noise(n, 1, 6)})
+    return Rows(f"h{n}", {"features": noise(n, 1, 6)})
 
 
 def view_rows(n, schedules):
     for k in range(schedules):
-        yield Rows("trajectories", row_key(f"h{n}", k), {"trajectories": noise([n, k], 1, 3, 6)})
+        yield Rows(row_key(f"h{n}", k), {"trajectories": noise([n, k], 1, 3, 6)})
 
 
 def write_store(path, recipe, rows, items=0):

@@ -63,7 +63,7 @@ def test_a_second_dataset_takes_the_rows_of_its_own_files_alone(finished, capsys
 
 def test_a_damaged_shard_or_another_precision_is_not_taken(finished):
     store = finished.store("pooled")
-    (precision,) = {shard.precision for shard in open_store(store)._ledger.shards.values()}
+    (precision,) = {shard.precision for shard in open_store(store).ledgers[0].shards.values()}
     rename(finished, "pics", "photos")
     (store / "features/c.0.0").write_bytes(bytes((store / "features/c.0.0").stat().st_size))
     assert frames_to_encode(finished) == 30

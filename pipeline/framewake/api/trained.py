@@ -22,8 +22,7 @@ from framewake.plan.changes import changes_since_scan
 from framewake.plan.resolve import IMPORTED, saved_dataset
 from framewake.plan.runs import DatasetBackbone, with_backbones
 from framewake.plan.workspace import MAIN, PARAMS, Workspace
-from framewake.recipe import BackboneInfo, Recipe
-from framewake.recipe.recipe import OUTDATED_FEATURES
+from framewake.recipe import OUTDATED_FEATURES, BackboneInfo, Recipe
 from framewake.runtime.predictor import is_onnx
 from framewake.store.runs import RECORD, WEIGHTS, Run, is_run
 

@@ -10,7 +10,7 @@ import typer
 from framewake.cli.app import Json, app
 from framewake.cli.display import show_columns, show_store, show_stores, size
 from framewake.plan.workspace import Workspace
-from framewake.recipe.recipe import OUTDATED_FEATURES
+from framewake.recipe import OUTDATED_FEATURES
 
 Store = Annotated[str | None, typer.Argument(help="A store's path, name or key, or a dataset. By default, all.")]
 

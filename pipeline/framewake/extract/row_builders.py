@@ -85,11 +85,11 @@ def _image_rows(group: list[Decoded], order: list[list[_Picture]], results: list
             continue
         for recipe, job in jobs.items():
             if job.clean:
-                yield recipe, Rows("images", job.hash, _of(recipe, found[member, CLEAN]))
+                yield recipe, Rows(job.hash, _of(recipe, found[member, CLEAN]))
             for view in job.views:
                 pictures = (found[member, step] for step in _steps(recipe, view, job.hash))
                 steps = np.stack([picture[Pooled(), "features"] for picture in pictures], axis=1)
-                yield recipe, Rows("trajectories", row_key(job.hash, view), {"trajectories": steps})
+                yield recipe, Rows(row_key(job.hash, view), {"trajectories": steps})
 
 
 def frame_works(decoded: Iterator[Decoded], runner: Runner) -> Iterator[Work]:
@@ -143,7 +143,7 @@ def _frame_rows(
                 arrays = {name: np.stack([values[name][n] for values, n in rows]) for name in rows[0][0]}
             arrays |= {name: values[offsets] for name, values in timestamps.items()}
             last = offsets[-1] == final or 0 < job.length <= arrays["frame"][-1] + stride
-            yield recipe, Rows("frames", job.hash, arrays, positions[offsets[0]], bool(last))
+            yield recipe, Rows(job.hash, arrays, positions[offsets[0]], bool(last))
 
 
 def clip_works(decoded: Iterator[Decoded], runner: Runner) -> Iterator[Work]:
@@ -173,10 +173,8 @@ def _clip_rows(
     recipes: list[Recipe], key: str, timestamps: dict[str, np.ndarray], results: list[Arrays]
 ) -> Iterator[Encoded]:
     for recipe in recipes:
-        yield (
-            recipe,
-            Rows("clips", key, {name: array[None] for name, array in (_of(recipe, results[0]) | timestamps).items()}),
-        )
+        arrays = _of(recipe, results[0]) | timestamps
+        yield recipe, Rows(key, {name: values[None] for name, values in arrays.items()})
 
 
 def _of(recipe: Recipe, arrays: Arrays) -> dict[str, np.ndarray]:

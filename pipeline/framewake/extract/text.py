@@ -25,4 +25,4 @@ def encode_texts(tower: TextTower, texts: Iterable[str]) -> Iterator[Rows]:
                 "Its weights are probably damaged: download or export them again."
             )
         for text, feature, cut in zip(batch, features.cpu().numpy(), cut_tokens, strict=True):
-            yield Rows("texts", text_key(text), {"features": feature[None], "cut_tokens": np.array([cut], np.int32)})
+            yield Rows(text_key(text), {"features": feature[None], "cut_tokens": np.array([cut], np.int32)})

@@ -2,18 +2,17 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from framewake.console import warn
-from framewake.files import link_or_copy
-from framewake.recipe import Augmented, Pooled, Recipe, Stills, Tokens
-from framewake.recipe.recipe import OUTDATED_FEATURES
+from framewake.recipe import OUTDATED_FEATURES, Augmented, Pooled, Recipe, Stills, Tokens
 from framewake.store import FeatureStore
 from framewake.store.editor import StoreEditor
 from framewake.store.ledger import Coverage, Ledger, Shard, file_fault, read_attributes, read_header
-from framewake.store.schema import Array, Table, layout, tables
+from framewake.store.reader import Layout
+from framewake.store.schema import Array, Table, table_of
 
 OUTDATED = "outdated-"  # starts the key of a row that no file will ask for again
 
@@ -30,7 +29,7 @@ class Part(NamedTuple):
 
     @property
     def new_table(self) -> Table:
-        return next(iter(tables(self.recipe).values()))
+        return table_of(self.recipe)
 
 
 def parts_of(values: dict[str, Any]) -> list[Part]:
@@ -38,7 +37,7 @@ def parts_of(values: dict[str, Any]) -> list[Part]:
     if values["kind"] == "tokens":
         tokens = Recipe.from_json(values | {"kind": "patches", "sampling": values.get("sampling", "clips")})
         outputs = replace(tokens, output=Tokens(tokens.backbone.depth, values["storage"]))
-        table = next(iter(tables(tokens)))
+        table = table_of(tokens).name
         pooled = replace(tokens, output=Pooled())
         return [Part(tokens, table, "tokens"), Part(outputs, table, "outputs"), Part(pooled, table, "features")]
     if values["kind"] == "trajectories" and "sampling" not in values:
@@ -48,17 +47,15 @@ def parts_of(values: dict[str, Any]) -> list[Part]:
             views.backbone, Stills(crop=views.sampling.crop, value_range=views.sampling.value_range), algorithm=1
         )
         return [Part(clean, "clean", "clean"), Part(views, "trajectories", "trajectories")]
-    [table_] = tables(recipe := Recipe.from_json(values)).values()
-    return [Part(recipe, table_.name, table_.arrays[0].name)]
+    recipe = Recipe.from_json(values)
+    return [Part(recipe, table_of(recipe).name, table_of(recipe).arrays[0].name)]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class _JointRecipe(Recipe):
     """The recipe of an old store with several parts."""
 
-    values: Any = None
-
-    __eq__, __hash__ = object.__eq__, object.__hash__
+    values: Any = field(default=None, compare=False)
 
     @property
     def kind(self) -> str:
@@ -68,22 +65,18 @@ class _JointRecipe(Recipe):
         return dict(self.values)
 
 
-@layout.register
-def _joint_layout(recipe: _JointRecipe) -> list[Table]:
-    found: dict[str, Table] = {}
-    for part in parts_of(recipe.values):
+def _any_layout(values: dict[str, Any]) -> Layout:
+    parts, found = parts_of(values), dict[str, Table]()
+    for part in parts:
         own = {"token": "output_token", "width": "output_width"} if part.main == "outputs" else {}
         arrays = {array.name: array for array in found[part.table].arrays} if part.table in found else {}
         for array in part.new_table.arrays:
             axes = {own.get(axis, axis): size for axis, size in array.axes.items()}
             arrays[part.old_name(array)] = replace(array, name=part.old_name(array), axes=axes)
         found[part.table] = replace(part.new_table, name=part.table, arrays=tuple(arrays.values()))
-    return list(found.values())
-
-
-def _any_recipe(values: dict[str, Any]) -> Recipe:
-    first, *others = (part.recipe for part in parts_of(values))
-    return _JointRecipe(first.backbone, first.sampling, first.output, first.algorithm, values) if others else first
+    first = parts[0].recipe
+    joint = _JointRecipe(first.backbone, first.sampling, first.output, first.algorithm, values)
+    return joint if len(parts) > 1 else first, list(found.values())
 
 
 def open_store(path: Path | str) -> FeatureStore:
@@ -95,7 +88,7 @@ def open_store(path: Path | str) -> FeatureStore:
 
 def read_store(path: Path | str) -> FeatureStore:
     """A store of any format, for commands that say themselves whether it is outdated."""
-    return FeatureStore(path, _any_recipe)
+    return FeatureStore(path, _any_layout)
 
 
 def take_over(
@@ -106,8 +99,8 @@ def take_over(
     No shard is rewritten. `rekey` gives each content hash its new form, and `backup` is the old store's.
     """
     values = read_header(old)["recipe"]
-    ledger = Ledger(old, _any_recipe(values))
-    shards = [(old, slot, shard) for (_, slot), shard in ledger.sound().items()]
+    _, tables = _any_layout(values)
+    shards = [(old, slot, shard) for table in tables for slot, shard in Ledger(old, table).sound().items()]
     shards += [(folder, 0, shard) for folder in sorted(backup.glob("[0-9a-f]*")) if (shard := Shard.load(folder))]
     for part in parts_of(values):
         stored: dict[Recipe, Coverage] = {}
@@ -116,12 +109,9 @@ def take_over(
             if recipe not in stored:
                 stored[recipe] = Coverage(editor.create().sound().values())
                 _copy_lists(old, editor, rekey)
-            if not stored[recipe].holds(shard):
-                with editor.backup.staging() as staging:
-                    for array, file in files.items():
-                        link_or_copy(file, staging / array)
-                    editor.receive(staging, shard)
-                stored[recipe].add(shard)
+            if not all(map(stored[recipe].holds, shard.spans)):
+                editor.link(shard, files)
+                stored[recipe].add(shard.spans)
     shutil.rmtree(backup, ignore_errors=True)
     (old / "zarr.json").unlink()  # first, so that what a kill leaves is not taken for a store
     shutil.rmtree(old)
@@ -130,7 +120,7 @@ def take_over(
 def _renamed(
     part: Part, shards: list[tuple[Path, int, Shard]], rekey: Callable[[str], str]
 ) -> Iterator[tuple[Recipe, Shard, dict[str, Path]]]:
-    """The part's share of each whole shard, with its files by their places in a new store's first slot."""
+    """The part's share of each whole shard, with its files by the names of today's arrays."""
     table = part.new_table
     for folder, slot, shard in (each for each in shards if each[2].table == part.table):
         sizes = {array.name: shard.files[part.old_name(array)] for array in table.arrays}
@@ -145,8 +135,7 @@ def _renamed(
         recipe = part.recipe
         if recipe.is_outdated and recipe.backbone.int8 and shard.precision != "int8":  # a GPU's rows were right
             recipe = replace(recipe, algorithm=recipe.algorithm + 1)
-        places = {array.shard_file(0): file for array, file in zip(table.arrays, files, strict=True)}
-        yield recipe, Shard(table.name, shard.precision, spans, sizes), places
+        yield recipe, Shard(table.name, shard.precision, spans, sizes), dict(zip(sizes, files, strict=True))
 
 
 def _copy_lists(old: Path, editor: StoreEditor, rekey: Callable[[str], str]) -> None:

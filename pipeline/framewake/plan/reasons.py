@@ -12,8 +12,7 @@ from framewake.plan.resolve import ResolvedDataset
 from framewake.plan.runs import DatasetBackbone, WantedRun
 from framewake.plan.stores import MissingRows
 from framewake.plan.workspace import Workspace
-from framewake.recipe import Clips
-from framewake.recipe.recipe import OUTDATED_FEATURES
+from framewake.recipe import OUTDATED_FEATURES, Clips
 from framewake.store.ledger import read_attributes
 from framewake.store.runs import RECORD
 

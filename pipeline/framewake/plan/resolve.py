@@ -40,7 +40,7 @@ from framewake.plan.probes import count_frames, usual_shape
 from framewake.plan.value_ranges import found_range
 from framewake.plan.workspace import PARAMS, Workspace
 from framewake.recipe import BackboneInfo, FeatureRequest
-from framewake.store.schema import FORMAT_VERSION, tables
+from framewake.store.schema import FORMAT_VERSION, table_of
 from framewake.tasks import rules_of, task_of
 
 DEMO_PREFIX = "demo:"
@@ -106,7 +106,7 @@ class ResolvedDataset:
                 rows = main_variants(setup)
         read = (need for row in rows if row.method.default and not row.members for need in row.needs.values())
         files = len(self.manifest.items)
-        small = (need for need in read if sum(t.size(files) for t in tables(need.recipe).values()) <= _MOST_BYTES)
+        small = (need for need in read if table_of(need.recipe).size(files) <= _MOST_BYTES)
         return [setup.pooled, *(need for need in small if need.is_input)]
 
     def _inputs(self) -> dict[str, object]:

@@ -225,7 +225,7 @@ def _whole_size(resolved: ResolvedDataset, store: WantedStore) -> int:
     items = (item for item in resolved.manifest.items if item.split in store.splits and not store.recipe.is_text)
     for (length, views), count in Counter((item.frames, store.views_of(item)) for item in items).items():
         if job := job_for(store.recipe, "", Path(), views=views, length=length):
-            whole.rows.update({table: rows * count for table, rows in job_rows(store.recipe, job).items()})
+            whole.rows += count * job_rows(store.recipe, job)
     return whole.bytes
 
 

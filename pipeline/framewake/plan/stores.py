@@ -13,10 +13,10 @@ from framewake.plan.value_ranges import other_ranges
 from framewake.plan.workspace import Workspace
 from framewake.recipe import FeatureRequest, Recipe, Speeds
 from framewake.store import Job, text_key
-from framewake.store.jobs import job_for, job_keys, job_rows, stored_test
+from framewake.store.jobs import job_for, job_rows, stored_test
 from framewake.store.ledger import Coverage, Ledger, read_attributes, read_header
 from framewake.store.reuse import ReusedRows, find_reusable
-from framewake.store.schema import tables
+from framewake.store.schema import table_of
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class MissingRows:
     store: WantedStore
     jobs: list[Job] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
-    rows: Counter[str] = field(default_factory=Counter)  # by table
+    rows: int = 0
     faults: list[str] = field(default_factory=list)
     reused: list[ReusedRows] = field(default_factory=list)  # what other datasets hold, and no job need encode
     outdated: bool = False  # its ids or metadata need writing, or shards wait in the backup
@@ -53,7 +53,7 @@ class MissingRows:
 
     @property
     def bytes(self) -> int:
-        return sum(table.size(self.rows[name]) for name, table in tables(self.store.recipe).items())
+        return table_of(self.store.recipe).size(self.rows)
 
     def __bool__(self) -> bool:
         return bool(self.jobs or self.texts or self.faults or self.reused or self.outdated)
@@ -63,11 +63,10 @@ def frames_to_encode(all_missing: Iterable[MissingRows]) -> int:
     """A frame that several stores lack goes through the backbone once, and speeds do not need it at all."""
     frames: Counter[tuple[str, Path, bool]] = Counter()
     for missing in (each for each in all_missing if not isinstance(each.store.recipe.output, Speeds)):
-        recipe, layout = missing.store.recipe, tables(missing.store.recipe)
+        table = table_of(recipe := missing.store.recipe)
         for job in missing.jobs:
-            for table, rows in job_rows(recipe, job).items():
-                place = (missing.store.spec, job.path, table == "trajectories")
-                frames[place] = max(frames[place], rows * layout[table].frames_per_row)
+            place = (missing.store.spec, job.path, table.name == "trajectories")
+            frames[place] = max(frames[place], job_rows(recipe, job) * table.frames_per_row)
     return frames.total()
 
 
@@ -116,14 +115,14 @@ def missing_rows(
     """Compare a store with the manifest. A shard is read again only if its file has changed since the last look."""
     editor = workspace.editor(store.path, store.recipe)
     has_ids = editor.has_ids(store.ids)  # first, so that a large store's ids and ledger are not in memory together
-    ledger = Ledger(store.path, store.recipe)
+    ledger = Ledger(store.path, editor.table)
     with workspace.shard_hashes(store.path) as hashes:
         faults = ledger.faults(hashes)
-        sound = [shard for place, shard in ledger.sound().items() if place not in faults]
+        sound = [shard for slot, shard in ledger.sound().items() if slot not in faults]
         restorable = editor.backup.restorable(sound, hashes)
     missing = MissingRows(store, faults=list(faults.values()))
     missing.outdated = bool(
-        restorable or read_header(store.path) != editor.header() or not has_ids or editor.metadata_faults(ledger)
+        restorable or read_header(store.path) != editor.header() or not has_ids or ledger.metadata_faults()
     )
     coverage, root = Coverage(sound + restorable), workspace.root / resolved.manifest.root
     _list_work(missing, coverage, resolved, root, is_mine)
@@ -138,10 +137,10 @@ def _list_work(
     missing: MissingRows, coverage: Coverage, resolved: ResolvedDataset, root: Path, is_mine: Callable[[str], bool]
 ) -> None:
     store, skipped = missing.store, read_attributes(missing.store.path / "skipped")
-    missing.jobs, missing.rows = [], Counter()
+    missing.jobs, missing.rows = [], 0
     if store.recipe.is_text:
-        missing.texts = [text for text, key in sorted(store.ids.items()) if not coverage.is_complete("texts", key)]
-        missing.rows["texts"] = len(missing.texts)
+        missing.texts = [text for text, key in sorted(store.ids.items()) if not coverage.is_complete(key)]
+        missing.rows = len(missing.texts)
         return
     is_stored = stored_test(store.recipe, coverage)
     wanted: dict[str, Item] = {}  # by content; a training item, which has views, stands for its copies
@@ -155,7 +154,7 @@ def _list_work(
             path, views = root / item.id, store.views_of(item)
             if job := job_for(store.recipe, item.hash, path, views=views, length=item.frames, stored=coverage):
                 missing.jobs.append(job)
-                missing.rows.update(job_rows(store.recipe, job))
+                missing.rows += job_rows(store.recipe, job)
 
 
 def _reusable(
@@ -169,13 +168,13 @@ def _reusable(
     paths = [path for path in sorted(workspace.features("").glob(f"*/{store.path.name}")) if path != store.path]
     others: list[tuple[Path, Recipe, Callable[[str], bool]]] = [(path, store.recipe, bool) for path in paths]
     others += other_ranges(workspace, resolved.name, resolved.manifest, store.recipe)
-    wanted = {place for job in missing.jobs for place in job_keys(store.recipe, job)} if others else set()
-    wanted |= {("texts", store.ids[text]) for text in missing.texts}
+    wanted = {key for job in missing.jobs for key in job.keys} if others else set()
+    wanted |= {store.ids[text] for text in missing.texts}
     for path, recipe, is_same in others:
-        same = {(table, key) for table, key in wanted if is_same(key.partition("/")[0])}
+        same = {key for key in wanted if is_same(key.partition("/")[0])}
         with workspace.shard_hashes(path) as hashes:
             precision = "auto" if store.recipe.is_text else workspace.params.extract.precision
-            found += find_reusable(Ledger(path, recipe), same, coverage, hashes, precision)
+            found += find_reusable(Ledger(path, table_of(recipe)), same, coverage, hashes, precision)
     return found
 
 

@@ -12,8 +12,7 @@ from framewake.datasets import Manifest
 from framewake.datasets.listing import examples
 from framewake.files import read_derived, write_cache
 from framewake.plan.workspace import Workspace
-from framewake.recipe import Recipe
-from framewake.recipe.sampling import Pictures
+from framewake.recipe import Pictures, Recipe
 from framewake.store.ledger import read_attributes
 
 

@@ -16,7 +16,7 @@ from framewake.params.dataset import FIXED_MEDIA
 from framewake.plan.resolve import saved_manifest
 from framewake.plan.split import last_split
 from framewake.plan.workspace import Workspace
-from framewake.recipe.recipe import OUTDATED_FEATURES
+from framewake.recipe import OUTDATED_FEATURES
 from framewake.steps.exchange_labels import LABELS, RECIPE, write_labels
 from framewake.steps.inspect import describe_store, find_stores
 from framewake.store.exchange import HDF5_SUFFIXES, Record, write_hdf5, write_npy

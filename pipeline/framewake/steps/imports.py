@@ -190,8 +190,8 @@ def _complete(entry: Entry, record: Record, arrays: dict[str, np.ndarray], strid
 
 def _rows(job: Job, arrays: dict[str, np.ndarray]) -> Iterator[Rows]:
     if "frame" in arrays:
-        yield Rows("frames", job.hash, arrays)
+        yield Rows(job.hash, arrays)
     if job.clean:
-        yield Rows("images", job.hash, {"features": arrays["clean"][None]})
+        yield Rows(job.hash, {"features": arrays["clean"][None]})
     for view in job.views:
-        yield Rows("trajectories", row_key(job.hash, view), {"trajectories": arrays["trajectories"][view, None]})
+        yield Rows(row_key(job.hash, view), {"trajectories": arrays["trajectories"][view, None]})

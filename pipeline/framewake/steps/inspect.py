@@ -10,7 +10,7 @@ from framewake.files import read_derived
 from framewake.migrate.runs import open_run
 from framewake.migrate.stores import read_store
 from framewake.plan.workspace import Workspace
-from framewake.store.ledger import Ledger, read_attributes, read_header
+from framewake.store.ledger import read_attributes, read_header
 from framewake.store.runs import is_run
 
 
@@ -36,10 +36,10 @@ def folder_bytes(folder: Path) -> int:
 
 def describe_store(path: Path) -> dict[str, Any]:
     store = read_store(path)
-    ledger, ids = Ledger(path, store.recipe), read_attributes(path / "ids")
-    reasons = read_attributes(path / "skipped")
+    ids, reasons = read_attributes(path / "ids"), read_attributes(path / "skipped")
     skipped = {item_id: reasons[content] for item_id, content in sorted(ids.items()) if content in reasons}
-    faults, shards = list(ledger.faults().values()), [shard for shard in ledger.shards.values() if shard]
+    faults = [fault for ledger in store.ledgers for fault in ledger.faults().values()]
+    shards = [shard for ledger in store.ledgers for shard in ledger.sound().values()]
     stored = 0
     with suppress(FramewakeError):  # a damaged ledger entry, which `faults` names
         stored = len(store)
@@ -52,13 +52,13 @@ def describe_store(path: Path) -> dict[str, Any]:
         "recipe": store.recipe.to_json(),
         "arrays": {
             array.name: {
-                "shape": [ledger.extent(table), *array.shape],
-                "dimensions": [f"{table.name}_row", *array.axes],
+                "shape": [ledger.extent(), *array.shape],
+                "dimensions": [f"{ledger.table.name}_row", *array.axes],
                 "dtype": array.dtype,
-                "rows": sum(shard.rows for shard in shards if shard.table == table.name),
+                "rows": sum(shard.rows for shard in ledger.sound().values()),
             }
-            for table in ledger.tables.values()
-            for array in table.arrays
+            for ledger in store.ledgers
+            for array in ledger.table.arrays
         },
         "bytes": folder_bytes(path),
         "shards_by_precision": dict(Counter(shard.precision for shard in shards)),

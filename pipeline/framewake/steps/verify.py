@@ -16,9 +16,7 @@ from framewake.plan.resolve import IMPORTED, ResolvedDataset, saved_dataset
 from framewake.plan.stores import WantedStore, wanted_stores
 from framewake.plan.workspace import PARAMS, Workspace
 from framewake.store import FeatureStore, Rows
-from framewake.store.editor import StoreEditor
 from framewake.store.jobs import job_for
-from framewake.store.ledger import Ledger
 
 _LIVE_ITEMS, _LIVE_FRAMES = 4, 16
 
@@ -30,26 +28,26 @@ def _workspace_of(store: Path) -> Workspace | None:
 
 def least_cosine(path: Path) -> float:
     """The lowest cosine that a sound store has. Rounding is coarser if it, or the live sample, is int8 or bf16_all."""
-    recipe, workspace = read_store(path).recipe, _workspace_of(path)
-    precisions = {shard.precision for shard in Ledger(path, recipe).sound().values()}
+    store, workspace = read_store(path), _workspace_of(path)
+    precisions = {shard.precision for ledger in store.ledgers for shard in ledger.sound().values()}
     precisions |= {workspace.params.extract.precision} if workspace else set()
-    return 0.99 if recipe.backbone.int8 or "bf16_all" in precisions else 0.999
+    return 0.99 if store.recipe.backbone.int8 or "bf16_all" in precisions else 0.999
 
 
 def checksum_faults(path: Path) -> list[str]:
     """Read every shard. The workspace remembers what was found, so that the next run repairs it."""
     try:
-        recipe = read_store(path).recipe
+        ledgers = read_store(path).ledgers
     except FramewakeError as error:
         return [str(error)]
-    ledger, workspace = Ledger(path, recipe), _workspace_of(path)
-    faults = StoreEditor(path, recipe).metadata_faults(ledger)
+    workspace, shards = _workspace_of(path), [(ledger, slot) for ledger in ledgers for slot in ledger.shards]
+    faults = list(dict.fromkeys(fault for ledger in ledgers for fault in ledger.metadata_faults()))
     with (
         workspace.shard_hashes(path) if workspace else nullcontext(HashCache()) as hashes,
-        progress(f"Verifying {path.name}", len(ledger.shards), "shards") as advance,
+        progress(f"Verifying {path.name}", len(shards), "shards") as advance,
     ):
-        for place in ledger.shards:
-            faults += filter(None, [ledger.fault(*place, partial(hashes, reread=True))])
+        for ledger, slot in shards:
+            faults += filter(None, [ledger.fault(slot, partial(hashes, reread=True))])
             advance(1)
     return faults
 
@@ -73,8 +71,10 @@ def live_agreement(path: Path) -> float | None:
     for rows in _encode_sample(workspace, resolved, wanted, store):
         for name in rows.arrays.keys() - {"frame", "time", "cut_tokens"}:
             fresh = rows.arrays[name]
-            is_video = rows.table == "frames"
-            stored = store.read_span(name, rows.key, 0, len(fresh)) if is_video else store.read(name, [rows.key])
+            if store.recipe.has_frame_rows:
+                stored = store.read_frames(name, rows.key, np.arange(len(fresh)))
+            else:
+                stored = store.read(name, [rows.key])
             norms = np.linalg.norm(fresh, axis=-1) * np.linalg.norm(stored, axis=-1)
             cosines.append(np.divide((fresh * stored).sum(-1), norms, out=np.ones_like(norms), where=norms > 0).min())
     return float(min(cosines)) if cosines else None

@@ -9,10 +9,10 @@ import numpy as np
 
 from framewake.datasets import Item, Split
 from framewake.recipe import FeatureRequest
+from framewake.store.jobs import row_key, text_key
 from framewake.store.masks import MaskFolder
 from framewake.store.reader import FeatureStore
-from framewake.store.rows import row_key, text_key
-from framewake.store.schema import VIEW_TABLES, tables
+from framewake.store.schema import table_of
 
 Batch = Mapping[str, np.ndarray]  # arrays by the names of their needs, with one leading axis of items or frames
 
@@ -59,12 +59,13 @@ class FeatureSet:
 
     def shape(self, name: str) -> tuple[int, ...]:
         """The shape of one row."""
-        return self._place(name)[1]
+        need = self.needs[name]
+        return table_of(need.recipe).value_arrays[need.array].shape
 
     def read(self, name: str, rows: Iterable[int] | None = None, views: Iterable[int] | None = None) -> np.ndarray:
         """One row for each of these images or clips, by default all. `views` picks each one's schedule or view."""
         keys = [item.hash for item in self.items] if rows is None else [self.items[row].hash for row in rows]
-        if self._place(name)[0] in VIEW_TABLES:
+        if table_of(self.needs[name].recipe).has_views:
             chosen = [0] * len(keys) if views is None else views
             keys = [row_key(key, int(view)) for key, view in zip(keys, chosen, strict=True)]
         return self.stores[name].read(self.needs[name].array, keys)
@@ -86,10 +87,10 @@ class FeatureSet:
 
     def timestamps(self, row: int, name: str = "features") -> dict[str, np.ndarray]:
         """`frame` and `time` of that video's stored frames."""
-        return {array: self.stores[name].read_span(array, self.items[row].hash) for array in ("frame", "time")}
+        return {array: self.stores[name].read_frames(array, self.items[row].hash) for array in ("frame", "time")}
 
-    def frames(self, row: int, name: str, positions: np.ndarray) -> np.ndarray:
-        """These of that video's stored frames."""
+    def frames(self, row: int, name: str, positions: np.ndarray | None = None) -> np.ndarray:
+        """These of that video's stored frames, by default all."""
         return self.stores[name].read_frames(self.needs[name].array, self.items[row].hash, positions)
 
     def pieces(self, row: int, names: Sequence[str] | None = None) -> Iterator[Batch]:
@@ -119,17 +120,12 @@ class FeatureSet:
     def frame_vectors(self, row: int, name: str = "features") -> tuple[np.ndarray, np.ndarray]:
         """One video's or clip's stored frames `(T, C)`, and their seconds `(T,)`."""
         if self.needs[name].recipe.has_frame_rows:
-            return self.frames(row, name, np.arange(self.length(row, name))), self.timestamps(row, name)["time"]
+            return self.frames(row, name), self.timestamps(row, name)["time"]
         return self.read(name, [row])[0], self.take([row]).clip_times(name)[0]
 
     def class_texts(self, label: str) -> np.ndarray:
         """The features of a class's descriptions, `(texts, C)`."""
         return self.stores["text"].read("features", [text_key(text) for text in self.descriptions[label]])
-
-    def _place(self, name: str) -> tuple[str, tuple[int, ...]]:
-        need = self.needs[name]
-        found = ((table, array) for table in tables(need.recipe).values() for array in table.arrays)
-        return next((table.name, array.shape) for table, array in found if array.name == need.array)
 
     def _rows_at_once(self, names: Sequence[str]) -> int:
         row_bytes = 4 * sum(int(np.prod(self.shape(name))) for name in names)

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 
 from framewake.errors import FramewakeError
 from framewake.files import hash_value, read_derived, write_json
-from framewake.recipe import Recipe
-from framewake.store.schema import FORMAT_VERSION, Table, tables
+from framewake.store.schema import FORMAT_VERSION, Table
 
 REPAIR = "Run `framewake verify`, then `framewake run`: it encodes only the lost rows again."
 
@@ -89,12 +88,8 @@ def read_header(path: Path) -> dict[str, Any]:
     return header
 
 
-def entry_folder(path: Path, table: str, slot: int) -> Path:
-    return path / "ledger" / f"{table}.{slot}"
-
-
-def used_slots(path: Path, table: str) -> list[int]:
-    return sorted(int(entry.parent.suffix[1:]) for entry in (path / "ledger").glob(f"{table}.*[0-9]/zarr.json"))
+def entry_folder(path: Path, table: Table, slot: int) -> Path:
+    return path / "ledger" / f"{table.name}.{slot}"
 
 
 def file_fault(file: Path, expected: tuple[int, str], hasher: Hasher | None) -> str | None:
@@ -106,78 +101,82 @@ def file_fault(file: Path, expected: tuple[int, str], hasher: Hasher | None) -> 
     return f"{file} fails its checksum" if hasher and hasher(file) != expected[1] else None
 
 
+def shard_fault(path: Path, table: Table, slot: int, shard: Shard, hasher: Hasher | None) -> str | None:
+    """The same for the first of a shard's files that has a fault."""
+    faults = (file_fault(path / array.shard_file(slot), shard.files[array.name], hasher) for array in table.arrays)
+    return next(filter(None, faults), None)
+
+
 class Ledger:
-    """The entries of the store at `path`, which need not exist yet."""
+    """The entries of the store at `path`, which need not exist yet. `shards` has None for one that is damaged."""
 
-    def __init__(self, path: Path, recipe: Recipe) -> None:
+    def __init__(self, path: Path, table: Table) -> None:
         read_header(path)
-        self.path, self.tables = path, tables(recipe)
-        self.shards = {
-            (name, slot): Shard.load(entry_folder(path, name, slot))
-            for name in self.tables
-            for slot in used_slots(path, name)
-        }
+        self.path, self.table = path, table
+        entries = (path / "ledger").glob(f"{table.name}.*[0-9]/zarr.json")
+        slots = sorted(int(entry.parent.suffix[1:]) for entry in entries)
+        self.shards = {slot: Shard.load(entry_folder(path, table, slot)) for slot in slots}
 
-    def sound(self) -> dict[tuple[str, int], Shard]:
-        """The shards whose entries can be read, by table and slot."""
-        return {place: shard for place, shard in self.shards.items() if shard}
+    def sound(self) -> dict[int, Shard]:
+        """The shards whose entries can be read, by slot."""
+        return {slot: shard for slot, shard in self.shards.items() if shard}
 
-    def fault(self, table: str, slot: int, hasher: Hasher | None = None) -> str | None:
-        shard = self.shards[table, slot]
-        if shard is None:
-            return f"{entry_folder(self.path, table, slot) / 'zarr.json'} is damaged"
-        faults = (
-            file_fault(self.path / array.shard_file(slot), shard.files[array.name], hasher)
-            for array in self.tables[table].arrays
-        )
-        return next(filter(None, faults), None)
+    def fault(self, slot: int, hasher: Hasher | None = None) -> str | None:
+        if shard := self.shards[slot]:
+            return shard_fault(self.path, self.table, slot, shard, hasher)
+        return f"{entry_folder(self.path, self.table, slot) / 'zarr.json'} is damaged"
 
-    def faults(self, hasher: Hasher | None = None) -> dict[tuple[str, int], str]:
-        return {place: fault for place in self.shards if (fault := self.fault(*place, hasher))}
+    def faults(self, hasher: Hasher | None = None) -> dict[int, str]:
+        return {slot: fault for slot in self.shards if (fault := self.fault(slot, hasher))}
 
-    def extent(self, table: Table) -> int:
+    def extent(self) -> int:
         """The length of the table's arrays: one past its last row."""
-        ends = (slot * table.shard_rows + s.rows for (name, slot), s in self.shards.items() if s and name == table.name)
-        return max(ends, default=0)
+        return max((slot * self.table.shard_rows + shard.rows for slot, shard in self.sound().items()), default=0)
+
+    def groups(self) -> list[Path]:
+        """The groups that must have metadata, though their attributes may be empty."""
+        skipped = self.path / "skipped"
+        return [self.path / "ledger", *([skipped] if (skipped / "zarr.json").exists() else [])]
+
+    def metadata_faults(self) -> list[str]:
+        """Metadata that is not what the entries imply: it would change what plain Zarr reads."""
+        implied = {self.path / array.name: self.table.metadata(array, self.extent()) for array in self.table.arrays}
+        wrong = [folder for folder, metadata in implied.items() if read_derived(folder / "zarr.json") != metadata]
+        wrong += [group for group in self.groups() if not read_derived(group / "zarr.json")]
+        return [f"{folder / 'zarr.json'} is missing or damaged" for folder in wrong]
 
 
 class Coverage:
     """Which positions of which keys some shards hold."""
 
-    def __init__(self, shards: Iterable[Shard]) -> None:
+    def __init__(self, shards: Iterable[Shard] = ()) -> None:
         # Nearly every key is one span, and for a million of those a set is all that is affordable.
-        self._whole: dict[str, set[str]] = defaultdict(set)
-        self._spans: dict[tuple[str, str], list[Span]] = defaultdict(list)
+        self._whole: set[str] = set()
+        self._spans: dict[str, list[Span]] = defaultdict(list)
         for shard in shards:
-            self.add(shard)
+            self.add(shard.spans)
 
-    def add(self, shard: Shard, spans: Iterable[Span] | None = None) -> None:
-        """Count a shard's rows, or only `spans` of them."""
-        whole = self._whole[shard.table]
-        for span in shard.spans if spans is None else spans:
+    def add(self, spans: Iterable[Span]) -> None:
+        for span in spans:
             if span.last and not span.first:
-                whole.add(span.key)
+                self._whole.add(span.key)
             else:
-                self._spans[shard.table, span.key].append(span)
+                self._spans[span.key].append(span)
 
-    def positions(self, table: str, key: str) -> frozenset[int]:
+    def positions(self, key: str) -> frozenset[int]:
         """The stored positions of a key that is not complete."""
-        spans = self._spans.get((table, key), ())
+        spans = self._spans.get(key, ())
         return frozenset(position for span in spans for position in range(span.first, span.first + span.length))
 
-    def holds(self, shard: Shard) -> bool:
-        return all(self.holds_span(shard.table, span) for span in shard.spans)
+    def holds(self, span: Span) -> bool:
+        wanted = range(span.first, span.first + span.length)
+        return self.is_complete(span.key) or self.positions(span.key).issuperset(wanted)
 
-    def holds_span(self, table: str, span: Span) -> bool:
-        if self.is_complete(table, span.key):
-            return True
-        return self.positions(table, span.key).issuperset(range(span.first, span.first + span.length))
-
-    def is_complete(self, table: str, key: str) -> bool:
-        if key in self._whole[table]:
+    def is_complete(self, key: str) -> bool:
+        if key in self._whole:
             return True
         reached = 0
-        for span in sorted(self._spans.get((table, key), ())):
+        for span in sorted(self._spans.get(key, ())):
             if span.first > reached:
                 return False
             if span.last:

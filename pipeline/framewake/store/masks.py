@@ -29,6 +29,5 @@ class MaskFolder:
 
     def read(self, content: str, frames: np.ndarray) -> tuple[np.ndarray, float]:
         with np.load(self.file(content)) as file:
-            return np.unpackbits(file["bits"].take(frames, axis=0, mode="clip"), axis=-1).astype(bool), float(
-                file["aspect"]
-            )
+            bits = file["bits"].take(frames, axis=0, mode="clip")
+            return np.unpackbits(bits, axis=-1).astype(bool), float(file["aspect"])

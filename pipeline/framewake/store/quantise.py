@@ -4,8 +4,8 @@ import numpy as np
 
 from framewake.errors import FramewakeError
 from framewake.recipe import Recipe
-from framewake.store.rows import Rows
-from framewake.store.schema import tables
+from framewake.store.jobs import Rows
+from framewake.store.schema import table_of
 
 _SMALLEST = 1e-4  # a normal float16, so that a constant channel or token divides safely
 
@@ -40,12 +40,12 @@ def dequantise(codes: np.ndarray, scale: np.ndarray, moments: np.ndarray) -> np.
 
 def to_stored(recipe: Recipe, rows: Rows) -> dict[str, np.ndarray]:
     """Every array of the rows' table, in its stored type."""
-    parts: dict[str, np.ndarray] = {}
+    table, parts = table_of(recipe), dict[str, np.ndarray]()
     with np.errstate(over="ignore", invalid="ignore"):  # checked below
         for name, values in rows.arrays.items():
-            names = tables(recipe)[rows.table].companions(name)
+            names = [array.name for array in table.parts(name)]
             parts.update(zip(names, quantise(values) if len(names) > 1 else (values,), strict=True))
-        stored = {array.name: parts[array.name].astype(array.dtype) for array in tables(recipe)[rows.table].arrays}
+        stored = {array.name: parts[array.name].astype(array.dtype) for array in table.arrays}
     if not all(np.isfinite(values).all() for values in stored.values() if values.dtype.kind == "f"):
         raise FramewakeError(
             f"{recipe.backbone.name} gave values that are not finite, or too large for the stored type. "
@@ -55,7 +55,7 @@ def to_stored(recipe: Recipe, rows: Rows) -> dict[str, np.ndarray]:
 
 
 def from_stored(parts: list[np.ndarray]) -> np.ndarray:
-    """One array's values, from what `Table.companions` names."""
+    """One array's values, from those of its `Table.parts`."""
     if len(parts) > 1:
         return dequantise(*parts)
     return parts[0].astype(np.float32) if parts[0].dtype == np.float16 else parts[0]
@@ -63,5 +63,5 @@ def from_stored(parts: list[np.ndarray]) -> np.ndarray:
 
 def as_stored(recipe: Recipe, rows: Rows) -> dict[str, np.ndarray]:
     """What writing the rows and reading them back would give."""
-    stored, table = to_stored(recipe, rows), tables(recipe)[rows.table]
-    return {name: from_stored([stored[part] for part in table.companions(name)]) for name in rows.arrays}
+    stored, table = to_stored(recipe, rows), table_of(recipe)
+    return {name: from_stored([stored[part.name] for part in table.parts(name)]) for name in rows.arrays}

@@ -1,7 +1,7 @@
-"""The tables and arrays that a recipe's store has. A change here is a change of format."""
+"""The table and arrays that a recipe's store has. A change here is a change of format."""
 
 from dataclasses import dataclass
-from functools import cache, singledispatch
+from functools import cache, cached_property
 from math import ceil, prod
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from framewake.recipe import Augmented, BlockSummaries, Clips, Recipe, Speeds, Stills, Texts, Tokens
 
 FORMAT_VERSION = 3
-VIEW_TABLES = {"trajectories": "schedule", "clips": "view"}  # an item has one row for each of these
+_ROW_AXES = {"trajectories": "schedule", "clips": "view", "frames": "position"}
 _CHECKSUMMED = [{"name": "bytes", "configuration": {"endian": "little"}}, {"name": "crc32c"}]
 _LEDGER_BYTES_PER_ROW = 50
 _TOKEN_SHARD_ROWS = 128  # pictures; a shard is held in memory until it is full
@@ -48,14 +48,24 @@ class Table:
     frames_per_row: int = 1  # that the backbone encodes
 
     @property
-    def has_one_row(self) -> bool:
-        """Whether an item has one row, and not one for each of its views or frames."""
-        return self.name not in (*VIEW_TABLES, "frames")
+    def row_axis(self) -> str | None:
+        """What tells one item's rows apart. None where an item has one row."""
+        return _ROW_AXES.get(self.name)
 
-    def companions(self, name: str) -> tuple[str, ...]:
+    @property
+    def has_views(self) -> bool:
+        """Whether each of an item's schedules or views is a row with a key of its own."""
+        return self.row_axis in ("schedule", "view")
+
+    @cached_property
+    def value_arrays(self) -> dict[str, Array]:
+        """The arrays by name, without the scales and moments of int8 tokens."""
+        helpers = {part.name for array in self.arrays for part in self.parts(array.name)[1:]}
+        return {array.name: array for array in self.arrays if array.name not in helpers}
+
+    def parts(self, name: str) -> list[Array]:
         """The stored arrays that together give the array `name`: int8 tokens have scales and moments."""
-        quantised = any(array.name == f"{name}_scale" for array in self.arrays)
-        return (name, f"{name}_scale", f"{name}_moments") if quantised else (name,)
+        return [array for array in self.arrays if array.name in (name, f"{name}_scale", f"{name}_moments")]
 
     def size(self, rows: int) -> int:
         """The bytes that one writer needs for this many rows. A single chunk is padded to its full length."""
@@ -90,29 +100,22 @@ class Table:
 
 
 @cache
-def tables(recipe: Recipe) -> dict[str, Table]:
-    """The tables of a recipe's store, by name."""
-    return {table.name: table for table in layout(recipe)}
-
-
-@singledispatch
-def layout(recipe: Recipe) -> list[Table]:
-    """One table. The stores of earlier formats, which `framewake.migrate` describes, may have several."""
+def table_of(recipe: Recipe) -> Table:
     channel = {"channel": recipe.backbone.channels}
     shard_rows = _TOKEN_SHARD_ROWS if isinstance(recipe.output, Tokens) else 256
     match recipe.sampling:
         case Texts():
-            return [Table("texts", 64, (Array("features", "float32", channel), Array("cut_tokens", "int32", {})), 0)]
+            return Table("texts", 64, (Array("features", "float32", channel), Array("cut_tokens", "int32", {})), 0)
         case Augmented(augment):
             step = {"step": augment.steps}
-            return [Table("trajectories", 128, (Array("trajectories", "float32", step | channel),), augment.steps)]
+            return Table("trajectories", 128, (Array("trajectories", "float32", step | channel),), augment.steps)
         case Stills():
-            return [Table("images", shard_rows, _output_arrays(recipe, {}))]
+            return Table("images", shard_rows, _output_arrays(recipe, {}))
         case Clips(frames):
             step = {"step": frames}
-            return [Table("clips", 32, (*_output_arrays(recipe, step), *_timestamp_arrays(step)), frames)]
+            return Table("clips", 32, (*_output_arrays(recipe, step), *_timestamp_arrays(step)), frames)
         case _:
-            return [Table("frames", shard_rows, (*_output_arrays(recipe, {}), *_timestamp_arrays({})))]
+            return Table("frames", shard_rows, (*_output_arrays(recipe, {}), *_timestamp_arrays({})))
 
 
 def _timestamp_arrays(step: dict[str, int]) -> tuple[Array, ...]:
@@ -121,28 +124,20 @@ def _timestamp_arrays(step: dict[str, int]) -> tuple[Array, ...]:
 
 def _output_arrays(recipe: Recipe, step: dict[str, int]) -> tuple[Array, ...]:
     shapes = recipe.backbone.token_shapes
-    features = Array("features", "float32", step | {"channel": recipe.backbone.channels})
     match recipe.output:
         case Tokens(cut, storage):
-            return _token_arrays(step, shapes[cut], storage)
+            token, width = {"token": shapes[cut][0]}, {"width": shapes[cut][1]}
+            if storage != "int8":
+                return (Array("tokens", "float16", step | token | width, chunk_per_row=True),)
+            return (
+                Array("tokens", "int8", step | token | width, chunk_per_row=True),
+                Array("tokens_scale", "float16", step | token),
+                Array("tokens_moments", "float16", {"moment": 2} | width),
+            )
         case BlockSummaries(count):
             return (Array("blocks", "float32", step | {"block": count, "summary": 2, "width": shapes[-1][1]}),)
         case Speeds():
-            return (
-                Array(
-                    "speeds", "float16", step | dict(zip(("row", "column"), recipe.backbone.speed_grid, strict=True))
-                ),
-            )
+            rows, columns = recipe.backbone.speed_grid
+            return (Array("speeds", "float16", step | {"row": rows, "column": columns}),)
         case _:
-            return (features,)
-
-
-def _token_arrays(step: dict[str, int], shape: tuple[int, int], storage: str) -> tuple[Array, ...]:
-    token, width = {"token": shape[0]}, {"width": shape[1]}
-    if storage != "int8":
-        return (Array("tokens", "float16", step | token | width, True),)
-    return (
-        Array("tokens", "int8", step | token | width, True),
-        Array("tokens_scale", "float16", step | token),
-        Array("tokens_moments", "float16", {"moment": 2} | width),
-    )
+            return (Array("features", "float32", step | {"channel": recipe.backbone.channels}),)

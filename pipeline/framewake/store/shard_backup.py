@@ -11,7 +11,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from framewake.files import link
-from framewake.store.ledger import Coverage, Hasher, Shard, file_fault
+from framewake.store.ledger import Coverage, Hasher, Shard, shard_fault
 from framewake.store.schema import Array, Table
 
 _STAGING = "staging-"
@@ -20,8 +20,8 @@ _STAGING = "staging-"
 class ShardBackup:
     """One store's backup. Each shard is a folder named by its digest, laid out as a store with that shard alone."""
 
-    def __init__(self, folder: Path, tables: dict[str, Table]) -> None:
-        self.folder, self._tables = folder, tables
+    def __init__(self, folder: Path, table: Table) -> None:
+        self.folder, self._table = folder, table
 
     def file(self, shard: Shard, array: Array) -> Path:
         return self.folder / shard.digest / array.shard_file(0)
@@ -55,17 +55,15 @@ class ShardBackup:
         unlisted = sorted(filter(None, map(Shard.load, folders)), key=lambda shard: -shard.rows)
         coverage, found = Coverage(stored if unlisted else ()), []
         for shard in unlisted:
-            arrays = self._tables[shard.table].arrays
-            if not coverage.holds(shard) and not any(
-                file_fault(self.file(shard, array), shard.files[array.name], hasher) for array in arrays
-            ):
-                coverage.add(shard)
+            is_new = not all(map(coverage.holds, shard.spans))
+            if is_new and not shard_fault(self.folder / shard.digest, self._table, 0, shard, hasher):
+                coverage.add(shard.spans)
                 found.append(shard)
         return found
 
     def relink(self, shard: Shard, store: Path, slot: int) -> None:
         """DVC replaces linked files with copies. Link to those, so that the old ones are freed."""
-        for array in self._tables[shard.table].arrays:
+        for array in self._table.arrays:
             kept, stored = self.file(shard, array), store / array.shard_file(slot)
             with suppress(OSError):  # with no hard links, the copy stays
                 if kept.is_file() and not kept.samefile(stored):

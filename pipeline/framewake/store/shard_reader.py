@@ -27,35 +27,30 @@ _BYTES_WORTH_A_READ = 4096
 class ShardReader:
     """A file of one chunk is checked against its hash once, and again if it changes. A row's own chunk has a crc32c."""
 
-    def __init__(self, path: Path, shards: dict[tuple[str, int], Shard]) -> None:
-        self._path, self._shards = path, shards
+    def __init__(self, path: Path, table: Table, shards: dict[int, Shard]) -> None:
+        self._path, self._table, self._shards = path, table, shards
         self._checked: dict[str, tuple[int, ...]] = {}
 
-    def whole(self, table: Table, slot: int) -> dict[str, np.ndarray]:
-        """Every row of a shard, by array."""
-        rows = slot * table.shard_rows + np.arange(self._shards[table.name, slot].rows)
-        return {array.name: self.read(table, array, rows) for array in table.arrays}
-
-    def read(self, table: Table, array: Array, rows: np.ndarray) -> np.ndarray:
+    def read(self, array: Array, rows: np.ndarray) -> np.ndarray:
         """These rows of an array, in its stored type: `(len(rows), *array.shape)`."""
         values = np.empty((len(rows), prod(array.shape)), np.dtype(array.dtype).newbyteorder("<"))
         target, size = values.view(np.uint8), values.shape[1] * values.itemsize
         order = np.argsort(rows)
-        slots, offsets = np.divmod(rows[order], table.shard_rows)
+        slots, offsets = np.divmod(rows[order], self._table.shard_rows)
         for slot, some in groupby(zip(slots.tolist(), offsets.tolist(), order.tolist(), strict=True), itemgetter(0)):
             _, wanted, places = map(list, zip(*some, strict=True))
-            with self._opened(table, array, slot) as (file, length):
+            with self._opened(array, slot) as (file, length):
                 if not array.chunk_per_row:
                     _read_plain(file, wanted, target, places)
                     continue
-                index_size = table.shard_rows * _INDEX_BYTES_A_ROW
+                index_size = self._table.shard_rows * _INDEX_BYTES_A_ROW
                 starts = np.frombuffer(_chunk(file, length - index_size - _CRC_BYTES, index_size), "<u8")[::2]
                 for offset, place in zip(wanted, places, strict=True):
                     target[place] = np.frombuffer(_chunk(file, int(starts[offset]), size), np.uint8)
         return values.reshape(len(rows), *array.shape)
 
     @contextmanager
-    def _opened(self, table: Table, array: Array, slot: int) -> Iterator[tuple[int, int]]:
+    def _opened(self, array: Array, slot: int) -> Iterator[tuple[int, int]]:
         """A sound file's descriptor and length."""
         name = f"{self._path}/{array.shard_file(slot)}"
         try:
@@ -66,7 +61,7 @@ class ShardReader:
             found = os.fstat(file)
             stamp = (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
             if self._checked.get(name) != stamp:
-                self._check(table, array, slot)
+                self._check(array, slot)
                 self._checked[name] = stamp
             yield file, found.st_size
         except _ChecksumError:
@@ -74,14 +69,20 @@ class ShardReader:
         finally:
             os.close(file)
 
-    def _check(self, table: Table, array: Array, slot: int) -> None:
-        file, shard = self._path / array.shard_file(slot), self._shards[table.name, slot]
+    def _check(self, array: Array, slot: int) -> None:
+        file, shard = self._path / array.shard_file(slot), self._shards[slot]
         hasher = None if array.chunk_per_row else hash_file
         if fault := file_fault(file, shard.files[array.name], hasher):
             # A run may have added to the shard since the store was opened. Its rows then lie where they lay.
-            now = Shard.load(entry_folder(self._path, table.name, slot))
+            now = Shard.load(entry_folder(self._path, self._table, slot))
             if not (now and now.extends(shard)) or file_fault(file, now.files[array.name], hasher):
                 raise FramewakeError(f"The shard {fault}. {REPAIR}")
+
+
+def read_shard(path: Path, table: Table, slot: int, shard: Shard) -> dict[str, np.ndarray]:
+    """Every row of a shard, by array."""
+    reader, rows = ShardReader(path, table, {slot: shard}), slot * table.shard_rows + np.arange(shard.rows)
+    return {array.name: reader.read(array, rows) for array in table.arrays}
 
 
 class _ChecksumError(Exception):
