@@ -148,10 +148,10 @@ def test_a_port_that_does_not_listen_is_reported(write):
 
 @pytest.mark.parametrize("status", [400, 401, 500])
 def test_the_key_is_sent_and_never_stored_or_printed(server, write, path, monkeypatch, capsys, status):
-    monkeypatch.setenv("MY_KEY", KEY + "\n")
+    monkeypatch.setenv("OPENAI_API_KEY", KEY + "\n")
     server.script += [f"Your key is {KEY}.", *[(status, "x" * 290 + KEY)] * 6]
     with pytest.raises(FramewakeError) as raised:
-        write(["clap", "wave"], count=1, key_variable="MY_KEY")
+        write(["clap", "wave"], count=1)
     assert {request["key"] for request in server.requests} == {f"Bearer {KEY}"}
     shown = "".join([path.read_text(), *capsys.readouterr(), *traceback.format_exception(raised.value)])
     assert KEY[:7] not in shown

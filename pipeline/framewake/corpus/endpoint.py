@@ -12,12 +12,13 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import SplitResult, urlsplit
 from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
 from framewake.console import say, warn
-from framewake.corpus.completions import reply_in, reported_error
+from framewake.corpus.replies import reply_in, reported_error
 from framewake.errors import FramewakeError
 
+_KEY_VARIABLE = "OPENAI_API_KEY"
 _TRIES, _LONGEST_WAIT = 6, 120
 _MAX_REPLY_BYTES = 1_000_000
 _SHORTEST_SECRET = 8  # local servers take placeholders such as "x", which also occur in ordinary words
@@ -32,8 +33,8 @@ class _NoRedirects(HTTPRedirectHandler):
         return None
 
 
-class _PassingError(Exception):
-    """A failure that a later try may not meet."""
+class _TemporaryError(Exception):
+    """A failure that may be gone at the next try."""
 
     def __init__(self, problem: str, retry_after: str = "") -> None:
         super().__init__(problem)
@@ -44,45 +45,34 @@ class _PassingError(Exception):
 
 
 class Endpoint:
-    def __init__(self, url: str, model: str, timeout: float, key_variable: str) -> None:
-        parts = _checked_url(url, key_variable)
+    def __init__(self, url: str, model: str, timeout: float) -> None:
+        parts = _checked_url(url)
         path = parts.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         self._url = parts._replace(path=path, fragment="").geturl()
         self._name = f"{parts.scheme}://{parts.netloc}{path}"  # with no query, where some services take a key
-        self._model, self._timeout, self._key_variable = model, timeout, key_variable
-        self._key = os.environ.get(key_variable, "").strip()
+        self._model, self._timeout = model, timeout
+        self._key = os.environ.get(_KEY_VARIABLE, "").strip()
         if not re.fullmatch(r"[!-~]*", self._key):
-            raise FramewakeError(f"${key_variable} holds spaces or other characters that no key has. Set it again.")
+            raise FramewakeError(f"${_KEY_VARIABLE} holds spaces or other characters that no key has. Set it again.")
         local = parts.hostname in _THIS_MACHINE
         if self._key and parts.scheme == "http" and not local:
-            warn(f"{self._name} is not https, so the key in ${key_variable} travels unencrypted.")
+            warn(f"{self._name} is not https, so the key in ${_KEY_VARIABLE} travels unencrypted.")
         self._opener = build_opener(_NoRedirects, ProxyHandler({} if local else None))
 
     def ask(self, prompt: str) -> tuple[str, bool]:
         """The reply, which may be empty, and whether the model finished it."""
         retrying = Retrying(
-            retry=retry_if_exception_type(_PassingError),
+            retry=retry_if_exception_type(_TemporaryError),
             stop=stop_after_attempt(_TRIES),
-            wait=self._wait,
+            wait=_wait,
             sleep=sleep,
-            before_sleep=lambda state: say(f"{self._problem(state)}. Trying again in {state.upcoming_sleep:g} s."),
+            before_sleep=_announce_retry,
             reraise=True,
         )
         try:
             return retrying(self._post, prompt)
-        except _PassingError as error:
-            problem = self._without_key(f"{self._name} {error}")
-            raise FramewakeError(f"{problem}, in the last of {_TRIES} tries. {_RESUME}") from None
-
-    def _problem(self, state: Any) -> str:
-        return self._without_key(f"{self._name} {state.outcome.exception()}")
-
-    def _wait(self, state: RetryCallState) -> float:
-        """As long as the server asks, or else 1, 2, 4, 8 and 16 seconds."""
-        asked: float | None = getattr(state.outcome and state.outcome.exception(), "wait", None)
-        if asked and asked > _LONGEST_WAIT:
-            raise FramewakeError(f"{self._problem(state)}, and asks for a wait of {asked:g} s. {_RESUME}")
-        return 2.0 ** (state.attempt_number - 1) if asked is None else asked
+        except _TemporaryError as error:
+            raise FramewakeError(f"{error}, in the last of {_TRIES} tries. {_RESUME}") from None
 
     def _post(self, prompt: str) -> tuple[str, bool]:
         # No temperature and no length: servers disagree on their names, and some models refuse them.
@@ -98,13 +88,13 @@ class Endpoint:
             except HTTPError as error:
                 with error:
                     said = self._read(error).decode(errors="replace") if error.code >= 400 else ""
-                    raise self._refusal(f"answered HTTP {error.code}", error.code, error.headers, said) from None
+                    raise self._refusal(f"answered HTTP {error.code}", error.headers, error.code, said) from None
         except (OSError, HTTPException) as error:
             cause = error.reason if isinstance(error, URLError) else error
             if isinstance(cause, TimeoutError):
-                raise _PassingError(f"gave no reply in {self._timeout:g} s") from None
+                raise _TemporaryError(f"{self._name} gave no reply in {self._timeout:g} s") from None
             if isinstance(cause, HTTPException | ConnectionResetError | BrokenPipeError):
-                raise _PassingError("broke the connection") from None
+                raise _TemporaryError(f"{self._name} broke the connection") from None
             raise FramewakeError(
                 f"Cannot reach {self._name} ({cause}). Check the address, and that the server is running."
             ) from None
@@ -122,14 +112,15 @@ class Endpoint:
             raise ConnectionResetError
         return content
 
-    def _refusal(self, status: str, code: int, headers: Any, said: str) -> Exception:
+    def _refusal(self, status: str, headers: Any, code: int, said: str) -> Exception:
         detail = " ".join(self._without_key(said).split())[:300]
         if code in (408, 429) or code >= 500:
             limit = " (a rate limit, or no quota left)" if code == 429 else ""
-            return _PassingError(status + limit + f": {detail!r}" * bool(detail), headers.get("Retry-After", ""))
+            problem = f"{self._name} {status}{limit}" + (f": {detail!r}" if detail else "")
+            return _TemporaryError(self._without_key(problem), headers.get("Retry-After", ""))
         if code in (401, 403):  # the body is not shown: it often quotes part of the key
             state = "was refused" if self._key else "is not set"
-            advice = f"The key in ${self._key_variable} {state}. Set that environment variable to the server's key."
+            advice = f"The key in ${_KEY_VARIABLE} {state}. Set that environment variable to the server's key."
         elif code < 400:
             target = headers.get("Location", "").partition("?")[0]
             advice = f"It redirects to {target!r}, and redirects are not followed. Name the final address."
@@ -141,7 +132,7 @@ class Endpoint:
         try:
             completion = json.loads(content) if content.strip() else {"choices": []}
             if error := reported_error(completion):
-                raise self._refusal("reported an error", error.status, headers, error.message)
+                raise self._refusal("reported an error", headers, *error)
             text, finished = reply_in(completion)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise FramewakeError(
@@ -154,7 +145,19 @@ class Endpoint:
         return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
 
 
-def _checked_url(url: str, key_variable: str) -> SplitResult:
+def _wait(state: Any) -> float:
+    """As long as the server asks, or else 1, 2, 4, 8 and 16 seconds."""
+    error: _TemporaryError = state.outcome.exception()
+    if error.wait and error.wait > _LONGEST_WAIT:
+        raise FramewakeError(f"{error}, and asks for a wait of {error.wait:g} s. {_RESUME}")
+    return 2.0 ** (state.attempt_number - 1) if error.wait is None else error.wait
+
+
+def _announce_retry(state: Any) -> None:
+    say(f"{state.outcome.exception()}. Trying again in {state.upcoming_sleep:g} s.")
+
+
+def _checked_url(url: str) -> SplitResult:
     """The messages do not quote the URL, since a wrong one may hold a secret."""
     try:
         parts = urlsplit(url)
@@ -164,5 +167,5 @@ def _checked_url(url: str, key_variable: str) -> SplitResult:
     if not valid or not re.fullmatch(r"[!-~]+", url):
         raise FramewakeError("The endpoint must be an http:// or https:// URL, such as http://localhost:8000/v1.")
     if "@" in parts.netloc:
-        raise FramewakeError(f"The endpoint may not hold a user name or password. Put the key in ${key_variable}.")
+        raise FramewakeError(f"The endpoint may not hold a user name or password. Put the key in ${_KEY_VARIABLE}.")
     return parts

@@ -10,7 +10,6 @@ from framewake.corpus.replies import descriptions_in
 from framewake.datasets.descriptions import BUILTIN_FOLDER, match_entries, readable_name
 from framewake.errors import FramewakeError
 
-DEFAULT_COUNT, DEFAULT_TIMEOUT, DEFAULT_KEY_VARIABLE = 3, 120.0, "OPENAI_API_KEY"
 DEFAULT_PROMPT = (
     'Write {count} different short sentences that describe what is seen in a video of the action "{name}". '
     "Mention the movement, the objects and the place. Put each sentence on its own line, and write nothing else."
@@ -29,10 +28,9 @@ def write_corpus(
     *,
     model: str,
     endpoint: str | None = None,
-    count: int = DEFAULT_COUNT,
+    count: int = 3,
     prompt: str = DEFAULT_PROMPT,
-    timeout: float = DEFAULT_TIMEOUT,
-    key_variable: str = DEFAULT_KEY_VARIABLE,
+    timeout: float = 120.0,
 ) -> list[str]:
     """Add `count` descriptions for each label that the file does not list, and return the labels that were added.
 
@@ -42,15 +40,11 @@ def write_corpus(
     _check(path, model, count, prompt, timeout)
     labels, prompt = list(dict.fromkeys(labels)), prompt.replace("{count}", str(count))
     file = CorpusFile(path, model=model, prompt=prompt)
-
-    def listed() -> dict[str, str]:
-        return match_entries(labels, file.entries())
-
-    done = listed()
+    done = match_entries(labels, file.entries())
     pending = [label for label in labels if label not in done]
     if not pending:
         return []
-    ask = _local_model(model, count) if endpoint is None else Endpoint(endpoint, model, timeout, key_variable).ask
+    ask = _local_model(model, count) if endpoint is None else Endpoint(endpoint, model, timeout).ask
     added, failed, in_a_row = [], [], 0
     with progress("Describing", len(pending), "classes") as advance:
         for label in pending:
@@ -58,7 +52,7 @@ def write_corpus(
             in_a_row = 0 if descriptions else in_a_row + 1
             if not descriptions:
                 failed.append(label)
-            elif label not in listed():  # the user may have written it meanwhile
+            elif label not in match_entries(labels, file.entries()):  # the user may have written it meanwhile
                 file.add(label, descriptions)
                 added.append(label)
                 if len(descriptions) < count:
