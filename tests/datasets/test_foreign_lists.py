@@ -56,7 +56,14 @@ def test_lists_of_unlabelled_files(tmp_path, header, row):
     assert labels(write(tmp_path, *FILES), lines(header, row), "none", medium="image") == dict.fromkeys(FILES, "")
 
 
-@pytest.mark.parametrize(("row", "header"), [("x.jpg, 3, cat", "path,size,label"), ("x.jpg 3 cat", "path size label")])
+@pytest.mark.parametrize(
+    ("row", "header"),
+    [
+        ("x.jpg, 3, cat", "path,size,label"),
+        ("x.jpg 3 cat", "path size label"),
+        ("x.jpg,,1,2,3,cat", "path,note,left,top,size,label"),
+    ],
+)
 def test_header_makes_an_unclear_list_readable(tmp_path, row, header):
     with pytest.raises(FramewakeError, match=r"no header.*Add a first line that names every column"):
         labels(write(tmp_path, "x.jpg"), row)

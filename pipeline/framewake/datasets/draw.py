@@ -17,7 +17,7 @@ from framewake.params.dataset import DatasetParams, SplitSettings
 
 MIN_CLASSES = 2  # an episode of fewer classes has nothing to tell apart
 MIN_HELD_OUT = 100  # fewer normal items cannot show a false-alarm rate of 1%, and cross-validation serves better
-_BY_NEED: tuple[Split, ...] = ("train", "test", "val")  # who is served first when there is too little for all
+_BY_NEED: tuple[Split, ...] = ("train", "test", "val")  # the order in which splits are filled when files are too few
 _HELD_OUT = _BY_NEED[1:]
 _NORMAL_ONLY = "normal "
 _Stratum = tuple[str, str]  # subset and label
@@ -60,12 +60,13 @@ def draw_splits(
     `proposed` is an earlier draw by content hash, which is followed wherever it keeps a group together.
     """
     former = {item.id: item.hash for item in previous.items} if previous else {}
-    memory = _Memory(dict(previous.drawn) if previous else {}, _prefix(rules.dataset.split), former, proposed)
+    prefix = _prefix(rules.dataset.split)
+    memory = _Memory(dict(previous.drawn) if previous else {}, prefix, former, proposed)
     given = [entry.hash for entry in entries if entry.split in _HELD_OUT]
     notes = _draw(entries, rules, memory)
     for content in given if not rules.splits_by_class else ():  # so that `drawn_splits` can tell them from drawn ones
-        for prefix in (_prefix(rules.dataset.split), _prefix(rules.dataset.split) + _NORMAL_ONLY):
-            memory.drawn.pop(prefix + content, None)
+        memory.drawn.pop(prefix + content, None)
+        memory.drawn.pop(prefix + _NORMAL_ONLY + content, None)
     return memory.drawn, notes
 
 
@@ -105,9 +106,8 @@ def _draw(entries: list[Entry], rules: Rules, memory: _Memory) -> list[str]:
         how = "by class"
     else:
         _draw_items(entries, missing, rules, memory)
-        how = f"within each {'tag' if rules.has_tags else 'class'}" + (
-            ", by group" if any(entry.group for entry in entries) else ""
-        )
+        how = "within each tag" if rules.has_tags else "within each class"
+        how += ", by group" if any(entry.group for entry in entries) else ""
     how += f", with seed {settings.seed}"
     notes = [f"Drew the split of {counted(len(open_ones), 'item')}, {how}."] if open_ones else []
     for split, count in sorted(Counter(entry.split for entry in training if entry.split != "train").items()):
@@ -132,9 +132,8 @@ def _draw_normal(entries: list[Entry], rules: Rules, memory: _Memory) -> list[st
         entry.split = "train"
     if not rules.dataset.split.val or any(entry.split == "val" for entry in entries):
         return []
-    if len(pool) * rules.dataset.split.val < MIN_HELD_OUT and not any(
-        memory.get(entry.hash) == "val" for entry in pool
-    ):
+    is_small = len(pool) * rules.dataset.split.val < MIN_HELD_OUT
+    if is_small and not any(memory.get(entry.hash) == "val" for entry in pool):
         return ["No validation split is drawn from so few normal items: all of them train."]
     _draw_items(entries, ["val"], rules, memory)
     count = counted(sum(entry.split == "val" for entry in pool), "normal item")

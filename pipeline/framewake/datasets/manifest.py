@@ -138,14 +138,10 @@ class Manifest:
             values["picked"] = tuple(values.get("picked", ()))
             values["drawn"] = {key: intern(split) for key, split in values["drawn"].items()}
             values |= {key: dict(values[key]) for key in ("skipped", "undecodable")}
-            manifest = cls(
-                **values | {key: tuple(values[key]) for key in ("items", "notes", "warnings", "empty_classes")}
-            )
-            if (
-                unknown := {item.split for item in manifest.items}.union(manifest.drawn.values()).difference(
-                    get_args(Split)
-                )
-            ):
+            values |= {key: tuple(values[key]) for key in ("items", "notes", "warnings", "empty_classes")}
+            manifest = cls(**values)
+            splits = {item.split for item in manifest.items}.union(manifest.drawn.values())
+            if unknown := splits.difference(get_args(Split)):
                 raise ValueError(f"there is no split {unknown.pop()}")
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise FramewakeError(

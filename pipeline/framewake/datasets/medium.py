@@ -29,8 +29,6 @@ def detect_medium(rules: Rules, source: Path, workspace: Path | None = None) -> 
     layout = rules.layouts().get(rules.layout or "")
     if medium := FIXED_MEDIA.get(rules.dataset.task) or (layout.medium if layout else None):
         return medium
-    if not source.exists():
-        raise FramewakeError(f"There is no file or folder {source}. Check the dataset's path.")
     if manifest := manifest_file(source, rules.layout):
         listing = read_manifest_csv(manifest, rules)
         find_listed_files(listing, manifest, rules, workspace, stills=False)

@@ -127,9 +127,8 @@ def relabelled(manifest: Manifest, rules: Rules, labels: Path) -> Manifest:
     entries = [Entry(**{name: getattr(item, name) for name in _SHARED_FIELDS}) for item in manifest.items]
     ours = drawn_splits(manifest, rules.dataset)
     for entry in entries:
-        entry.split = (
-            "train" if entry.split in ours else entry.split
-        )  # as the data gave it; the draw remembers the rest
+        if entry.split in ours:
+            entry.split = "train"  # as the data gave it; the draw remembers the rest
         entry.label = manifest.former_labels.get(entry.id, entry.label)
         entry.split = None if entry.split == UNLABELLED or manifest.awaits_labels else entry.split
     listing = Listing(Path(), entries, notes=list(manifest.notes[:1]))
@@ -191,7 +190,7 @@ def content_hash(path: str, hashes: HashCache, *, folders: bool) -> str:
 
 
 def _refuse_mostly_skipped(listing: Listing, skipped: dict[str, str]) -> None:
-    """So many failures have one cause, which is not in the files."""
+    """If most files fail, the cause is a wrong path or an incomplete download, and not their content."""
     if 2 * len(skipped) > len(listing.entries):
         reason = Counter(skipped.values()).most_common(1)[0][0]
         example = min(name for name in skipped if skipped[name] == reason)
@@ -203,7 +202,7 @@ def _refuse_mostly_skipped(listing: Listing, skipped: dict[str, str]) -> None:
 
 
 def capped(entries: list[Entry], limits: Mapping[Split, int]) -> list[Entry]:
-    """The entries with the lowest hashes in each class and split: a choice that names and history do not sway."""
+    """The entries with the lowest hashes in each class and split: a choice that depends on content alone."""
     if not limits:
         return entries
     classes = defaultdict(list)

@@ -35,6 +35,6 @@ def tag_label(cells: Iterable[str]) -> str:
 
 
 def rarest_tags(labels: Sequence[str]) -> list[str]:
-    """One class for each file, for a rule that needs one. Its whole label may be that of one burst alone."""
+    """Each file's rarest tag, for a rule that needs one class. Its whole set of tags may occur in only one burst."""
     sizes = Counter(tag for label in labels for tag in tags_in(label))
     return [min(tags_in(label), key=sizes.__getitem__, default=label) for label in labels]

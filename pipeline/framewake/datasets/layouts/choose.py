@@ -8,9 +8,8 @@ from framewake.datasets.filenames import IMAGE_SUFFIXES, RAW_SUFFIXES, VIDEO_SUF
 from framewake.datasets.layouts import folders
 from framewake.datasets.layouts.combine import LISTED, combine
 from framewake.datasets.layouts.lists import Lists
-from framewake.datasets.layouts.manifest_csv import read_manifest_csv
+from framewake.datasets.layouts.manifest_csv import read_manifest_csv, use_group_column
 from framewake.datasets.layouts.manifest_files import FileFinder, check_frame_counts, lacks_files
-from framewake.datasets.layouts.manifest_groups import use_group_column
 from framewake.datasets.listing import Listing, counted, examples
 from framewake.datasets.masks import by_mask_folder
 from framewake.datasets.names import printable
@@ -38,6 +37,8 @@ _MERGED = {"merged-folders": Layout("class folders, with a split that is drawn a
 
 def manifest_file(source: Path, layout: str | None) -> Path | None:
     """The CSV that a dataset is read by, unless it is read by its folders."""
+    if not source.exists():
+        raise FramewakeError(f"There is no file or folder {source}. Check the dataset's path.")
     if source.is_dir():
         named = source / _MANIFEST_NAME
         return named if layout == MANIFEST or (not layout and named.is_file()) else None
@@ -85,7 +86,7 @@ def read_listing(
             f"{labels} gives labels, but the task {rules.dataset.task} takes none. "
             "Set `task` to images, videos or tags."
         )
-    use_group_column(listing, source, ask=not rules.splits_by_class, has_tags=rules.has_tags)
+    use_group_column(listing, source, rules)
     if not rules.keeps_unlabelled and (unlabelled := [entry.id for entry in listing.entries if not entry.label]):
         if len(unlabelled) == len(listing.entries):
             raise FramewakeError(
@@ -104,15 +105,14 @@ def _read(rules: Rules, source: Path, workspace: Path, former: str, *, find_file
     choices = [MANIFEST, *layouts]
     if name and name not in choices:
         raise FramewakeError(f"There is no layout '{name}' for the task {dataset.task}. {suggest(name, choices)}")
-    if not source.exists():
-        raise FramewakeError(f"There is no file or folder {source}. Check the dataset's path.")
+    manifest = manifest_file(source, name or (LISTED if lists else None))
 
     medium = "image" if dataset.has_stills else "video"
     if name in layouts and (needed := layouts[name].medium) not in (None, medium):
         raise FramewakeError(f"The layout {name} holds {needed}s. Give --medium {needed} (the key `medium`).")
     layouts = {name: layout for name, layout in layouts.items() if layout.medium in (None, medium)}
 
-    if manifest := manifest_file(source, name or (LISTED if lists else None)):
+    if manifest:
         _refuse_lists(MANIFEST, lists)
         listing = _read_manifest(manifest, rules)
         if find_files:

@@ -1,9 +1,8 @@
 """A folder for each class, with or without a folder for each split."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from framewake.datasets.filenames import is_media, suffix
-from framewake.datasets.layouts.nested import label_by_leaf, mention_leaves
 from framewake.datasets.listing import Entry, Listing, counted, examples
 from framewake.datasets.manifest import NORMAL, Split
 from framewake.datasets.names import (
@@ -198,11 +197,8 @@ def _listing(tree: Tree, paths: list[str], entries: list[Entry], homes: list[str
     kind = "images" if tree.stills else "videos"
     if not entries and not tree.rules.keeps_unlabelled:
         hint = "" if tree.stills else " A folder of images counts as one video."
-        hint += (
-            " For photos, give --medium image (the key `medium`)."
-            if hint and tree.rules.dataset.task not in FIXED_MEDIA
-            else ""
-        )
+        if hint and tree.rules.dataset.task not in FIXED_MEDIA:
+            hint += " For photos, give --medium image (the key `medium`)."
         lists = ", or few-shot lists with --splits" if tree.rules.splits_by_class else ""
         raise FramewakeError(
             f"{tree.root} has {kind}, such as '{printable(paths[0])}', but not in two or more class folders.{hint} "
@@ -221,10 +217,45 @@ def _listing(tree: Tree, paths: list[str], entries: list[Entry], homes: list[str
         kinds = {printable(suffix(path) or base_name(path)) for path in others}
         listing.notes.append(f"Ignored {counted(len(others), 'file')} of other types: {examples(kinds)}.")
     if by_leaf:
-        label_by_leaf(entries, homes)
+        _label_by_leaf(entries, homes)
     elif not tree.rules.has_normal_class:
-        mention_leaves(listing, homes)
+        _mention_leaves(listing, homes)
     listing.entries += [Entry(path, "") for path in sorted(set(paths).difference(entry.id for entry in entries))]
     if not entries and not tree.stills and not all(map(is_media, paths)):
         listing.warnings.append("A folder of images counts as one video. For photos, use the task images.")
     return listing
+
+
+def _leaves(entries: list[Entry], homes: list[str]) -> list[str]:
+    """Each item's folder as a path from its class's on, without a split's. The class folders lie in `homes`."""
+    known: dict[str, str] = {}
+    leaves = []
+    for entry in entries:
+        if (folder := entry.id.rpartition("/")[0]) not in known:
+            home = next(home for home in homes if entry.id.startswith(home))
+            deeper = [name for name in folders_of(entry.id[len(home) :])[1:] if not split_named(name)]
+            known[folder] = "/".join([entry.label, *map(folder_label, deeper)])
+        leaves.append(known[folder])
+    return leaves
+
+
+def _label_by_leaf(entries: list[Entry], homes: list[str]) -> None:
+    """Label each item by its own folder. Namesakes, as in `apple/red` and `pepper/red`, go by their paths."""
+    leaves = _leaves(entries, homes)
+    places = {(entry.split, leaf) for entry, leaf in zip(entries, leaves, strict=True)}
+    uses = Counter((split, base_name(leaf)) for split, leaf in places)
+    shared = {name for (_, name), count in uses.items() if count > 1}
+    for entry, leaf in zip(entries, leaves, strict=True):
+        entry.label = leaf if base_name(leaf) in shared else base_name(leaf)
+
+
+def _mention_leaves(listing: Listing, homes: list[str]) -> None:
+    """Say that deeper folders may be the real classes: in a note, or in a warning where they hold most items."""
+    leaves = _leaves(listing.entries, homes)
+    classes, distinct = {entry.label for entry in listing.entries}, set(leaves)
+    if len(distinct) > len(classes):
+        most = 2 * sum(leaf not in classes for leaf in leaves) > len(leaves)
+        (listing.warnings if most else listing.notes).append(
+            f"The class folders hold deeper folders, such as {examples(distinct - classes)}. If those are the classes, "
+            f"--layout leaf-folders takes them: {len(distinct):,} classes in place of {len(classes):,}."
+        )

@@ -1,17 +1,15 @@
-"""A table that lists files with their labels."""
+"""A table that lists files with their labels, splits and groups."""
 
-import os
-import posixpath
-from collections import defaultdict
+from collections.abc import Sequence
 from difflib import get_close_matches
-from functools import cache
+from itertools import compress
 from pathlib import Path
 
 from framewake.console import progress
-from framewake.datasets.layouts.manifest_groups import may_name_group
-from framewake.datasets.layouts.manifest_header import COLUMNS, read_table
+from framewake.datasets.layouts.manifest_files import Locator
+from framewake.datasets.layouts.manifest_header import COLUMNS, SOURCE_NAME, may_name_group, read_table
 from framewake.datasets.layouts.manifest_lines import LENGTH
-from framewake.datasets.listing import Entry, Listing, examples
+from framewake.datasets.listing import Entry, Listing, counted, examples
 from framewake.datasets.manifest import NORMAL, UNLABELLED
 from framewake.datasets.names import composed, means_unlabelled, split_named
 from framewake.datasets.rules import Rules
@@ -20,31 +18,26 @@ from framewake.datasets.tags import USE_TAGS, tag_label
 from framewake.errors import FramewakeError
 
 _MAX_PATH = 4096
+_FEWEST_GROUPS = 3  # one for each split
 
 
 def read_manifest_csv(path: Path, rules: Rules, *, stills: bool = False, alone: bool = True) -> Listing:
     """A table that is read `alone` must give the labels. Others only add to what the folders say."""
-    labelled = rules.has_labels
-    table = read_table(path, stills=stills, labelled=labelled, needs_labels=labelled and alone, has_tags=rules.has_tags)
-    listing = Listing(path.parent, [], notes=table.notes, label_is_guess=table.label_is_guess)
-    if table.label_choices:
-        listing.label_fault = FramewakeError(
-            f"{path} has no column 'label'. It may be any of {examples(table.label_choices)}: "
-            "rename the one that holds each file's class to label."
-        )
-    if labelled and alone and "label" not in table.columns:
+    listing, labelled = Listing(path.parent, []), rules.has_labels
+    columns, rows = read_table(path, listing, rules, stills=stills, needs_labels=labelled and alone)
+    if labelled and alone and "label" not in columns:
         raise listing.label_fault or FramewakeError(
             f"{path} has no column 'label'. Add one, under the header path,label. If the files lie in a folder for "
             "each class, give the folder that holds both them and this list."
         )
     # A column `group` settles the matter, even if it is empty.
-    sources = ["group"] if "group" in table.columns else filter(may_name_group, table.columns)
+    sources = ["group"] if "group" in columns else filter(may_name_group, columns)
     listing.sources = {name: {} for name in sources if labelled}
     locator = Locator(path.parent)
     entries: dict[str, Entry] = {}
     first_rows: dict[str, Row] = {}
     with progress(f"Reading {path.name}", 0, "rows") as advance:
-        for row in table.rows:
+        for row in rows:
             entry = _entry(row, locator, rules)
             for name, cells in listing.sources.items():
                 if name != "group" and not row.is_blank(name) and row[name].lower() not in ("unknown", "-1"):
@@ -70,16 +63,16 @@ def read_manifest_csv(path: Path, rules: Rules, *, stills: bool = False, alone: 
             )
     if masks:
         listing.notes.append(f"Left out, since they are the masks of other rows: {examples(masks)}.")
-    unused = [name for name in table.columns if name not in ("", LENGTH, *COLUMNS, *listing.sources) and labelled]
+    unused = [name for name in columns if name not in ("", LENGTH, *COLUMNS, *listing.sources) and labelled]
     if unused:
         listing.notes.append(f"Columns that are not used: {examples(unused)}.")
     for name in unused if alone else ():
-        for near in get_close_matches(name, set(COLUMNS).difference(table.columns), n=1, cutoff=0.8):
+        for near in get_close_matches(name, set(COLUMNS).difference(columns), n=1, cutoff=0.8):
             listing.warnings.append(f"The column '{name}' is not used. Did you mean '{near}'?")
     return listing
 
 
-def _entry(row: Row, locator: "Locator", rules: Rules) -> Entry:
+def _entry(row: Row, locator: Locator, rules: Rules) -> Entry:
     if not 0 < len(row["path"]) <= _MAX_PATH:
         raise row.error("the row has no usable path. Give it one, or remove the row.")
     if not rules.has_labels:
@@ -114,30 +107,46 @@ def _merge(entry: Entry, later: Entry, row: Row, first_line: int) -> None:
     entry.intervals += later.intervals
 
 
-class Locator:
-    """Finds the files that rows name. Windows and macOS ignore case and the form of accents, so their lists may too."""
+def use_group_column(listing: Listing, source: Path, rules: Rules) -> None:
+    """Fill the entries' groups from the column that names their source, such as `patient_id`. Ask if it is unclear."""
+    entries = listing.entries
+    columns = {name: [cells.get(entry.id, "") for entry in entries] for name, cells in listing.sources.items()}
+    if any(entry.group for entry in entries) or "group" in columns:
+        return
+    labels = [entry.label for entry in entries]
+    repeating = {name: cells for name, cells in columns.items() if len(set(cells) - {""}) < sum(map(bool, cells))}
+    # Each patient may have a set of tags that no other has, and yet share single tags with others.
+    for name, cells in list(repeating.items()) if not rules.has_tags else ():
+        if _lies_within(labels, cells) and set(compress(cells, labels)) == set(cells):
+            listing.notes.append(f"The column '{name}' is not the group, since each class has only one value of it.")
+            del repeating[name]
+    if not repeating:
+        return
+    sure = [name for name in repeating if SOURCE_NAME.fullmatch(name)]
+    # A lesion belongs to one patient, so keeping patients together keeps lesions together too.
+    widest = [name for name in sure if all(_lies_within(repeating[other], repeating[name]) for other in sure)]
+    widest.sort(key=lambda name: repeating[name].count(""))
+    if widest and len(set(repeating[widest[0]]) - {""}) >= _FEWEST_GROUPS:
+        for entry in entries:
+            found = ((name, listing.sources[name].get(entry.id)) for name in (widest[0], *sure))
+            entry.group = next((f"{name} {value}" for name, value in found if value), "")
+        groups = counted(len({entry.group for entry in entries} - {""}), "group")
+        others = sorted(repeating.keys() - set(sure))
+        listing.notes.append(
+            f"The column '{widest[0]}' is the group ({groups}): a drawn split keeps each on one side."
+            + (f" To group by {examples(others)}, rename that column to group." if others else "")
+        )
+        return
+    question = (
+        f"Files share their values of {examples(repeating)}. If such files are related and must stay on one side of "
+        "the split, rename that column to group. If not, add an empty column named group."
+    )
+    if not rules.splits_by_class and all(entry.split != "test" for entry in entries):
+        raise FramewakeError(f"{source}: {question}")
+    listing.warnings.append(question)
 
-    def __init__(self, root: Path) -> None:
-        self._root = os.fspath(root)
-        self._prefixes = [os.path.join(folder, "") for folder in (root, root.resolve())]
-        self._spellings = cache(self._list_spellings)
 
-    def locate(self, written: str) -> str:
-        """A file's id: its path as it is on disk, from the CSV's folder unless it lies elsewhere."""
-        path = posixpath.normpath(written.replace("\\", "/"))
-        path = next((path.removeprefix(prefix) for prefix in self._prefixes if path.startswith(prefix)), path)
-        if os.path.lexists(os.path.join(self._root, path)):
-            return path
-        found = ""
-        for part in path.split("/"):
-            spellings = self._spellings(found).get(composed(part).casefold(), [])
-            spellings = [name for name in spellings if composed(name) == composed(part)] or spellings
-            found += (spellings[0] if len(spellings) == 1 else part) + "/"
-        return found[:-1]
-
-    def _list_spellings(self, folder: str) -> dict[str, list[str]]:
-        spellings = defaultdict(list)
-        path = os.path.join(self._root, folder)
-        for name in os.listdir(path) if os.path.isdir(path) and os.access(path, os.R_OK) else ():
-            spellings[composed(name).casefold()].append(name)
-        return spellings
+def _lies_within(narrow: Sequence[str], wide: Sequence[str]) -> bool:
+    """Whether the rows that share a value of `narrow` also share one of `wide`. Blank cells say nothing."""
+    pairs = {pair for pair in zip(narrow, wide, strict=True) if all(pair)}
+    return len(pairs) == len(dict(pairs))

@@ -1,6 +1,7 @@
-"""Finding the files of a list whose paths are incomplete, as Kaggle's are, or start somewhere else."""
+"""Finding the files of a list whose paths are spelled otherwise, are incomplete as Kaggle's are, or start elsewhere."""
 
 import os
+import posixpath
 from collections import defaultdict
 from dataclasses import replace
 from functools import cache
@@ -21,6 +22,35 @@ def lacks_files(listing: Listing) -> bool:
     root = os.fspath(listing.root)
     absent = sum(not os.path.isabs(e.id) and not os.path.lexists(os.path.join(root, e.id)) for e in listing.entries)
     return 2 * absent > len(listing.entries)
+
+
+class Locator:
+    """Finds the files that rows name. Windows and macOS ignore case and the form of accents, so their lists may too."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = os.fspath(root)
+        self._prefixes = [os.path.join(folder, "") for folder in (root, root.resolve())]
+        self._spellings = cache(self._list_spellings)
+
+    def locate(self, written: str) -> str:
+        """A file's id: its path as it is on disk, from the CSV's folder unless it lies elsewhere."""
+        path = posixpath.normpath(written.replace("\\", "/"))
+        path = next((path.removeprefix(prefix) for prefix in self._prefixes if path.startswith(prefix)), path)
+        if os.path.lexists(os.path.join(self._root, path)):
+            return path
+        found = ""
+        for part in path.split("/"):
+            spellings = self._spellings(found).get(composed(part).casefold(), [])
+            spellings = [name for name in spellings if composed(name) == composed(part)] or spellings
+            found += (spellings[0] if len(spellings) == 1 else part) + "/"
+        return found[:-1]
+
+    def _list_spellings(self, folder: str) -> dict[str, list[str]]:
+        spellings = defaultdict(list)
+        path = os.path.join(self._root, folder)
+        for name in os.listdir(path) if os.path.isdir(path) and os.access(path, os.R_OK) else ():
+            spellings[composed(name).casefold()].append(name)
+        return spellings
 
 
 class FileFinder:

@@ -1,18 +1,16 @@
-"""Which columns of a table hold the path and the label, also in tables that were written for other tools."""
+"""Which columns of a table hold the path, the label and the group, also in tables that were written for other tools."""
 
-import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
 from framewake.datasets.filenames import VIDEO_SUFFIXES, is_media, suffix
-from framewake.datasets.layouts.manifest_groups import may_name_group
-from framewake.datasets.layouts.manifest_lines import read_bare_rows
-from framewake.datasets.listing import examples
+from framewake.datasets.layouts.manifest_lines import read_bare_rows, read_json_rows
+from framewake.datasets.listing import Listing, examples
 from framewake.datasets.names import split_named
-from framewake.datasets.sheets import DELIMITERS, Header, Row, column_name, first_lines, read_rows, read_sheet_text
+from framewake.datasets.rules import Rules
+from framewake.datasets.sheets import DELIMITERS, Header, Row, first_lines, read_rows, read_sheet_text
 from framewake.datasets.tags import NO_TAG, USE_TAGS, tag_label
 from framewake.errors import FramewakeError
 
@@ -40,6 +38,14 @@ _NEVER_LABELS = re.compile(
     r"|index|unnamed:_0|(?:.*_)?(?:text|caption|prompt|description|url|license|licence|width|height|date|time)s?"
     r"|(?:total|num|n)_?frames|frame_?count|frames|duration"
 )
+_ID = "_?(?:id|uid|no|nr|num|number|name)"
+SOURCE_NAME = re.compile(
+    "(?:source_|original_)?(?:patient|subject|participant|person|individual|signer|speaker|actor|driver|writer|lesion"
+    f"|case|study|series|exam|visit|slide|specimen|video|youtube|clip|recording|session|sequence|seq|burst|track)"
+    f"(?:{_ID})?|groups|group{_ID}"
+)
+# Files that share one of these may be closely related, or not at all.
+_POSSIBLE_SOURCE = re.compile(rf".*_(?:id|uid)|(?:camera|scene|site|location|hospital|user)(?:{_ID})?")
 _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9].*")
 _FLAG = re.compile(r"[01](?:[.,]0+)?(?:e\+?0+)?|0e-0?1|true|false|", re.IGNORECASE)
 _TAG_FLAG = re.compile(rf"{_FLAG.pattern}|yes|no|x|-1(?:[.,]0+)?", re.IGNORECASE)
@@ -47,30 +53,23 @@ _MARKS = ("1", "t", "y", "x")
 _NEVER_TAGS = re.compile("split|group|id|index|unnamed:_0|k?fold|is_(?:train|val|valid|test)")
 
 
-@dataclass
-class Table:
-    """A table's rows, with framewake's names for the columns that it uses."""
+def read_table(
+    path: Path, listing: Listing, rules: Rules, *, stills: bool, needs_labels: bool
+) -> tuple[list[str], Iterator[Row]]:
+    """The columns and rows of a CSV, a file of JSON lines or a list with no header, under framewake's column names.
 
-    columns: list[str]
-    rows: Iterator[Row]
-    notes: list[str] = field(default_factory=list)
-    label_choices: list[str] = field(default_factory=list)  # where no one column is clearly the label
-    label_is_guess: bool = False  # its column was taken only because there is no other
-
-
-def read_table(path: Path, *, stills: bool, labelled: bool, needs_labels: bool, has_tags: bool = False) -> Table:
-    """A CSV, a file of JSON lines, or a list with no header. Unless `labelled`, only the paths are looked for."""
-    text = read_sheet_text(path)
+    `listing` is told how they were read.
+    """
+    text, labelled, has_tags = read_sheet_text(path), rules.has_labels, rules.has_tags
     if suffix(path.name) == ".jsonl":
-        header, rows = _json_rows(path, text, NO_TAG if has_tags else "")
+        header, rows = read_json_rows(path, text, NO_TAG if has_tags else "", _SAMPLE)
     elif found := _header(text):
         header, rows = found, read_rows(path, text, found)
     else:
-        columns, rows, note = read_bare_rows(path, text, stills=stills, labelled=labelled, needs_labels=needs_labels)
-        return Table(columns, rows, [note])
+        return read_bare_rows(path, text, listing.notes, stills=stills, labelled=labelled, needs_labels=needs_labels)
     sample = list(islice(rows, _SAMPLE))
     cells = {name: [row[name] for row in sample] for name in header.columns if name}
-    table = Table(header.columns, chain(sample, rows))
+    columns, rows = header.columns, chain(sample, rows)
 
     roles = {_path_column(path, cells, stills=stills): "path"}
     others = [name for name in cells if name not in roles and labelled]
@@ -82,21 +81,29 @@ def read_table(path: Path, *, stills: bool, labelled: bool, needs_labels: bool, 
     free = [name for name in others if name not in COLUMNS and _may_hold_classes(name, cells[name])]
     if flags := _tag_columns(unused, named, free) if has_tags else _class_columns(sample, others, named):
         classes = {name: header.written[header.columns.index(name)] for name in flags}
-        table.rows = (_with_marks(row, classes, has_tags) for row in table.rows)
-        table.columns = ["label", *(name for name in table.columns if name not in flags)]
-        table.notes.append(
-            f"Read the 0/1 columns as {'tags' if has_tags else 'classes'}: {examples(classes.values())}."
-        )
+        rows = (_with_marks(row, classes, has_tags) for row in rows)
+        columns = ["label", *(name for name in columns if name not in flags)]
+        kind = "tags" if has_tags else "classes"
+        listing.notes.append(f"Read the 0/1 columns as {kind}: {examples(classes.values())}.")
     else:
-        table.label_choices, table.label_is_guess = named or free, not named
-        if len(table.label_choices) == 1:
-            roles[table.label_choices.pop()] = "label"
+        choices, listing.label_is_guess = named or free, not named
+        if len(choices) == 1:
+            roles[choices[0]] = "label"
+        elif choices:
+            listing.label_fault = FramewakeError(
+                f"{path} has no column 'label'. It may be any of {examples(choices)}: "
+                "rename the one that holds each file's class to label."
+            )
     if renamed := {old: new for old, new in roles.items() if old != new}:
-        table.columns = [renamed.get(name, name) for name in table.columns]
-        table.rows = (row.renamed(renamed) for row in table.rows)
+        columns = [renamed.get(name, name) for name in columns]
+        rows = (row.renamed(renamed) for row in rows)
         told = " and ".join(f"'{old}' as the {new}" for old, new in renamed.items())
-        table.notes.append(f"Read the column {told}.")
-    return table
+        listing.notes.append(f"Read the column {told}.")
+    return columns, rows
+
+
+def may_name_group(column: str) -> bool:
+    return bool(SOURCE_NAME.fullmatch(column) or _POSSIBLE_SOURCE.fullmatch(column))
 
 
 def _header(text: str) -> Header | None:
@@ -116,30 +123,6 @@ def _header(text: str) -> Header | None:
         ),
         None,
     )
-
-
-def _json_rows(path: Path, text: str, empty_list: str) -> tuple[Header, Iterator[Row]]:
-    def rows() -> Iterator[Row]:
-        for number, line in enumerate(text.split("\n"), start=1):
-            try:
-                values = json.loads(line.strip() or "{}").items()
-            except (ValueError, AttributeError) as error:
-                raise Row(path, number, {}).error("it is not a JSON object. Write one on each line.") from error
-            if values:
-                written.update((column_name(key), key) for key, _ in values)
-                cells = {column_name(key): empty_list if value == [] else _json_cell(value) for key, value in values}
-                yield Row(path, number, cells)
-
-    written: dict[str, str] = {}
-    sample = list(islice(every := rows(), _SAMPLE))
-    return Header(0, "", list(written), list(written.values())), chain(sample, every)
-
-
-def _json_cell(value: object) -> str:
-    """A nested object, such as the boxes of a detection dataset, holds nothing that is used."""
-    if isinstance(value, list):
-        return "|".join(filter(None, map(_json_cell, value)))
-    return "" if value is None or isinstance(value, dict) else str(value).strip()
 
 
 def _best(columns: list[str], patterns: tuple[str, ...]) -> list[str]:
