@@ -121,3 +121,11 @@ def test_hdr_video_reads_as_its_original_and_keeps_its_highlights(tmp_path, tran
     ramp = np.broadcast_to(np.uint8([130, 160, 200, 255]).repeat(8)[:, None], (16, 32, 3))  # 200 to 1,000 cd/m²
     bright = read_clip(write_hdr(tmp_path / "b.mp4", [ramp] * 2, transfer, white=1000), 1)[0, 8, 4::8, 1].astype(int)
     assert bright[0] > 225 and (np.diff(bright) > 0).all()
+
+
+@pytest.mark.parametrize("still", [True, False])
+def test_a_profile_does_not_erase_a_mask_of_ones(tmp_path, still):
+    marked = np.arange(16 * 16).reshape(16, 16) < 64
+    path = write_image(tmp_path / "1.png", marked.astype(np.uint8), icc_profile=cms_profile("gray", gamma=2.2))
+    assert not read_image(path).any()
+    np.testing.assert_array_equal(read_mask(path if still else tmp_path, 16, still=still)[0], [marked])

@@ -77,7 +77,7 @@ def test_a_thermal_clip_has_one_range(tmp_path, kind):
             else write_planes(tmp_path / "a.mkv", frames, "gray16le")
         )
     assert read_clip(path, 3)[:, 0, 0, 0].tolist() == [0, 64, 255]
-    (fixed,) = answer(ClipRequest(path, 3, value_range=(7050, 7560)), folder_frames(path))
+    (fixed,) = answer(ClipRequest(path, frames=3, value_range=(7050, 7560)), folder_frames(path))
     assert fixed.pixels[:, 0, 0, 0].tolist() == [0, 25, 175]
     assert differs(path, stills=False)
 

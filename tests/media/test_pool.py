@@ -51,7 +51,7 @@ def test_answers_come_in_order_and_equal_the_public_readers(tmp_path):
     image, video = write_image(tmp_path / "a.png"), write_video(tmp_path / "a.mp4", 70)
     folder, empty = write_frame_folder(tmp_path / "a", numbered_frames(11)), tmp_path / "empty.jpg"
     empty.touch()
-    requests = [StrideRequest(video, 1), ImageRequest(empty), ImageRequest(image), ClipRequest(folder, 4)]
+    requests = [StrideRequest(video, stride=1), ImageRequest(empty), ImageRequest(image), ClipRequest(folder, frames=4)]
     indices, answers = zip(*decode_all(requests, **PATIENT), strict=True)
     assert indices == (0, 0, 0, 1, 2, 3)
     assert frame_numbers(np.concatenate([piece.pixels for piece in answers[:3]])) == list(range(70))
@@ -82,7 +82,7 @@ def test_read_ahead_is_bounded_and_never_starves_the_oldest_file(tmp_path, monke
     video, drawn, held = write_video(tmp_path / "a.avi", 100), count(), []
     take = pool._Pool._take
     monkeypatch.setattr(pool._Pool, "_take", lambda self: held.append(self._held_bytes) or take(self))
-    with closing(decode_all((StrideRequest(video, 1) for _ in drawn), **PATIENT)) as answers:
+    with closing(decode_all((StrideRequest(video, stride=1) for _ in drawn), **PATIENT)) as answers:
         for expected in np.repeat(range(4), 4):
             assert next(answers)[0] == expected
             time.sleep(0.02)  # room for the workers to run ahead

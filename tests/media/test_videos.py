@@ -52,7 +52,7 @@ def overwrite(path, offset, content):
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_a_clip_is_the_centres_of_equal_segments(tmp_path, suffix):
     path = write_video(tmp_path / f"a{suffix}", 40, rate=25)
-    (clip,) = pieces(ClipRequest(path, 4))
+    (clip,) = pieces(ClipRequest(path, frames=4))
     assert frame_numbers(clip.pixels) == clip.frame.tolist() == [5, 15, 25, 35]
     np.testing.assert_allclose(clip.time, [0.2, 0.6, 1.0, 1.4], atol=1e-3)
     assert length(path) == 40
@@ -88,7 +88,7 @@ def test_the_headers_frame_count_is_not_believed(tmp_path, claimed):
 
 def test_dropped_frames_in_an_avi_are_not_counted(tmp_path):
     path = write_video(tmp_path / "a.avi", 6, times=[0, 0.1, 0.2, 0.5, 0.6, 0.9])
-    (clip,) = pieces(ClipRequest(path, 6))
+    (clip,) = pieces(ClipRequest(path, frames=6))
     assert frame_numbers(clip.pixels) == list(range(6))
     np.testing.assert_allclose(clip.time, [0, 0.1, 0.2, 0.5, 0.6, 0.9], atol=1e-3)
 
@@ -127,13 +127,13 @@ def test_a_clip_is_decoded_once_and_only_its_frames_are_converted(tmp_path, monk
 def test_a_variable_frame_rate_keeps_true_timestamps(tmp_path, suffix):
     times = [0, 0.04, 0.08, 0.5, 0.51, 0.52, 2.0, 2.25, 2.3, 7.0]
     path = write_video(tmp_path / f"a{suffix}", 10, times=times)
-    (piece,) = pieces(StrideRequest(path, 3))
+    (piece,) = pieces(StrideRequest(path, stride=3))
     assert frame_numbers(piece.pixels) == [0, 3, 6, 9]
     np.testing.assert_allclose(piece.time, times[::3], atol=1e-3)
 
 
 def test_a_bare_stream_is_timed_by_its_rate(tmp_path):
-    (piece,) = pieces(StrideRequest(write_video(tmp_path / "a.h264", 6, rate=10), 2))
+    (piece,) = pieces(StrideRequest(write_video(tmp_path / "a.h264", 6, rate=10), stride=2))
     assert frame_numbers(piece.pixels) == [0, 2, 4]
     np.testing.assert_allclose(piece.time, [0, 0.2, 0.4], atol=1e-3)
 
@@ -149,10 +149,10 @@ def test_a_rotation_tag_turns_exactly_once(tmp_path, quarters, mirrored, suffix)
     turned = np.rot90(picture(), quarters)
     expected = turned[:, ::-1] if mirrored else turned
     assert np.abs(read_clip(path, 2) - expected.astype(int)).mean() < 4
-    assert pieces(ClipRequest(path, 1, 16))[0].pixels.shape[1:3] == ((24, 16) if quarters % 2 else (16, 24))
+    assert pieces(ClipRequest(path, 16, frames=1))[0].pixels.shape[1:3] == ((24, 16) if quarters % 2 else (16, 24))
     for height, width in (16, 16), (12, 28):
         squeezed = np.asarray(Image.fromarray(expected).resize((width, height), Image.Resampling.BICUBIC)).astype(int)
-        (clip,) = pieces(ClipRequest(path, 1, 16, squeeze=(height, width)))
+        (clip,) = pieces(ClipRequest(path, 16, frames=1, squeeze=(height, width)))
         assert clip.pixels.shape == (1, height, width, 3) and np.abs(clip.pixels - squeezed).mean() < 4
 
 
@@ -241,7 +241,7 @@ def test_a_song_with_a_cover_is_no_video(tmp_path):
 def test_a_change_of_resolution_keeps_the_first_size(tmp_path, short_side):
     parts = [write_video(tmp_path / f"{n}.h264", numbered_frames(3, (48 * n, 32 * n))) for n in (1, 2)]
     (tmp_path / "a.h264").write_bytes(b"".join(part.read_bytes() for part in parts))
-    (piece,) = pieces(StrideRequest(tmp_path / "a.h264", 1, short_side))
+    (piece,) = pieces(StrideRequest(tmp_path / "a.h264", short_side, stride=1))
     assert piece.pixels.shape[1:3] == ((16, 24) if short_side else (32, 48))
     assert frame_numbers(piece.pixels) == [0, 1, 2, 0, 1, 2]
 
@@ -252,7 +252,7 @@ def test_an_animation_is_a_clip(tmp_path, suffix):
     path = tmp_path / f"a{suffix}"
     durations = [100, 50, 300, 20, 100, 100]
     write_image(path, first, save_all=True, append_images=list(map(Image.fromarray, others)), duration=durations)
-    (clip,) = pieces(ClipRequest(path, 3))
+    (clip,) = pieces(ClipRequest(path, frames=3))
     assert frame_numbers(clip.pixels) == [1, 3, 5]
     np.testing.assert_allclose(clip.time, [0.1, 0.45, 0.57])
     with pytest.raises(UnreadableFileError, match="truncated"):
@@ -285,7 +285,7 @@ def test_a_bad_frame_or_none_makes_a_folder_unreadable(tmp_path):
 
 @pytest.mark.parametrize(("frames", "stride"), [(1, 4), (64, 2), (65, 2), (100, 1), (5, 9)])
 def test_pieces_join_up_to_every_nth_frame(tmp_path, frames, stride):
-    parts = pieces(StrideRequest(write_video(tmp_path / "a.mp4", frames), stride, short_side=16))
+    parts = pieces(StrideRequest(write_video(tmp_path / "a.mp4", frames), stride=stride, short_side=16))
     expected = list(range(0, frames, stride))
     assert frame_numbers(np.concatenate([part.pixels for part in parts])) == expected
     assert np.concatenate([part.frame for part in parts]).tolist() == expected
@@ -298,7 +298,7 @@ def test_memory_does_not_grow_with_a_videos_length(tmp_path):
     for frames in (100, 1000):
         path = write_video(tmp_path / "a.avi", frames)
         tracemalloc.start()
-        assert sum(len(piece.frame) for piece in answer(StrideRequest(path, 1), None)) == frames
+        assert sum(len(piece.frame) for piece in answer(StrideRequest(path, stride=1), None)) == frames
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.5 * peaks[0]
@@ -317,7 +317,7 @@ def test_a_truncated_video_is_unreadable_and_not_shorter(tmp_path, suffix, muxer
     path = write_video(tmp_path / f"a{suffix}", noise(30), muxer=muxer)
     assert length(path) == 30
     truncate(path, share)
-    for read in (read_clip, length, lambda path: next(answer(StrideRequest(path, 1), None))):
+    for read in (read_clip, length, lambda path: next(answer(StrideRequest(path, stride=1), None))):
         with pytest.raises(UnreadableFileError, match="truncated"):
             read(path)
 

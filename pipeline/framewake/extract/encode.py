@@ -102,11 +102,11 @@ def request_for(jobs: FileJobs, *, check_content: bool = False) -> Request:
     how = (short_side, recipe.backbone.interpolation, squeeze, recipe.sampling.value_range, content)
     match recipe.sampling:
         case Clips(frames):
-            return ClipRequest(job.path, frames, *how)
+            return ClipRequest(job.path, *how, frames=frames)
         case Spaced(frames):  # a clip repeats frames to fill its row; a video with a row for each has no need to
-            return ClipRequest(job.path, min(frames, job.length or frames), *how)
+            return ClipRequest(job.path, *how, frames=min(frames, job.length or frames))
         case Strided():
             stride = gcd(*(each.sampling.stride for each in jobs if isinstance(each.sampling, Strided)))
-            return StrideRequest(job.path, stride, *how)
+            return StrideRequest(job.path, *how, stride=stride)
         case _:
             return ImageRequest(job.path, *how)

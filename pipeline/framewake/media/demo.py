@@ -12,7 +12,6 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from framewake.errors import FramewakeError, suggest
-from framewake.files import replacing
 
 DEMOS: dict[str, Literal["images", "actions", "anomaly"]] = {
     "digits": "images",
@@ -39,23 +38,23 @@ def write_demo(name: str, folder: Path) -> Path:
     """Write one of DEMOS into `folder`. Returns the folder or the manifest to scan."""
     if name not in DEMOS:
         raise FramewakeError(f"There is no demo dataset '{name}'. {suggest(name, DEMOS)}")
-    writers = {"digits": _write_digits, "zooms": _write_zooms, "intruders": _write_intruders}
-    return (writers | {"scratches": _write_scratches})[name](folder)
+    return {"digits": _digits, "zooms": _zooms, "intruders": _intruders, "scratches": _scratches}[name](folder)
 
 
-def _write_digits(folder: Path) -> Path:
+def _digits(folder: Path) -> Path:
     """Handwritten digits of 8 x 8 pixels (Alpaydin and Kaynak), as class folders."""
     from sklearn.datasets import load_digits
+
+    from framewake.media.overlays import write_picture
 
     digits, generator = load_digits(), np.random.default_rng(0)
     for label in digits.target_names:
         for row in generator.choice(np.flatnonzero(digits.target == label), _DIGITS_PER_CLASS, replace=False):
-            with replacing(folder / str(label) / f"{row:04}.png", durable=False) as partial:
-                Image.fromarray(np.rint(digits.images[row] * 255 / 16).astype(np.uint8)).save(partial)
+            write_picture(folder / f"{label}/{row:04}.png", np.rint(digits.images[row] * 255 / 16).astype(np.uint8))
     return folder
 
 
-def _write_zooms(folder: Path) -> Path:
+def _zooms(folder: Path) -> Path:
     """Synthetic zooms into and out of photos."""
     from framewake.media.synthetic import CLIP_FRAMES, View, write_motions
 
@@ -72,7 +71,7 @@ def _write_zooms(folder: Path) -> Path:
     return write_motions(folder, _ZOOM_PHOTOS, ("in", "out"), zoom_in, seed=1)
 
 
-def _write_intruders(folder: Path) -> Path:
+def _intruders(folder: Path) -> Path:
     """Synthetic surveillance videos. Balls roll through every scene; a cat or a cloud of smoke is the anomaly."""
     from framewake.media.synthetic import film, load_photo, write_manifest, write_video
 
@@ -95,8 +94,9 @@ def _write_intruders(folder: Path) -> Path:
     return write_manifest(folder, ("path", "label", "split", "scenario", "anomaly_start", "anomaly_end"), rows)
 
 
-def _write_scratches(folder: Path) -> Path:
+def _scratches(folder: Path) -> Path:
     """Pieces of a photo of bricks, in MVTec AD's layout. The faults are synthetic, and only the test split has any."""
+    from framewake.media.overlays import write_picture
     from framewake.media.synthetic import SIDE, film, load_photo
 
     generator, wall = np.random.default_rng(3), load_photo("brick.png")
@@ -111,12 +111,9 @@ def _write_scratches(folder: Path) -> Path:
                 ImageDraw.Draw(mask).circle((x, y), 7 + abs(across) / 4, 255)
             marked = np.asarray(mask)[..., None] > 0
             pixels = np.where(marked, 235 if label == "scratch" else pixels * (0.7, 0.55, 0.4), pixels)
-            files = {f"{split}/{label}/{number:02}.png": Image.fromarray(pixels.clip(0, 255).astype(np.uint8))}
-            for name, image in (
-                files | ({f"ground_truth/{label}/{number:02}_mask.png": mask} if marked.any() else {})
-            ).items():
-                with replacing(folder / name, durable=False) as partial:
-                    image.save(partial, "PNG")
+            write_picture(folder / f"{split}/{label}/{number:02}.png", pixels.clip(0, 255).astype(np.uint8))
+            if marked.any():
+                write_picture(folder / f"ground_truth/{label}/{number:02}_mask.png", np.asarray(mask))
     return folder
 
 

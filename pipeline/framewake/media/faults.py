@@ -1,4 +1,4 @@
-"""Tells a bad file from a failing machine.
+"""Opens a media file, tells its format by its first bytes, and tells a bad file from a failing machine.
 
 A skipped file is remembered by its content. So only a fault of the content may be an UnreadableFileError; a missing
 permission or a failing disk has to stop the run, or a good file would stay skipped after the repair.
@@ -7,6 +7,7 @@ permission or a failing disk has to stop the run, or a good file would stay skip
 import errno
 import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,6 +15,24 @@ from typing import BinaryIO
 
 from framewake.errors import FramewakeError, UnreadableFileError
 
+RAW = "it is a camera raw file; export it as JPEG or TIFF"
+# Pillow knows more formats, and hands some of them to other programs.
+IMAGE_FORMATS = {
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG",
+    "GIF": rb"GIF8[79]a",
+    "BMP": rb"BM",
+    "PPM": rb"P[1-6f]\s",
+    "TIFF": rb"II[*+]\x00|MM\x00[*+]",
+    "WEBP": rb"RIFF.{4}WEBP",
+    "AVIF": rb".{4}ftyp(avi[fs]|m[is]f1.{4}(.{4}){0,6}avi[fs])",
+    "HEIF": rb".{4}ftyp(he[iv][cxms]|m[is]f1)",
+}
+# Canon's three, Olympus, Panasonic, Phase One, Fujifilm, Sigma, Minolta. Others write a TIFF, which tiff.py tells.
+_RAW_FORMATS = (
+    rb"II\*\x00.{4}CR\x02|.{6}HEAPCCDR|.{4}ftypcrx |IIR[OS]|MMOR|IIU\x00|II\*\x00.{4}IIII|FUJIFILM|FOVb|\x00MRM"
+)
+_SIGNATURES = {name: re.compile(pattern, re.DOTALL) for name, pattern in {"RAW": _RAW_FORMATS, **IMAGE_FORMATS}.items()}
 _HEAD_BYTES = 512
 _IMPOSTORS = {
     (b"<!doctype html", b"<html", b"<head", b"<body", b"<script", b"<meta", b"<!--"): "it is a web page",
@@ -47,6 +66,11 @@ def head_of(file: BinaryIO) -> bytes:
     head = file.read(_HEAD_BYTES)
     file.seek(0)
     return head
+
+
+def image_format(head: bytes) -> str | None:
+    """A key of IMAGE_FORMATS, "RAW", or None for anything else."""
+    return next((name for name, signature in _SIGNATURES.items() if signature.match(head)), None)
 
 
 @contextmanager

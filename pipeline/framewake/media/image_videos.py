@@ -6,7 +6,7 @@ finding their own decodes every frame once more.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -20,10 +20,11 @@ from framewake.media.requests import ValueRange
 
 
 @dataclass(frozen=True)
-class _ImageVideo:
+class ImageVideo:
     path: Path
     value_range: ValueRange | None
     alive: Callable[[], None]
+    uses_profiles: bool = field(default=True, kw_only=True)
 
     def expected_length(self) -> int:
         raise NotImplementedError
@@ -52,11 +53,12 @@ class _ImageVideo:
 
     def _picture(self, raster: Raster) -> Picture:
         with decoding(self.path):
+            raster = raster if self.uses_profiles else replace(raster, profile=None)
             return raster.picture(self.value_range, self._own_range)
 
 
 @dataclass(frozen=True)
-class FrameFolder(_ImageVideo):
+class FrameFolder(ImageVideo):
     """A video that is a folder of images."""
 
     files: Sequence[Path]
@@ -94,7 +96,7 @@ class FrameFolder(_ImageVideo):
 
 
 @dataclass(frozen=True)
-class Animation(_ImageVideo):
+class Animation(ImageVideo):
     """A video that is one image file. A still image has one frame."""
 
     def expected_length(self) -> int:

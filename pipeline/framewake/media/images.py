@@ -14,13 +14,11 @@ from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from framewake.errors import UnreadableFileError
 from framewake.media import jpeg, limits
-from framewake.media.faults import head_of, opened
-from framewake.media.formats import required_format
+from framewake.media.faults import IMAGE_FORMATS, RAW, decoding, head_of, image_format, opened
 from framewake.media.levels import DeepValues
-from framewake.media.pictures import Picture, Size, Turn
+from framewake.media.pictures import Picture, Size, Turn, flattened
 from framewake.media.profiles import Profile, declared_profile, in_srgb
 from framewake.media.requests import ValueRange
-from framewake.media.transparency import flattened
 
 _EXIF_TURNS = {
     2: Turn.FLIP_LEFT_RIGHT,
@@ -66,6 +64,11 @@ class OpenImage:
     plain: bool  # it holds opaque 8-bit pictures
 
 
+def load_picture(path: Path, short_side: int | None, value_range: ValueRange | None) -> Picture:
+    with decoding(path):
+        return load_raster(path, short_side).picture(value_range)
+
+
 def load_raster(path: Path, short_side: int | None, data: bytes | None = None) -> Raster:
     """The file's first picture. A large JPEG may come at a reduced scale that is ample for `short_side`."""
     with open_image(path, short_side, data) as image:
@@ -76,7 +79,8 @@ def load_raster(path: Path, short_side: int | None, data: bytes | None = None) -
 def open_image(path: Path, short_side: int | None = None, data: bytes | None = None) -> Iterator[OpenImage]:
     with opened(path, data) as file:
         head = head_of(file)
-        name = required_format(path, head)
+        if (name := image_format(head)) is None or name == "RAW":
+            raise UnreadableFileError(path, RAW if name else f"it is not an image ({', '.join(IMAGE_FORMATS)})")
         if name == "TIFF":
             from framewake.media.tiff import page_values, special_pages  # slow to import
 

@@ -7,8 +7,7 @@ import numpy as np
 from PIL import Image, ImageFile
 
 from framewake.errors import FramewakeError, UnreadableFileError
-from framewake.media.faults import decoding
-from framewake.media.formats import IMAGE_FORMATS
+from framewake.media.faults import IMAGE_FORMATS, decoding
 from framewake.media.images import Raster, load_raster, raster_of
 from framewake.media.levels import DeepValues
 from framewake.media.pictures import Resizer

@@ -9,9 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from framewake.files import replacing
 from framewake.media.pictures import Resizer
-from framewake.media.readers import folder_frames
+from framewake.media.readers import video_at
 from framewake.media.requests import ValueRange
-from framewake.media.sampling import open_video
 
 _LONGEST_SIDE = 1024
 # The one colour scale. A level is a score less the threshold, in units of the threshold.
@@ -33,7 +32,7 @@ def video_frames(
     path: Path, wanted: set[int], value_range: ValueRange | None = None
 ) -> Iterator[tuple[int, np.ndarray]]:
     """These frames, numbered from 0, in one pass."""
-    video, upright = open_video(path, folder_frames(path), lambda: None, None, value_range), Resizer(None, "bilinear")
+    video, upright = video_at(path, None, value_range), Resizer(None, "bilinear")
     for number, (_, picture) in enumerate(islice(video.frames(), max(wanted, default=-1) + 1)):
         if number in wanted:
             yield number, shrunk(upright(picture()))
@@ -92,14 +91,16 @@ def write_picture(path: Path, pixels: np.ndarray) -> None:
         Image.fromarray(pixels).save(partial, "PNG")
 
 
-def write_clip(path: Path, frames: Iterable[np.ndarray], rate: int) -> None:
+def write_clip(path: Path, frames: Iterable[np.ndarray], rate: int, options: dict[str, str] | None = None) -> None:
+    """H.264 from uint8 frames. `options` are the encoder's."""
     import av
 
-    with replacing(path, durable=False) as partial, open(partial, "wb") as file, av.open(file, "w", "mp4") as container:
-        stream = container.add_stream("libx264", rate, {"preset": "veryfast"})
+    with replacing(path) as partial, open(partial, "wb") as file, av.open(file, "w", "mp4") as container:
+        stream = container.add_stream("libx264", rate, options or {"preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)
         for number, pixels in enumerate(frames):
             if not number:  # H.264 takes even sides
                 stream.height, stream.width = (side + side % 2 for side in pixels.shape[:2])
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")))
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
+            container.mux(stream.encode(frame.reformat(stream.width, stream.height, "yuv420p", threads=1)))
         container.mux(stream.encode())

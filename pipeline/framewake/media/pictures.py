@@ -1,11 +1,11 @@
-"""From a decoded picture to upright pixels of the size that was asked for."""
+"""From a decoded picture to opaque, upright pixels of the size that was asked for."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageChops
 
 from framewake.media.levels import Spread
 from framewake.media.limits import MAX_ASPECT
@@ -14,6 +14,7 @@ from framewake.media.requests import Interpolation
 Size = tuple[int, int]  # width, height
 Turn = Image.Transpose
 ASSUMED_RATE = 30.0  # frames a second, where a video has no timestamps
+_NEARLY_WHITE = 224
 _SIDEWAYS = (Turn.ROTATE_90, Turn.ROTATE_270, Turn.TRANSPOSE, Turn.TRANSVERSE)
 _FILTERS = {"bicubic": Image.Resampling.BICUBIC, "bilinear": Image.Resampling.BILINEAR}
 
@@ -86,3 +87,26 @@ def _centre_box(picture: Picture, target: Size) -> tuple[float, float, float, fl
     right, bottom = picture.extent or picture.image.size
     margin_x, margin_y = right * (1 - target[0] / whole_width) / 2, bottom * (1 - target[1] / whole_height) / 2
     return margin_x, margin_y, right - margin_x, bottom - margin_y
+
+
+def flattened(image: Image.Image) -> Image.Image:
+    """An image of any 8-bit mode as RGB: on white, or on black where it would vanish on white."""
+    if not image.has_transparency_data:
+        return image if image.mode == "RGB" else image.convert("RGB")
+    # Premultiplied grey converts only by way of plain grey.
+    image = (image.convert("LA") if image.mode == "La" else image).convert("RGBA")
+    colours, (*bands, alpha) = image.convert("RGB"), image.split()
+    least, most = alpha.getextrema()
+    if least == most:  # it holds no shape, and some programs leave it at zero
+        return colours
+    background = Image.new("RGB", image.size, "black" if _is_light(bands, alpha) else "white")
+    return Image.composite(colours, background, alpha)
+
+
+def _is_light(bands: list[Image.Image], alpha: Image.Image) -> bool:
+    ranges = np.array([band.getextrema() for band in bands])
+    if (ranges[:, 0] == ranges[:, 1]).all():  # a drawing in one colour
+        return bool(ranges.mean() >= 128)
+    darkest = ImageChops.darker(ImageChops.darker(bands[0], bands[1]), bands[2])
+    visible = darkest.histogram(alpha)
+    return 2 * sum(visible[_NEARLY_WHITE:]) > sum(visible)

@@ -1,4 +1,4 @@
-"""The public readers. They run the code that extraction runs, in the calling process."""
+"""Reading files in the calling process, with the code that extraction runs."""
 
 import os
 from numbers import Integral
@@ -9,8 +9,9 @@ import numpy as np
 from framewake.errors import FramewakeError
 from framewake.media import limits
 from framewake.media.faults import machine_fault
-from framewake.media.requests import ClipRequest, ImageRequest
-from framewake.media.sampling import answer
+from framewake.media.pictures import Video
+from framewake.media.requests import ClipRequest, ImageRequest, ValueRange
+from framewake.media.sampling import answer, open_video
 
 
 def read_image(path: str | os.PathLike[str]) -> np.ndarray:
@@ -27,8 +28,12 @@ def read_clip(path: str | os.PathLike[str], frames: int = 8) -> np.ndarray:
     """
     if not isinstance(frames, Integral) or not 1 <= frames <= limits.MAX_FRAMES:
         raise FramewakeError(f"`frames` must be a whole number from 1 to {limits.MAX_FRAMES:,}, not {frames!r}.")
-    (clip,) = answer(ClipRequest(Path(path), int(frames)), folder_frames(Path(path)))
+    (clip,) = answer(ClipRequest(Path(path), frames=int(frames)), folder_frames(Path(path)))
     return clip.pixels
+
+
+def video_at(path: Path, short_side: int | None = None, value_range: ValueRange | None = None) -> Video:
+    return open_video(path, folder_frames(path), lambda: None, short_side, value_range)
 
 
 def folder_frames(path: Path) -> list[Path] | None:

@@ -22,44 +22,31 @@ ValueRange = tuple[float, float] | FoundRange
 
 
 @dataclass(frozen=True)
-class ImageRequest:
+class Request:
+    path: Path
+    short_side: int | None = None
+    interpolation: Interpolation = "bicubic"
+    squeeze: tuple[int, int] | None = None
+    value_range: ValueRange | None = None
+    content: str | None = None
+
+
+class ImageRequest(Request):
     """One picture; of an animation, the first."""
 
-    path: Path
-    short_side: int | None = None
-    interpolation: Interpolation = "bicubic"
-    squeeze: tuple[int, int] | None = None
-    value_range: ValueRange | None = None
-    content: str | None = None
 
-
-@dataclass(frozen=True)
-class ClipRequest:
+@dataclass(frozen=True, kw_only=True)
+class ClipRequest(Request):
     """The frames at the centres of `frames` equal segments, in one piece. A shorter video repeats its frames."""
 
-    path: Path
     frames: int
-    short_side: int | None = None
-    interpolation: Interpolation = "bicubic"
-    squeeze: tuple[int, int] | None = None
-    value_range: ValueRange | None = None
-    content: str | None = None
 
 
-@dataclass(frozen=True)
-class StrideRequest:
+@dataclass(frozen=True, kw_only=True)
+class StrideRequest(Request):
     """Every `stride`-th frame from frame 0, in pieces of bounded size."""
 
-    path: Path
     stride: int
-    short_side: int | None = None
-    interpolation: Interpolation = "bicubic"
-    squeeze: tuple[int, int] | None = None
-    value_range: ValueRange | None = None
-    content: str | None = None
-
-
-Request = ImageRequest | ClipRequest | StrideRequest
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,12 @@ import numpy as np
 
 from framewake.errors import FramewakeError
 from framewake.media import jpeg, limits
-from framewake.media.faults import decoding, head_of, opened
-from framewake.media.formats import image_format
+from framewake.media.faults import head_of, image_format, opened
 from framewake.media.image_videos import Animation, FrameFolder
-from framewake.media.images import load_raster
+from framewake.media.images import load_picture
 from framewake.media.pictures import ASSUMED_RATE, Resizer, Video
 from framewake.media.requests import ClipRequest, Frames, ImageRequest, Request, StrideRequest, ValueRange
-from framewake.media.unchanged import of_content
+from framewake.media.unchanged import if_unchanged
 
 _PIECE_FRAMES, _PIECE_BYTES = 32, 32 << 20
 _RATE_FRAMES = 30
@@ -24,20 +23,19 @@ Alive = Callable[[], None]  # called as work advances, so that a long file is no
 
 
 def answer(request: Request, files: FrameFiles, alive: Alive = lambda: None) -> Iterator[Frames]:
-    return of_content(_pieces(request, files, alive), request.path, files, request.content, alive)
+    return if_unchanged(_pieces(request, files, alive), request.path, files, request.content, alive)
 
 
 def _pieces(request: Request, files: FrameFiles, alive: Alive) -> Iterator[Frames]:
     if isinstance(request, ImageRequest):
         resize = Resizer(request.short_side, request.interpolation, request.squeeze)
-        with decoding(request.path):
-            picture = load_raster(request.path, request.short_side).picture(request.value_range)
+        picture = load_picture(request.path, request.short_side, request.value_range)
         yield _piece([(resize(picture), 0, 0.0)], 0, last=True)
         return
     video = open_video(request.path, files, alive, request.short_side, request.value_range)
     if isinstance(request, ClipRequest):
         yield _clip(video, request)
-    else:
+    elif isinstance(request, StrideRequest):
         yield from _strided(video, request)
 
 
@@ -48,7 +46,7 @@ def count(path: Path, files: FrameFiles, content: str | None, alive: Alive) -> I
         video = open_video(path, files, alive)
         yield video.certain_length() or sum(1 for _ in video.frames())
 
-    return of_content(counted(), path, files, content, alive)
+    return if_unchanged(counted(), path, files, content, alive)
 
 
 def frame_rate(path: Path, files: FrameFiles, _content: None, alive: Alive) -> Iterator[float]:
@@ -58,7 +56,7 @@ def frame_rate(path: Path, files: FrameFiles, _content: None, alive: Alive) -> I
 
 
 def refuse(error: FramewakeError, _: Alive) -> Iterator[Frames]:
-    """Gives a fault that was found before decoding its place among the answers."""
+    """Raises an error that was found before decoding, so that it comes in order with the other answers."""
     raise error
 
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 
-import av
 import numpy as np
 from PIL import Image
 
-from framewake.files import replacing, write_text
+from framewake.files import write_text
+from framewake.media.overlays import write_clip
 from framewake.media.readers import read_image
 
 SIDE = 112
@@ -42,14 +42,8 @@ def film(photo: Image.Image, view: View) -> np.ndarray:
 
 def write_video(path: Path, frames: Iterable[np.ndarray]) -> None:
     """High-quality H.264. One thread and a fixed quantiser make the same bytes every time."""
-    with replacing(path) as partial, open(partial, "wb") as file, av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream("libx264", _RATE, {"qp": "12", "preset": "ultrafast", "threads": "1"})
-        assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = SIDE, SIDE, "yuv420p"
-        for pixels in frames:
-            frame = av.VideoFrame.from_ndarray(np.rint(pixels).clip(0, 255).astype(np.uint8), "rgb24")
-            container.mux(stream.encode(frame.reformat(format="yuv420p", threads=1)))
-        container.mux(stream.encode())
+    options = {"qp": "12", "preset": "ultrafast", "threads": "1"}
+    write_clip(path, (np.rint(pixels).clip(0, 255).astype(np.uint8) for pixels in frames), _RATE, options)
 
 
 def write_manifest(folder: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Path:

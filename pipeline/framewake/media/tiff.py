@@ -11,7 +11,7 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile
 
 from framewake.errors import UnreadableFileError
 from framewake.media import limits
-from framewake.media.formats import RAW
+from framewake.media.faults import RAW
 from framewake.media.levels import DeepValues
 
 _SENSOR_DATA = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)

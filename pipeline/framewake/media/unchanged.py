@@ -1,13 +1,12 @@
-"""Holds an answer to the content that was asked for. Rows and skips are stored under that content's hash."""
+"""Fails if a file changed after the scan, since its features or its fault are stored under the scan's hash."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from framewake.errors import FramewakeError, UnreadableFileError
-from framewake.files import HASH_LENGTH, hash_value
+from framewake.files import HASH_LENGTH, file_stamp, hash_value
 from framewake.media.faults import machine_fault
 
 T = TypeVar("T")
@@ -24,10 +23,10 @@ class FileChangedError(FramewakeError):
         )
 
 
-def of_content(
+def if_unchanged(
     answers: Iterator[T], path: Path, frames: Sequence[Path] | None, content: str | None, alive: Callable[[], None]
 ) -> Iterator[T]:
-    """`answers`, provided that the file or folder has the hash `content` from before they are made until each is."""
+    """`answers`, provided that the file or folder has the hash `content` and does not change while they are made."""
     if content is None:
         yield from answers
         return
@@ -53,8 +52,8 @@ def of_content(
         raise machine_fault(Path(error.filename or path), error) from error
 
 
-def _stamps(files: Sequence[Path]) -> list[tuple[int, ...]]:
-    return [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino) for stat in map(os.stat, files)]
+def _stamps(files: Sequence[Path]) -> list[str]:
+    return [file_stamp(file) for file in files]
 
 
 def _hash(path: Path, alive: Callable[[], None]) -> str:

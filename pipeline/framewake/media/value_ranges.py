@@ -6,8 +6,7 @@ from math import ceil, floor, log10
 from pathlib import Path
 from typing import Literal
 
-from framewake.media.faults import head_of
-from framewake.media.formats import image_format
+from framewake.media.faults import head_of, image_format
 from framewake.media.images import open_image
 from framewake.media.levels import DeepValues, Spread, depth_range
 from framewake.media.requests import FoundRange

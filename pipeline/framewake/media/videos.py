@@ -12,20 +12,18 @@ import av
 import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Interpolation, VideoReformatter
 from av.video.stream import VideoStream
 from PIL import Image
 
 from framewake.errors import UnreadableFileError
 from framewake.media import limits
-from framewake.media.faults import head_of, opened
-from framewake.media.formats import image_format
-from framewake.media.levels import Spread, own_range
+from framewake.media.faults import head_of, image_format, opened
+from framewake.media.levels import DeepValues, Spread, own_range
 from framewake.media.pictures import ASSUMED_RATE, Picture, Turn
-from framewake.media.profiles import in_srgb
+from framewake.media.profiles import ColourCodes, in_srgb
 from framewake.media.requests import ValueRange
 from framewake.media.truncation import is_truncated, stops_early
-from framewake.media.video_colours import colour_codes, deep_values, is_deep_grey, to_rgb
 
 # Only containers that hold their own frames. Playlists and scripts would open other files, or the network.
 _CONTAINERS = (
@@ -45,6 +43,13 @@ _MATRIX_TURNS = {
     (0, -1, -1, 0): Turn.TRANSVERSE,
     (0, -1, 1, 0): Turn.ROTATE_90,
 }
+# Matrix coefficients, as ITU-T H.273 numbers them.
+_UNSPECIFIED, _RESERVED, _YCGCO, _BT2020 = 2, 3, 8, 9
+# FFmpeg's scaler refuses these, so each has a stand-in. Numbers 10, 12 and 13 are near plain BT.2020.
+RARE_MATRICES = {_RESERVED: _UNSPECIFIED, _YCGCO: _UNSPECIFIED, 10: _BT2020, 12: _BT2020, 13: _BT2020}
+_FULL_RANGE = 2
+_EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+_FROM_YCGCO = np.array([[1, 1, 1], [-1, 1, -1], [1, 0, -1]], np.float32)  # rows: Y, Cg, Co; columns: R, G, B
 _TRUNCATED = "it is truncated: the file ends before its video does"
 
 
@@ -98,7 +103,7 @@ class VideoFile:
         """Of all frames, since a range for each would flicker. Only grey video of more than 8 bits has one."""
         with self.opened() as (_, container, stream):
             frames = self._decode(container, stream) if is_deep_grey(stream.format) else ()
-            spreads = [deep_values(frame).spread() for frame in frames if is_deep_grey(frame.format)]
+            spreads = [_deep_values(frame).spread() for frame in frames if is_deep_grey(frame.format)]
         return Spread.of_all(spreads) if spreads else None
 
     def _decode(self, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
@@ -126,11 +131,12 @@ class VideoFile:
     ) -> Picture:
         try:
             if is_deep_grey(frame.format):
-                deep = deep_values(frame)
+                deep = _deep_values(frame)
                 value_range = deep.range_under(self.value_range, lambda: own_range(self.spread or deep.spread()))
                 image = Image.fromarray(deep.to_8_bits(value_range)).convert("RGB")
             else:
-                image = in_srgb(Image.fromarray(to_rgb(frame, reformatter)), colour_codes(frame))
+                codes = ColourCodes(frame.color_primaries, frame.color_trc)
+                image = in_srgb(Image.fromarray(_to_rgb(frame, reformatter, codes)), codes)
         except av.FFmpegError as error:
             raise UnreadableFileError(self.path, f"its {frame.format.name} colours do not convert to RGB") from error
         return Picture(image, (max(round(frame.width * aspect), 1), frame.height), turn)
@@ -183,3 +189,27 @@ def _turn(frame: av.VideoFrame) -> Turn | None:
 def _pixel_aspect(stream: VideoStream) -> float:
     aspect = float(stream.sample_aspect_ratio or 1)
     return aspect if 1 / _MAX_PIXEL_ASPECT <= aspect <= _MAX_PIXEL_ASPECT else 1.0
+
+
+def is_deep_grey(pixels: av.VideoFormat | None) -> bool:
+    """As thermal and scientific cameras record it."""
+    return pixels is not None and pixels.name.startswith("gray") and pixels.components[0].bits > 8
+
+
+def _deep_values(frame: av.VideoFrame) -> DeepValues:
+    return DeepValues(frame.to_ndarray()[..., None])
+
+
+def _to_rgb(frame: av.VideoFrame, reformatter: VideoReformatter, codes: ColourCodes) -> np.ndarray:
+    """`(H, W, 3)` uint8, still in the frame's own primaries and transfer function."""
+    matrix = frame.colorspace
+    frame.colorspace = RARE_MATRICES.get(matrix, matrix)
+    if matrix != _YCGCO or frame.format.is_rgb:
+        # The conversion of HDR would magnify the bias of FFmpeg's fast rounding.
+        flags = _EXACT if codes.need_conversion else None
+        return reformatter.reformat(frame, format="rgb24", interpolation=flags, threads=1).to_ndarray()
+    full = frame.color_range == _FULL_RANGE
+    planes = reformatter.reformat(frame, format="yuvj444p" if full else "yuv444p", threads=1).to_ndarray()
+    black, gain = ([0, 128, 128], [1, 1, 1]) if full else ([16, 128, 128], [255 / 219, 255 / 224, 255 / 224])
+    values = (np.moveaxis(planes, 0, -1) - np.array(black, np.float32)) * np.array(gain, np.float32)
+    return np.rint(values @ _FROM_YCGCO).clip(0, 255).astype(np.uint8)

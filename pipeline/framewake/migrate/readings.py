@@ -16,8 +16,7 @@ from PIL import Image
 
 from framewake.errors import UnreadableFileError
 from framewake.media import jpeg
-from framewake.media.faults import head_of, opened
-from framewake.media.formats import image_format
+from framewake.media.faults import head_of, image_format, opened
 from framewake.media.images import Raster, open_image, pillow_open
 from framewake.media.levels import DeepValues, Spread, own_range, upper_bits
 from framewake.media.pool import ask_each
@@ -143,14 +142,13 @@ def _lacks_only_its_end_marker(path: Path, file: BinaryIO) -> bool:
 
 def _is_video_new_in_0_2(path: Path, alive: Alive) -> bool:
     from framewake.media.truncation import has_trailer
-    from framewake.media.video_colours import has_rare_matrix, is_deep_grey
-    from framewake.media.videos import VideoFile
+    from framewake.media.videos import RARE_MATRICES, VideoFile, is_deep_grey
 
     with VideoFile(path, alive).opened() as (file, container, stream):
         name = container.format.name
         if name in ("dhav", "ifv", "mpjpeg") or (name == "mpegts" and has_trailer(file)):
             return True
-        return has_rare_matrix(stream.codec_context) or is_deep_grey(stream.format)
+        return stream.codec_context.colorspace in RARE_MATRICES or is_deep_grey(stream.format)
 
 
 def _looks_otherwise(raster: Raster) -> bool:

@@ -69,7 +69,7 @@ def _crop_dogs(folder: Path) -> Path:
     """Make cropped/{train,test}/<breed>/, the layout that SEQ's authors load. Gives the folder above it."""
     from scipy.io import loadmat
 
-    from framewake.media.box_crop import save_box
+    from framewake.media.thumbnails import save_box
 
     for split in ("train", "test"):
         names = loadmat(folder / f"{split}_list.mat", squeeze_me=True)["file_list"]
