@@ -19,8 +19,7 @@ from framewake.methods.seq.batches import Batch, TrajectorySampler
 from framewake.methods.seq.feature_matrix import FeatureMatrix
 from framewake.methods.seq.head_stack import HeadStack, Inputs
 from framewake.methods.seq.loss import smoothness
-from framewake.methods.seq.settings import LEARNING_RATES, SeqSettings
-from framewake.methods.seq.training import Training
+from framewake.methods.seq.settings import LEARNING_RATES, SeqSettings, Training
 from framewake.ops import soft_dtw, soft_dtw_barycenter
 
 SETTINGS = SeqSettings()
@@ -92,7 +91,7 @@ def measure_training_step(classes: int = 102, channels: int = 384, steps: int = 
     rows = FeatureMatrix([features.reshape(-1, channels)], len(labels) * steps, channels)
     shared = SETTINGS.model_dump(include=set(Training.model_fields) - {"supervision", "steps", "include_clean"})
     single = {"seeds": 1, "learning_rates": LEARNING_RATES["classes"][:1], "weight_decays": SETTINGS.weight_decays[:1]}
-    training = Training(**shared | single, inputs="ordered", steps=steps)
+    training = Training(**shared | single | {"epochs": 1}, inputs="ordered", steps=steps)
     batches = TrajectorySampler(labels, 1, steps, has_clean=False).batches(training, seed=0)
     stack = HeadStack(training, np.full(classes, 1 / classes), channels, CPU)
 

@@ -20,10 +20,10 @@ from framewake.backbones.load import Backbone, load_backbone
 from framewake.datasets.manifest import Item
 from framewake.files import HashCache
 from framewake.intervals import mean_replicates
-from framewake.methods.tsam.design import Choice, Design
 from framewake.methods.tsam.fit import make_optimizer, train_step
 from framewake.methods.tsam.network import Network
 from framewake.methods.tsam.scoring import all_pairs_logits, episode_logits
+from framewake.methods.tsam.settings import Choice, Design
 from framewake.ops import unbalanced_sinkhorn
 from framewake.recipe import Clips as ClipSampling
 from framewake.recipe import FeatureRequest, Recipe, Tokens

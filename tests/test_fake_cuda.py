@@ -22,8 +22,8 @@ from framewake.methods.registry import methods_for
 from framewake.methods.seq.head_stack import HeadStack, Inputs
 from framewake.methods.training import load_model
 from framewake.methods.tsam import on_motion
-from framewake.methods.tsam.design import Choice
 from framewake.methods.tsam.network import Network
+from framewake.methods.tsam.settings import Choice
 from framewake.params import AugmentSettings, ExtractSettings
 from framewake.recipe import BlockSummaries, Pooled, Tokens
 from framewake.store.runs import Run

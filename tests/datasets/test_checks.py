@@ -2,7 +2,7 @@ import pytest
 
 from framewake.datasets.checks import check_manifest
 from framewake.errors import FramewakeError
-from framewake.methods.seq.supervision import unsupported_supervision
+from framewake.methods.seq.spec import unsupported_supervision
 from framewake.params import DatasetParams
 from framewake.tasks import rules_of
 from support.scanning import scanned, told, write_classes, write_manifest

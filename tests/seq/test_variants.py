@@ -5,8 +5,8 @@ import pytest
 
 from framewake import FramewakeError
 from framewake.methods.registry import dataset_params, experiments, main_variants
+from framewake.methods.seq.settings import Training
 from framewake.methods.seq.spec import EXPERIMENTS
-from framewake.methods.seq.training import Training
 from support.seq import experiment, params, setup
 
 

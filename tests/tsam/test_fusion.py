@@ -1,7 +1,7 @@
 import pytest
 
-from framewake.methods.tsam.design import Design
 from framewake.methods.tsam.selection import default_choice
+from framewake.methods.tsam.settings import Design
 
 
 @pytest.mark.parametrize(("weight", "n_shot", "expected"), [(0.8, 1, 0.8), (0.8, 5, 20 / 21), (0, 5, 0), (1, 5, 1)])

@@ -10,11 +10,11 @@ from scipy.special import kl_div
 from torch import nn
 
 from framewake.backbones.base import Backbone
-from framewake.methods.tsam.design import Choice, Design
 from framewake.methods.tsam.fit import best_sharpness, make_optimizer, train_step, training_batch
 from framewake.methods.tsam.matching import clip_distances, transport
-from framewake.methods.tsam.network import Network, fuse, unit
-from framewake.methods.tsam.scoring import episode_logits
+from framewake.methods.tsam.network import Network, unit
+from framewake.methods.tsam.scoring import Logits, episode_logits
+from framewake.methods.tsam.settings import Choice, Design
 from framewake.recipe import Clips, Recipe, Tokens
 from framewake.tasks.few_shot.clips import on_device
 from framewake.tasks.few_shot.episodes import draw_episodes
@@ -149,7 +149,8 @@ def test_the_motion_weight_scales_what_differs_from_the_clips_mean():
 def test_fusion_is_the_product_of_powers():
     few_shot, zero_shot = 5 * random_frames(2, 3, 4)
     product_ = few_shot.softmax(-1) ** 0.3 * zero_shot.softmax(-1) ** 0.7
-    torch.testing.assert_close(fuse(few_shot, zero_shot, 0.3).softmax(-1), product_ / product_.sum(-1, keepdim=True))
+    fused = Logits(few_shot, zero_shot).fused(0.3)
+    torch.testing.assert_close(fused.softmax(-1), product_ / product_.sum(-1, keepdim=True))
 
 
 def test_the_loss_is_the_mean_over_every_support_set_and_query():

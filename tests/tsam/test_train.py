@@ -10,8 +10,8 @@ from framewake.methods.best import Standing
 from framewake.methods.training import evaluate_run
 from framewake.methods.tsam import fit
 from framewake.methods.tsam.checkpoint import History
-from framewake.methods.tsam.design import Choice, Design
 from framewake.methods.tsam.selection import Outcome, clearly_beats
+from framewake.methods.tsam.settings import Choice, Design
 from framewake.store import FeatureStore, row_key
 from framewake.tasks.few_shot.evaluate import draw_test_episodes
 from support.actions import action_data, clips_of, experiment_of, score_of, train_variants, variants_of, with_items

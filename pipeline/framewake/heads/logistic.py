@@ -23,10 +23,7 @@ class Regression:
         self._features, self._targets = data.vectors(), data.targets(classes)
         self._features /= lengths(self._features)[:, None]
         self._weights = item_weights(self._targets).astype(np.float32)
-        self._centre = self._features.mean(axis=0, dtype=np.float64).astype(np.float32)
-        self._features -= self._centre
-        self._spread = max(float(np.linalg.norm(self._features)) / len(data) ** 0.5, 1e-6)
-        self._features /= self._spread
+        self._centre, self._spread = standardise(self._features)
         self._values = np.zeros((len(classes), len(self._centre) + 1))  # W beside b
         self._penalised, self._start = np.ones(len(self._centre) + 1), np.zeros_like(self._values)
         if from_text:
@@ -62,6 +59,15 @@ class Regression:
             errors[own] -= weights
             gradient += np.column_stack([errors.T @ features, errors.sum(axis=0)])
         return loss / len(self._targets), gradient.ravel() / len(self._targets)
+
+
+def standardise(features: np.ndarray) -> tuple[np.ndarray, float]:
+    """Centre `(n, C)` in place, and scale them to a mean square length of 1. Returns their centre and spread."""
+    centre = features.mean(axis=0, dtype=np.float64).astype(np.float32)
+    features -= centre
+    spread = max(float(np.linalg.norm(features)) / len(features) ** 0.5, 1e-6)
+    features /= spread
+    return centre, spread
 
 
 def unit_texts(data: FeatureSet, classes: list[str]) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from framewake.heads.logistic import WORTH_THREADS
+from framewake.heads.logistic import WORTH_THREADS, standardise
 from framewake.tasks.tags.calibration import usual_logits
 from framewake.vectors import one_thread_if, unit_length
 
@@ -18,10 +18,7 @@ class OneAgainstRest:
 
     def __init__(self, vectors: np.ndarray, marks: np.ndarray) -> None:
         self._features, self._marks = unit_length(vectors), marks.astype(np.float32)
-        self._centre = self._features.mean(axis=0, dtype=np.float64).astype(np.float32)
-        self._features -= self._centre
-        self._spread = max(float(np.linalg.norm(self._features)) / len(vectors) ** 0.5, 1e-6)
-        self._features /= self._spread
+        self._centre, self._spread = standardise(self._features)
         self._values = np.zeros((len(marks), len(self._centre) + 1))  # W beside b
         self._values[:, -1] = usual_logits(marks)
 

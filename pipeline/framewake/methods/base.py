@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 NO_BLOCKS = "it needs the tokens of a backbone that can be split into blocks, as a ViT, SigLIP, DINOv2 or ResNet can"
-_MOST_BYTES = 5 * 10**9  # of the training and validation tokens, above which a method that reads them is no default
+MOST_UNASKED_BYTES = 5 * 10**9  # of the tokens that are stored by default, where no listed method needs them
 Tagged = Sequence[tuple[Run, dict[str, Any]]]  # each run of an experiment, with the settings that set it apart
 
 
@@ -98,7 +98,7 @@ class Variant:
 class Method:
     """A row of the table. Its module lists it in `METHODS`.
 
-    The module may also have `SECTIONS`, the classes of its sections of params.yaml by key, and `EXPERIMENTS`.
+    The module may also have `EXPERIMENTS`, a `PAPER`, and `SECTIONS`: its sections of params.yaml, by key.
     """
 
     name: str
@@ -110,15 +110,15 @@ class Method:
     version: int = 1  # raise it when the same settings would give another result
     default: bool = False  # whether it is a row where a dataset has no `methods`, and it can run
     trained_by: str = ""  # the Snakefile's rule that trains it; by default `train_dataset`, which runs last
+    section: type[Section] | None = None  # its section of params.yaml, where that is all of its settings
     reads_text: bool = False  # whether it can use class descriptions
+    reads_tokens: bool = False  # whether it needs a backbone that can be split into blocks
     decision_settings: tuple[str, ...] = ()  # those that a trained model can take anew; they are not in a run's key
     joins_ensemble: bool = False  # whether its model is `Refittable`, so that the row `ensemble` may take it
-    priority: int = (
-        0  # the highest is `best` unless validation clearly says otherwise; a negative one is the last resort
-    )
+    priority: int = 0  # the highest is `best` unless validation clearly says otherwise; below 0 is a last resort
 
     def settings(self, setup: PlanningContext) -> BaseModel:
-        return Section()
+        return setup.dataset.section(self.section) if self.section else Section()
 
     def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         """The arrays that it reads, by the names that its model uses. Ask for no more."""
@@ -126,13 +126,16 @@ class Method:
 
     def unsupported_reason(self, setup: PlanningContext) -> str:
         """Why it cannot run on this data or backbone, if so. Its row then stays empty, with this note."""
-        return ""
+        return NO_BLOCKS if self.reads_tokens and not setup.depth else ""
 
     def variants(self, setup: PlanningContext, earlier: Sequence[Variant]) -> list[Variant]:
         """Its rows in the main table, given those above it. Override it to have none, several, or `members`."""
         if reason := self.unsupported_reason(setup):
-            return [Variant(self, self.name, Section(), {}, left_out=reason)]
+            return [self.empty_row(reason)]
         return [Variant(self, self.name, self.settings(setup), self.needs(setup))]
+
+    def empty_row(self, reason: str) -> Variant:
+        return Variant(self, self.name, Section(), {}, left_out=reason)
 
     def is_listed(self, dataset: DatasetParams) -> bool:
         """Whether the user asks for it. It then has a row even where it cannot run, with the reason."""
@@ -145,21 +148,21 @@ class Method:
         return self.is_listed(setup.dataset) or (setup.dataset.methods is None and self.is_default(setup))
 
     def model_class(self) -> type[Model]:
-        model: type[Model] = resolve_name(self.model)
-        return model
+        return resolve_name(self.model)
 
 
+@dataclass(frozen=True, eq=False)
 class LastTokens(Method):
     """A method that reads the tokens that leave the last block, beside the pooled feature."""
+
+    default: bool = True
+    reads_tokens: bool = True
 
     def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         return {"features": setup.pooled, "outputs": setup.tokens(setup.info.depth)}
 
-    def unsupported_reason(self, setup: PlanningContext) -> str:
-        return "" if setup.depth else NO_BLOCKS
-
     def is_default(self, setup: PlanningContext) -> bool:
-        return super().is_default(setup) and len(setup.items) * prod(setup.info.token_shapes[-1]) <= _MOST_BYTES
+        return super().is_default(setup) and len(setup.items) * prod(setup.info.token_shapes[-1]) <= MOST_UNASKED_BYTES
 
 
 @dataclass(frozen=True)
@@ -176,5 +179,4 @@ class Experiment:
     against_itself: bool = False  # whether a run's scores on changed input are set against its own, not another run's
 
     def draw(self, *arguments: Any) -> "Figure | None":
-        figure: Figure | None = resolve_name(self.figure)(*arguments)
-        return figure
+        return resolve_name(self.figure)(*arguments)

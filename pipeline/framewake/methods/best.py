@@ -29,8 +29,8 @@ class Standing:
 def best_of(choices: Iterable[Choice], standing: Callable[[Choice], Standing]) -> Choice:
     """The row of the highest priority, among those that no other clearly beats. The first wins a tie.
 
-    The highest of several scores on a few validation files is mostly luck. A method's priority stands for how it has
-    done on other datasets, and gives way as the validation data grows.
+    The highest of several scores on a few validation files is mostly luck. A method's priority records how it has
+    done on other datasets. The margin shrinks as the validation data grows, and the priority then matters less.
     """
     rows = [(choice, standing(choice)) for choice in choices]
     rows = [row for row in rows if not row[1].left_out] or rows

@@ -35,9 +35,8 @@ def cross_validated_runs(
         for each in _fitted(part, rows, folder, f"fold{fold}"):
             first.setdefault(each.variant, each.model)
             if each.variant in found:
-                given = task.answers(
-                    each.model, part.features(each.variant.needs).split("test"), classes, found[each.variant]
-                )
+                test = part.features(each.variant.needs).split("test")
+                given = task.answers(each.model, test, classes, found[each.variant])
                 parts[each.variant].append(given | {"fold": np.full(len(given["id"]), fold)})
                 choices[each.variant].append({"validation": each.validation, "allowance": each.margin})
     final = list(refitted(data, rows, first, folder))

@@ -37,7 +37,9 @@ class NormalRow(Method):
     def unsupported_reason(self, setup: PlanningContext) -> str:
         if not any(item.split == "train" and shows_normal(item) for item in setup.items):
             return "it learns from normal data, and the training data has none"
-        return NEEDS_VIDEO if self.windowed and not setup.pooled.recipe.has_frame_rows else ""
+        if self.windowed and not setup.pooled.recipe.has_frame_rows:
+            return NEEDS_VIDEO
+        return super().unsupported_reason(setup)
 
 
 SECTIONS = {"normal": NormalSettings}

@@ -1,4 +1,4 @@
-"""The figures that papers print. A family of methods that has a paper declares it as `PAPER` in its `paper.py`.
+"""The figures that papers print. A family of methods that has a paper declares it as `PAPER` in its `spec.py`.
 
 Each published table is a CSV. Its first columns are the row's `method`, its `counterpart` among our methods (if any)
 and its `pretraining`. The heading of every other column is `benchmark/metric`, or `benchmark/metric/part`.
@@ -9,9 +9,10 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+from framewake.methods.registry import method_modules
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,8 @@ class Paper:
         return _read_table(self.folder / f"{table}.csv")
 
 
-@cache
 def papers() -> list[Paper]:
-    files = sorted(Path(__file__).parent.glob("*/paper.py"))
-    return [import_module(f"{__package__}.{file.parent.name}.paper").PAPER for file in files]
+    return [module.PAPER for module in method_modules() if hasattr(module, "PAPER")]
 
 
 def paper_of(benchmark: str) -> Paper | None:

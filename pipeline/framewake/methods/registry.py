@@ -16,7 +16,7 @@ BEST = "best"  # the row that repeats the method that validation chose
 
 
 @cache
-def _modules() -> list[ModuleType]:
+def method_modules() -> list[ModuleType]:
     found = sorted(iter_modules(package.__path__), key=lambda module: module.name)
     return [import_module(f"{package.__name__}.{module.name}" + ".spec" * module.ispkg) for module in found]
 
@@ -24,7 +24,7 @@ def _modules() -> list[ModuleType]:
 @cache
 def all_methods() -> list[Method]:
     """In the order of the table."""
-    found = (method for module in _modules() for method in getattr(module, "METHODS", ()))
+    found = (method for module in method_modules() for method in getattr(module, "METHODS", ()))
     return sorted(found, key=lambda method: (method.place, method.name))
 
 
@@ -41,14 +41,15 @@ def find_method(task: str, name: str) -> Method:
 @cache
 def experiments() -> dict[str, Experiment]:
     """Those with a table come first."""
-    found = (experiment for module in _modules() for experiment in getattr(module, "EXPERIMENTS", ()))
+    found = (experiment for module in method_modules() for experiment in getattr(module, "EXPERIMENTS", ()))
     return {experiment.name: experiment for experiment in sorted(found, key=lambda each: not each.has_table)}
 
 
 @cache
 def schema() -> tuple[type[Params], type[DatasetParams]]:
     """The classes of params.yaml and of a dataset's entry, with every method's section."""
-    return params_schema({key: kind for module in _modules() for key, kind in getattr(module, "SECTIONS", {}).items()})
+    sections = {key: kind for module in method_modules() for key, kind in getattr(module, "SECTIONS", {}).items()}
+    return params_schema(sections)
 
 
 def dataset_params(**entry: Any) -> DatasetParams:

@@ -32,7 +32,7 @@ from framewake.files import (
     write_cache,
     write_json,
 )
-from framewake.methods.base import PlanningContext, Variant
+from framewake.methods.base import MOST_UNASKED_BYTES, PlanningContext, Variant
 from framewake.methods.registry import main_variants
 from framewake.params import DatasetParams
 from framewake.params.dataset import FIXED_MEDIA
@@ -46,7 +46,6 @@ from framewake.tasks import rules_of, task_of
 DEMO_PREFIX = "demo:"
 IMPORTED = "imported"  # stands for the path and the backbone of features that `framewake import` brought in
 MANIFEST, _INPUTS = "manifest.json", "inputs.json"
-_MOST_BYTES = 5 * 10**9  # of a store that holds unlabelled files too
 
 
 @dataclass(frozen=True)
@@ -106,7 +105,7 @@ class ResolvedDataset:
                 rows = main_variants(setup)
         read = (need for row in rows if row.method.default and not row.members for need in row.needs.values())
         files = len(self.manifest.items)
-        small = (need for need in read if table_of(need.recipe).size(files) <= _MOST_BYTES)
+        small = (need for need in read if table_of(need.recipe).size(files) <= MOST_UNASKED_BYTES)
         return [setup.pooled, *(need for need in small if need.is_input)]
 
     def _inputs(self) -> dict[str, object]:

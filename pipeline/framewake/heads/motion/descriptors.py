@@ -53,10 +53,9 @@ def clip_read_outs(clips: Mapping[str, Tensor], recipe: Recipe) -> dict[str, Ten
         return functional.normalize(functional.adaptive_avg_pool1d(frames.mT, steps).flatten(1), dim=-1)
 
     spread = late.mean(late.changes.square()).sqrt()
+    parts = (early.mean(early.patches), late.mean(late.patches), spread)
     return {
-        "moving": torch.cat(
-            [unit(each, 1) for each in (early.mean(early.patches), late.mean(late.patches), spread)], 1
-        ),
+        "moving": torch.cat([unit(each, 1) for each in parts], 1),
         "change": 0.5 * unit(late.mean(late.changes), _TIME_STEPS),
         "place": 0.5 * unit(early.places, _TIME_STEPS),
     }

@@ -1,6 +1,7 @@
 """A clip as one vector, in coordinates that are fitted to the training classes in closed form."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from math import ceil
 
 import torch
@@ -13,6 +14,7 @@ from framewake.heads.motion.descriptors import Moving, moving_patches
 from framewake.heads.motion.settings import MotionSettings
 from framewake.recipe import Recipe
 from framewake.store import FeatureSet
+from framewake.tasks.classify.tensor_model import tensor_batches
 
 PARTS = ("feature", "moving_early", "moving_late", "words_early", "words_late", "spread", "change")
 _MOST_CLIPS, _WORD_CLIPS = 2000, 256  # of the training split, that the whitening and the words are fitted to
@@ -38,10 +40,8 @@ class MotionEmbedder:
         for block in ("early", "late"):
             patches = torch.cat([moving[block].patches[:, :, :_WORD_PATCHES].flatten(0, 2) for _, moving in first])
             embedder.weights |= {f"{block}/{name}": value for name, value in _words(patches, settings.words).items()}
-        described = [embedder._descriptors(*each) for each in first]
-        described += [
-            embedder._descriptors(*each) for each in embedder._moving(sample.take(range(_WORD_CLIPS, len(sample))))
-        ]
+        rest = embedder._moving(sample.take(range(_WORD_CLIPS, len(sample))))
+        described = [embedder._descriptors(*each) for each in chain(first, rest)]
         targets = torch.from_numpy(sample.targets(sample.classes))
         joined = {part: torch.cat([each[part] for each in described]) for part in PARTS}
         for part, frames in joined.items():
@@ -116,8 +116,7 @@ class MotionEmbedder:
         return (described["feature"] - self.weights["feature/centre"]).mean(dim=1)
 
     def _moving(self, data: FeatureSet) -> Iterable[tuple[Tensor, dict[str, Moving]]]:
-        for batch in data.batches(self.reads):
-            clips = {name: torch.from_numpy(values) for name, values in batch.items()}
+        for clips in tensor_batches(data, self.reads):
             yield clips["features"], moving_patches(clips, self._recipe)
 
     def _descriptors(self, features: Tensor, moving: Mapping[str, Moving]) -> dict[str, Tensor]:

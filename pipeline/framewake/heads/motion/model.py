@@ -1,6 +1,7 @@
 """Few-shot matching by the cosine to each class's mean, over a mix of descriptors that validation classes chose."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,8 +10,8 @@ from scipy.optimize import minimize_scalar
 from torch import Tensor
 from torch.nn import functional
 
-from framewake.heads.motion.embedder import MotionEmbedder
-from framewake.heads.motion.mixes import MIXES
+from framewake.heads.logistic import TEXT_SCALE
+from framewake.heads.motion.embedder import PARTS, MotionEmbedder, unit_clips
 from framewake.heads.motion.settings import MotionDesign
 from framewake.store import FeatureSet
 from framewake.store.runs import Saved
@@ -20,8 +21,38 @@ from framewake.tasks.few_shot.validation import ValidationClasses, gain_noise
 from framewake.tasks.model import Context
 
 _DEFAULT_SCALE, _SCALES = 20.0, (1.0, 100.0)  # from a cosine to a logit
-_TEXT_SCALE = 100.0  # about what CLIP and SigLIP learned in pre-training
 _TEXT_WEIGHTS = (0.5, 0.0, 0.2, 1.0)  # the first is the default
+
+
+@dataclass(frozen=True)
+class Mix:
+    """The product of two clips' vectors is the weighted mean of their descriptors' cosines."""
+
+    weights: Mapping[str, float]
+    order: float = 1.0  # the factor on each time step's difference from the clip's mean
+    emphasis: float = 0.0  # on what tells the training classes apart, which helps where new classes move as those do
+
+    def with_feature(self, weight: float) -> "Mix":
+        return replace(self, weights={**self.weights, "feature": weight})
+
+    def vectors(self, frames: Tensor, embedder: MotionEmbedder) -> Tensor:
+        """Embedded clips `(B, T, D)` → unit vectors `(B, D')`."""
+        parts = embedder.parts(torch.lerp(frames.mean(dim=1, keepdim=True), frames, self.order))
+        if self.emphasis:
+            parts = {name: embedder.emphasised(name, parts[name], self.emphasis) for name in PARTS}
+        scaled = [weight**0.5 * unit_clips(parts[name]).flatten(1) for name, weight in self.weights.items()]
+        return functional.normalize(torch.cat(scaled, dim=1), dim=1)
+
+
+_MOVEMENT = dict(zip(PARTS, (0.5, 1.0, 1.0, 1.5, 1.5, 1.0, 0.5), strict=True))
+# The first is the default. `scene` is the feature as it is, for actions that their surroundings give away.
+MIXES = {
+    "movement": Mix(_MOVEMENT, emphasis=0.5),
+    "movement, in little order": Mix(_MOVEMENT, 0.5, emphasis=0.5),
+    "change": Mix(_MOVEMENT | {"change": 4.0}, 2.0),
+    "movement and scene": Mix(_MOVEMENT | {"scene": 2.0}, 0.5),
+    "scene": Mix(_MOVEMENT | {"scene": 10.0}, 0.5),
+}
 
 
 class MotionModel(FewShotModel):
@@ -38,11 +69,8 @@ class MotionModel(FewShotModel):
     def fit(cls, settings: MotionDesign, train: FeatureSet, val: FeatureSet, context: Context) -> Self:
         descriptors = MotionEmbedder.fit(settings.motion, train)
         validation = ValidationClasses(val, settings.episodes)
-        chosen = {
-            "mix": next(iter(MIXES)),
-            "scale": _DEFAULT_SCALE,
-            "text_weight": _TEXT_WEIGHTS[0] * settings.motion.text,
-        }
+        text_weight = _TEXT_WEIGHTS[0] * settings.motion.text
+        chosen = {"mix": next(iter(MIXES)), "scale": _DEFAULT_SCALE, "text_weight": text_weight}
         if not validation.can_rank:
             model = cls(descriptors, chosen)
             model.notes = ["with the default mix, as choosing needs two validation classes of two clips"]
@@ -58,9 +86,8 @@ class MotionModel(FewShotModel):
         if settings.motion.text:
             zero_shot = _episode_texts(descriptors.features(frames), validation.clips.text, episodes)
             fused = [logits + weight * zero_shot for weight in _TEXT_WEIGHTS]
-            best = _clearly_best(
-                [_scale(each / _DEFAULT_SCALE) * each / _DEFAULT_SCALE for each in fused], validation, episodes
-            )
+            rescaled = [_scale(each / _DEFAULT_SCALE) * each / _DEFAULT_SCALE for each in fused]
+            best = _clearly_best(rescaled, validation, episodes)
             chosen["text_weight"], logits = _TEXT_WEIGHTS[best], fused[best]
         model = cls(descriptors, chosen)
         model.validation = float(validation.by_clip(logits.argmax(-1).numpy(), episodes)[0].mean())
@@ -77,7 +104,7 @@ class MotionModel(FewShotModel):
     @torch.no_grad()
     def predict(self, queries: Tensor, supports: Sequence[Tensor], text: Tensor | None) -> Tensor:
         prototypes = functional.normalize(torch.stack([self.vectors(shots).sum(0) for shots in supports]), dim=-1)
-        zero_shot = None if text is None else _TEXT_SCALE * self.descriptors.features(queries) @ text.T
+        zero_shot = None if text is None else TEXT_SCALE * self.descriptors.features(queries) @ text.T
         return self._fused(self.vectors(queries) @ prototypes.T, zero_shot, min(map(len, supports)))
 
     @torch.no_grad()
@@ -96,7 +123,7 @@ class MotionModel(FewShotModel):
         return cls(MotionEmbedder(context.needs["tokens"].recipe, weights), saved.chosen)
 
     def _fused(self, cosines: Tensor, zero_shot: Tensor | None, shots: int) -> Tensor:
-        """Each shot is further evidence, while the text stays one."""
+        """The text counts less as the shots grow."""
         logits = self.chosen["scale"] * cosines
         return logits if zero_shot is None else logits + self.chosen["text_weight"] / shots**0.5 * zero_shot
 
@@ -114,11 +141,11 @@ def episode_cosines(queries: Tensor, supports: Tensor, episodes: Episodes) -> Te
 
 def _episode_texts(features: Tensor, text: Tensor, episodes: Episodes) -> Tensor:
     query, classes = (torch.as_tensor(rows, device=features.device) for rows in (episodes.query, episodes.classes))
-    return (_TEXT_SCALE * features @ text.T)[query[:, :, None], classes[:, None]]
+    return (TEXT_SCALE * features @ text.T)[query[:, :, None], classes[:, None]]
 
 
 def _losses(logits: Tensor) -> np.ndarray:
-    """`(episodes, n_way)`. A little doubt in the labels keeps a faultless validation from meaning certainty."""
+    """`(episodes, n_way)`. Labels are smoothed, or a validation with no error would choose the largest scale."""
     log_probabilities = logits.log_softmax(-1)
     return -torch.lerp(log_probabilities.diagonal(dim1=1, dim2=2), log_probabilities.mean(-1), 0.01).numpy()
 

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from framewake.backbones.geometry import token_grid
 from framewake.device import head_device
-from framewake.heads.descent import descend
+from framewake.heads.descent import descend, moments, standardised
 from framewake.methods.attentive.spec import AttentiveSettings
 from framewake.store import FeatureSet
 from framewake.tasks.classify.calibration import Calibration, ranking_part
@@ -37,10 +37,9 @@ class AttentiveModel(TensorClassifier):
         return model
 
     def logits(self, batch: Tensors) -> Tensor:
+        pooled = batch["features"] if batch["features"].ndim == 2 else batch["features"].mean(dim=1)
         tokens = _standardised(self.weights, "token", batch["outputs"])
-        return self.chosen["scale"] * _logits(
-            self.weights, _standardised(self.weights, "feature", _pooled(batch["features"])), tokens
-        )
+        return self.chosen["scale"] * _logits(self.weights, _standardised(self.weights, "feature", pooled), tokens)
 
     def refit(self, data: FeatureSet) -> Self:
         settings, shape = self.settings, data.shape("outputs")
@@ -66,17 +65,17 @@ class AttentiveModel(TensorClassifier):
                 logits = _logits(learned, features[rows].to(device), tokens.to(device).float(), generator)
                 yield functional.cross_entropy(logits, targets[rows].to(device), label_smoothing=_SMOOTHING)
 
-        curves = descend(f"{data.name}: training {self.context.name}", optimizer, epochs, per_epoch, losses)
+        curve = list(descend(f"{data.name}: training {self.context.name}", optimizer, epochs, per_epoch, losses))
         weights = fixed | {name: value.detach().cpu() for name, value in learned.items()}
         model = type(self)(settings, weights, self.chosen, self.context)
-        model.curves = curves
+        model.curves = {"training loss": list(enumerate(curve, start=1))}
         return model
 
 
 def _logits(weights: Tensors, features: Tensor, tokens: Tensor, noise: np.random.Generator | None = None) -> Tensor:
     """Standardised features `(n, C)` and tokens `(n, N, W)` or `(n, T, N, W)` → `(n, classes)`. `noise` drops out."""
     scores = tokens @ weights["queries"].T * _SHARPNESS * tokens.shape[-1] ** -0.5
-    if tokens.ndim == 4:  # a query also has a time that it prefers, and a taste for patches that move
+    if tokens.ndim == 4:  # each query has a learned bias for time and for motion
         movement = (tokens - tokens.mean(dim=1, keepdim=True)).square().mean(dim=-1, keepdim=True)
         scores = scores + weights["times"][:, None] + weights["movement"] * (movement + 1e-3).log()
     gathered = scores.flatten(1, -2).softmax(dim=1).mT @ tokens.flatten(1, -2)  # (n, queries, W)
@@ -91,26 +90,16 @@ def _dropped(values: Tensor, share: float, noise: np.random.Generator | None) ->
     return values * torch.tensor(noise.random(values.shape) >= share, device=values.device) / (1 - share)
 
 
-def _pooled(features: Tensor) -> Tensor:
-    return features if features.ndim == 2 else features.mean(dim=1)
-
-
-def _normed(values: Tensor) -> Tensor:
-    return functional.layer_norm(values, values.shape[-1:])
-
-
 def _standardised(weights: Tensors, kind: str, values: Tensor) -> Tensor:
-    return (_normed(values) - weights[f"{kind}_mean"]) / weights[f"{kind}_deviation"]
+    return standardised(values, weights[f"{kind}_mean"], weights[f"{kind}_deviation"])
 
 
 def _moments(sample: FeatureSet) -> dict[str, Tensor]:
-    """Each channel's mean and deviation. A small deviation is raised, or it would blow up noise."""
     tokens = [batch["outputs"].flatten(0, -2)[::7] for batch in tensor_batches(sample, ["outputs"])]
-    moments = {}
+    found = {}
     for kind, values in (("feature", torch.from_numpy(sample.vectors())), ("token", torch.cat(tokens))):
-        variance, moments[f"{kind}_mean"] = torch.var_mean(_normed(values), dim=0, correction=0)
-        moments[f"{kind}_deviation"] = (0.9 * variance + 0.1 * variance.mean() + 1e-8).sqrt()
-    return moments
+        found[f"{kind}_mean"], found[f"{kind}_deviation"] = moments(values)
+    return found
 
 
 def _first_weights(

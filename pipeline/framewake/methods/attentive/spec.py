@@ -2,7 +2,7 @@
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from framewake.methods.base import LastTokens, PlanningContext
+from framewake.methods.base import LastTokens
 from framewake.params.base import Section
 
 
@@ -27,21 +27,16 @@ class AttentiveSettings(Section):
     """The seed of the first weights and of the batches."""
 
 
-class Attentive(LastTokens):
-    def settings(self, setup: PlanningContext) -> AttentiveSettings:
-        return setup.dataset.section(AttentiveSettings)
-
-
 SECTIONS = {"attentive": AttentiveSettings}
 METHODS = [
-    Attentive(
+    LastTokens(
         "attentive",
         "an attentive probe on patch tokens",
         ("images", "videos"),
         "framewake.methods.attentive.model:AttentiveModel",
         24,
         version=2,
-        default=True,
+        section=AttentiveSettings,
         joins_ensemble=True,
     )
 ]

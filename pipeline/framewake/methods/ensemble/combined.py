@@ -7,8 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from framewake.methods.ensemble.members import load_members, save_members
-from framewake.methods.ensemble.spec import Member, Scorers
+from framewake.methods.ensemble.spec import Member, Scorers, load_members, save_members
 from framewake.store import Batch, FeatureSet
 from framewake.store.runs import Saved
 from framewake.tasks.anomaly.model import Scorer

@@ -8,8 +8,7 @@ import scipy  # its parts load on first use, which a prediction is spared
 import torch
 from torch import Tensor
 
-from framewake.methods.ensemble.members import load_members, save_members
-from framewake.methods.ensemble.spec import Members
+from framewake.methods.ensemble.spec import Members, load_members, save_members
 from framewake.methods.registry import find_method
 from framewake.store import FeatureSet
 from framewake.store.runs import Saved
@@ -57,9 +56,8 @@ class EnsembleModel(TensorClassifier):
         return type(self)(self.settings, members, self.chosen, self.context)
 
     def logits(self, batch: Tensors) -> Tensor:
-        return torch.stack(
-            [self.chosen["shares"][name] * each.logits(batch) for name, each in self.members.items()]
-        ).sum(0)
+        shares = self.chosen["shares"]
+        return torch.stack([shares[name] * each.logits(batch) for name, each in self.members.items()]).sum(0)
 
     def save(self) -> Saved:
         return save_members(self.members, self.chosen)

@@ -1,13 +1,16 @@
-"""The rows `ensemble` and `combined`."""
+"""The rows `ensemble` and `combined`, and how their runs hold other rows' models."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel
 
 from framewake.methods.base import Method, PlanningContext, Variant
 from framewake.methods.normal_rows import NormalRow
+from framewake.methods.registry import find_method
 from framewake.params.base import Section
+from framewake.store.runs import Saved
+from framewake.tasks.model import Context, Fitted
 
 
 class EnsembleSettings(Section):
@@ -23,6 +26,21 @@ class Member(BaseModel):
     settings: dict[str, Any]
 
 
+def save_members(members: Mapping[str, Fitted], chosen: dict[str, Any]) -> Saved:
+    parts = {name: member.save() for name, member in members.items()}
+    weights = {f"{name}/{key}": value for name, part in parts.items() for key, value in part.weights.items()}
+    return Saved(weights, chosen | {"members": {name: part.chosen for name, part in parts.items()}})
+
+
+def load_members(task: str, members: Mapping[str, Member], saved: Saved, context: Context) -> dict[str, Any]:
+    models = {}
+    for name, chosen in saved.chosen["members"].items():
+        kind = find_method(task, members[name].model).model_class()
+        settings = kind.Settings.model_validate(members[name].settings)
+        models[name] = kind.load(settings, Saved(saved.under(name), chosen), context)
+    return models
+
+
 class Members(BaseModel):
     refit: bool
     members: dict[str, Member]
@@ -32,8 +50,7 @@ class Ensemble(Method):
     def variants(self, setup: PlanningContext, earlier: Sequence[Variant]) -> list[Variant]:
         rows = [row for row in earlier if row.method.joins_ensemble and not row.left_out]
         if not rows:
-            reason = "none of its members, such as discriminant, is in `methods`"
-            return [Variant(self, self.name, Section(), {}, left_out=reason)]
+            return [self.empty_row("none of its members, such as discriminant, is in `methods`")]
         members = {
             row.name: Member(model=row.method.name, settings=row.settings.model_dump(mode="json")) for row in rows
         }
@@ -60,7 +77,7 @@ class Combined(Method):
         heads = [row for row in usable if row not in normal]
         if not (normal and heads):
             reason = "it needs a row that learns from anomalies, such as baseline, and one that learns from normal data"
-            return [Variant(self, self.name, Section(), {}, left_out=reason)] if self.is_listed(setup.dataset) else []
+            return [self.empty_row(reason)] if self.is_listed(setup.dataset) else []
         # The first of each kind is its control, which reads the pooled feature. The preferred one is often `patches`.
         rows = list(dict.fromkeys([heads[0], normal[0], max(normal, key=lambda row: row.method.priority)]))
         members, decisions = {}, {}

@@ -1,15 +1,17 @@
 """Linear discriminant analysis with a shrunk covariance."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import prod
 from typing import Any, Self
 
 import numpy as np
 
+from framewake.backbones.geometry import token_grid
 from framewake.heads.covariance import Scatter
 from framewake.heads.read_outs import read_outs
-from framewake.methods.linear.read_outs import POOLED, LinearClassifier, candidates, joined
+from framewake.methods.linear.model import POOLED, LinearClassifier
 from framewake.methods.linear.spec import DiscriminantSettings
+from framewake.recipe import FeatureRequest
 from framewake.store import Batch, FeatureSet
 from framewake.tasks.classify.calibration import UNRANKED_NOTE, Calibration, least_loss, ranking_part
 from framewake.tasks.classify.class_weights import counted_sizes
@@ -24,7 +26,7 @@ class DiscriminantModel(LinearClassifier):
 
     @classmethod
     def fit(cls, settings: DiscriminantSettings, train: FeatureSet, val: FeatureSet, context: Context) -> Self:
-        sets, known = candidates(context.needs), ranking_part(val, train.classes)
+        sets, known = _candidates(context.needs), ranking_part(val, train.classes)
         vectors, chosen = _Vectors(train, train.inputs, context), dict[str, Any](classes=train.classes)
         if known is None:
             scatter = vectors.scatter(sets[0], train.classes)
@@ -37,7 +39,7 @@ class DiscriminantModel(LinearClassifier):
                 scatter = vectors.scatter(names, train.classes)
                 for shrinkage in settings.shrinkages:
                     weight, bias = _layer(scatter, shrinkage)
-                    logits = np.vstack([joined(batch, names) @ weight.T + bias for batch in held_out])
+                    logits = np.vstack([batch @ weight.T + bias for batch in held_out.batches(names)])
                     tried.append((Calibration.of(logits, targets, _prior(scatter)), names, shrinkage, scatter))
             calibration, names, shrinkage, scatter = tried[least_loss([each[0].losses for each in tried])]
             chosen |= {"read_outs": names, "shrinkage": shrinkage, "scale": calibration.scale}
@@ -51,29 +53,37 @@ class DiscriminantModel(LinearClassifier):
         return type(self)(self.settings, _weights(scatter, self.chosen), self.chosen, self.context)
 
 
+def _candidates(needs: Mapping[str, FeatureRequest]) -> list[list[str]]:
+    """The sets of read-outs that these arrays allow. The first is the default, and holds the others."""
+    if "tokens" in needs:
+        return [[*POOLED, "moving", "place", "change"], [*POOLED, "moving"], ["moving", "place", "change"], POOLED]
+    if "blocks" not in needs:
+        return [POOLED]
+    has_class_token = token_grid(needs["blocks"].recipe.backbone).prefix > 0
+    return [
+        [*POOLED, "mean_patch", "earlier_patches", *["earlier_class_tokens"] * has_class_token],
+        [*POOLED, "mean_patch"],
+        POOLED,
+    ]
+
+
 class _Vectors:
     """A split's read-outs in batches. They are kept while they are few, and else worked out in every pass."""
 
     def __init__(self, data: FeatureSet, reads: Sequence[str], context: Context) -> None:
-        self._data, self._kept = data, list[Batch]()
-        self._stream: Callable[[], Iterable[Batch]] = lambda: (
-            read_outs(batch, context.needs) for batch in data.batches(reads)
-        )
+        self._data, self._reads, self._needs, self._kept = data, reads, context.needs, list[Batch]()
 
-    def __iter__(self) -> Iterator[Batch]:
-        if self._kept:
-            yield from self._kept
-            return
+    def batches(self, names: Sequence[str]) -> Iterator[np.ndarray]:
+        """These read-outs side by side, `(n, D)`."""
         kept = []
-        for batch in self._stream():
-            if len(self._data) * sum(prod(values.shape[1:]) for values in batch.values()) <= _KEPT_VALUES:
-                kept.append(batch)
-            yield batch
+        for found in self._kept or (read_outs(batch, self._needs) for batch in self._data.batches(self._reads)):
+            if len(self._data) * sum(prod(values.shape[1:]) for values in found.values()) <= _KEPT_VALUES:
+                kept.append(found)
+            yield np.hstack([found[name] for name in names])
         self._kept = kept
 
     def scatter(self, names: Sequence[str], classes: Sequence[str]) -> Scatter:
-        vectors = (joined(batch, names) for batch in self)
-        return Scatter.of(vectors, self._data.targets(classes), len(classes))
+        return Scatter.of(self.batches(names), self._data.targets(classes), len(classes))
 
 
 def _layer(scatter: Scatter, shrinkage: float) -> tuple[np.ndarray, np.ndarray]:

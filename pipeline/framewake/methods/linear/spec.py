@@ -1,6 +1,7 @@
 """The rows `logistic`, `discriminant`, `zero_shot` and `text_probe`."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import BaseModel, Field, PositiveFloat
@@ -38,10 +39,16 @@ class Penalties(BaseModel):
     from_text: bool = False
 
 
-class Discriminant(Method):
-    def settings(self, setup: PlanningContext) -> DiscriminantSettings:
-        return setup.dataset.section(DiscriminantSettings)
+@dataclass(frozen=True, eq=False)
+class LinearRow(Method):
+    tasks: tuple[str, ...] = ("images", "videos")
+    model: str = "framewake.methods.linear.model:LogisticModel"
+    version: int = 2
+    default: bool = True
+    joins_ensemble: bool = True
 
+
+class Discriminant(LinearRow):
     def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         info, pooled = setup.info, {"features": setup.pooled}
         if not setup.depth:
@@ -50,16 +57,16 @@ class Discriminant(Method):
             return pooled | setup.clip_tokens
         widths = [width for _, width in info.token_shapes[1:]]
         fitting = (_MOST_CHANNELS - info.channels) // (widths[-1] * (2 if info.is_vit else 1))
-        count = min(self.settings(setup).blocks, widths.count(widths[-1]), fitting)
+        count = min(setup.dataset.section(DiscriminantSettings).blocks, widths.count(widths[-1]), fitting)
         return pooled | ({"blocks": setup.need(BlockSummaries(count), "blocks")} if count > 0 else {})
 
 
-class Logistic(Method):
+class Logistic(LinearRow):
     def settings(self, setup: PlanningContext) -> Penalties:
         return Penalties(candidates=setup.dataset.section(LogisticSettings).penalties)
 
 
-class ZeroShot(Method):
+class ZeroShot(LinearRow):
     def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         return {"features": setup.pooled, "text": setup.text}
 
@@ -72,49 +79,25 @@ class TextProbe(ZeroShot):
         return Penalties(candidates=setup.dataset.section(LogisticSettings).text_penalties, from_text=True)
 
 
-_TASKS, _LOGISTIC = ("images", "videos"), "framewake.methods.linear.logistic:LogisticModel"
 SECTIONS = {"discriminant": DiscriminantSettings, "logistic": LogisticSettings}
 METHODS = [
-    Logistic(
-        "logistic",
-        "a converged logistic regression",
-        _TASKS,
-        _LOGISTIC,
-        20,
-        version=2,
-        default=True,
-        joins_ensemble=True,
-    ),
+    Logistic("logistic", "a converged logistic regression", place=20),
     ZeroShot(
         "zero_shot",
         "class descriptions alone",
-        _TASKS,
-        "framewake.methods.linear.logistic:ZeroShotModel",
-        21,
-        default=True,
+        model="framewake.methods.linear.model:ZeroShotModel",
+        place=21,
+        version=1,
         reads_text=True,
+        joins_ensemble=False,
     ),
-    TextProbe(
-        "text_probe",
-        "a probe that starts from the class texts",
-        _TASKS,
-        _LOGISTIC,
-        22,
-        version=2,
-        default=True,
-        reads_text=True,
-        priority=3,
-        joins_ensemble=True,
-    ),
+    TextProbe("text_probe", "a probe that starts from the class texts", place=22, reads_text=True, priority=3),
     Discriminant(
         "discriminant",
         "shrunk LDA on read-outs that validation chose",
-        _TASKS,
-        "framewake.methods.linear.discriminant:DiscriminantModel",
-        23,
-        version=2,
-        default=True,
+        model="framewake.methods.linear.discriminant:DiscriminantModel",
+        place=23,
+        section=DiscriminantSettings,
         priority=2,
-        joins_ensemble=True,
     ),
 ]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from framewake.heads.motion.settings import MotionDesign, MotionSettings
-from framewake.methods.base import NO_BLOCKS, Method, PlanningContext
+from framewake.methods.base import Method, PlanningContext
 from framewake.recipe import FeatureRequest
 
 
@@ -14,9 +14,6 @@ class Motion(Method):
     def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         text = {"text": setup.text} if self.settings(setup).motion.text else {}
         return {"features": setup.pooled, **setup.clip_tokens, **text}
-
-    def unsupported_reason(self, setup: PlanningContext) -> str:
-        return "" if setup.info.depth else NO_BLOCKS
 
 
 SECTIONS = {"motion": MotionSettings}
@@ -29,6 +26,7 @@ METHODS = [
         20,
         default=True,
         reads_text=True,
+        reads_tokens=True,
         priority=2,
         version=2,
     )

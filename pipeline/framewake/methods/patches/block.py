@@ -12,7 +12,7 @@ from framewake.methods.patches.spec import PatchDesign
 _SHRINKAGE = 0.1
 _PROBES, _LANDMARKS = 1024, 300  # random normal patches: those that set the scores' units, and that thin out the memory
 _ROWS_AT_ONCE = 2048
-_PLACE_SHARE, _PLACE_FRAMES = 0.5, 20  # of a place's usual Gaussian score that is taken off, given many more frames
+_PLACE_SHARE, _PLACE_FRAMES = 0.5, 20  # the share of a position's mean score to subtract, given many more frames
 
 
 def patches_of(tokens: Tensor, prefix: int) -> Tensor:
@@ -98,10 +98,8 @@ def learn_block(batches: Callable[[], Iterable[Tensor]], settings: PatchDesign, 
     # Most patches show the same background. A patch is the likelier to be remembered the rarer its kind is.
     whiten = _Mahalanobis(weights["mean"], weights["whitening"]).whiten
     landmarks = min(_LANDMARKS, settings.memory // 4 + 1)
-    rarity, memory = (
-        _Nearest(whiten(probes.rows[:landmarks])),
-        _Reservoir(max(settings.memory - landmarks, 1), generator),
-    )
+    rarity = _Nearest(whiten(probes.rows[:landmarks]))
+    memory = _Reservoir(max(settings.memory - landmarks, 1), generator)
     distances, frames = [], 0
     for patches in batches():
         whitened = whiten(patches)
@@ -120,11 +118,8 @@ def learn_block(batches: Callable[[], Iterable[Tensor]], settings: PatchDesign, 
         rows = torch.cat([probes.rows[:landmarks], memory.rows])
         gaps = torch.cdist(probes.rows, rows)
         # A new picture finds none of its own patches in the memory.
-        own = (
-            probes.frames[:, None] == torch.cat([probes.frames[:landmarks], memory.frames])
-            if frames > 1
-            else gaps < 0.1
-        )
+        sources = torch.cat([probes.frames[:landmarks], memory.frames])
+        own = probes.frames[:, None] == sources if frames > 1 else gaps < 0.1
         gaps = gaps.masked_fill(own, torch.inf).amin(dim=1).nan_to_num(posinf=0)
         found |= {"memory": rows.half(), "memory_usual": gaps.mean(), "memory_spread": _spread(gaps)}
     return found

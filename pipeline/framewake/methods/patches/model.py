@@ -1,4 +1,4 @@
-"""A frame's score is that of its strangest patches."""
+"""A frame's score is the mean of its highest patch scores."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial

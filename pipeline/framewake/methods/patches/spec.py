@@ -1,6 +1,6 @@
 """The rows `patches`, `patch_memory` and `patch_gaussian`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Literal
@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from framewake.errors import FramewakeError
-from framewake.methods.base import NO_BLOCKS, Method, PlanningContext
+from framewake.methods.base import PlanningContext
 from framewake.methods.normal_rows import NormalRow, NormalSettings
 from framewake.params.base import Section
 from framewake.recipe import FeatureRequest, Speeds, Strided
@@ -47,6 +47,8 @@ class PatchDesign(PatchSettings):
 @dataclass(frozen=True, eq=False)
 class PatchRow(NormalRow):
     model: str = "framewake.methods.patches.model:PatchScorer"
+    default: bool = False
+    reads_tokens: bool = True
     scorers: Scorers = ("memory", "gaussian")
 
     def settings(self, setup: PlanningContext) -> PatchDesign:
@@ -75,9 +77,6 @@ class PatchRow(NormalRow):
             needs[SAMPLED + name] = replace(need, recipe=replace(need.recipe, sampling=sparse), splits=("train",))
         return needs
 
-    def unsupported_reason(self, setup: PlanningContext) -> str:
-        return super().unsupported_reason(setup) or ("" if setup.info.depth else NO_BLOCKS)
-
 
 def _training_stride(setup: PlanningContext, settings: PatchDesign, stride: int) -> int:
     """Doubling, so that more footage seldom changes the store."""
@@ -92,15 +91,12 @@ def _training_stride(setup: PlanningContext, settings: PatchDesign, stride: int)
 
 
 SECTIONS = {"patches": PatchSettings}
-METHODS: Sequence[Method] = [
-    PatchRow("patch_memory", "each patch against the nearest normal one", place=30, default=False, scorers=("memory",)),
+METHODS = [
+    PatchRow("patch_memory", "each patch against the nearest normal one", place=30, scorers=("memory",)),
     PatchRow(
-        "patch_gaussian",
-        "each patch under a Gaussian of the normal ones",
-        place=31,
-        default=False,
-        priority=2,
-        scorers=("gaussian",),
+        "patch_gaussian", "each patch under a Gaussian of the normal ones", place=31, priority=2, scorers=("gaussian",)
     ),
-    PatchRow("patches", "each patch against normal ones, by memory, Gaussian and motion", place=32, priority=3),
+    PatchRow(
+        "patches", "each patch against normal ones, by memory, Gaussian and motion", place=32, default=True, priority=3
+    ),
 ]

@@ -1,12 +1,15 @@
-"""Which feature rows make up each training batch: queries, and supports of the same class."""
+"""Which feature rows make up each training batch: queries, and supports of the same class.
+
+A sampler's `batches` are endless, and with one seed every method meets the same images or videos in the same order.
+Its `epoch_size` is the queries in one pass over the data, and `class_shares` says how often each class is a target.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
-from framewake.methods.seq.training import Training
+from framewake.methods.seq.settings import Training
 
 NO_CLASS = -1  # a window that is partly anomalous, or may be; it is not aligned
 
@@ -20,16 +23,6 @@ class Batch:
     clean: np.ndarray  # (B, 1), or (B, 0) where clean features are not trained on beside the queries
     supports: np.ndarray  # (B, N, T)
     aligned: np.ndarray  # (B,) False where the query has no support, and `supports` only fills its place
-
-
-class Sampler(Protocol):
-    epoch_size: int  # the queries in one pass over the training set
-
-    def class_shares(self, classes: int) -> np.ndarray:
-        """How often each class is a target, `(classes,)`."""
-
-    def batches(self, training: Training, seed: int) -> Iterator[Batch]:
-        """Endless batches. With one seed, every method meets the same images or videos in the same order."""
 
 
 class SupportPool:
@@ -128,9 +121,8 @@ class Windows:
         """Window numbers of any shape → `(..., steps)` row numbers."""
         video = self.video[windows]
         span = np.minimum(self._lengths[video], self.steps)[..., None]
-        return (self._offsets[video] + windows - self.first[video])[..., None] + np.arange(
-            self.steps
-        ) * span // self.steps
+        start = self._offsets[video] + windows - self.first[video]
+        return start[..., None] + np.arange(self.steps) * span // self.steps
 
     def classes(self, targets: np.ndarray) -> np.ndarray:
         """From each row's 0 or 1, each window's: NO_CLASS where its frames disagree."""

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from scipy.special import logsumexp
 
-from framewake.console import progress, say
+from framewake.console import say
 from framewake.methods.seq.batches import TrajectorySampler
 from framewake.methods.seq.feature_matrix import CHUNK_ROWS, FeatureMatrix
-from framewake.methods.seq.fit import DEFAULTS_NOTE, TrainingSet, Validate, fit, sharing_batches
+from framewake.methods.seq.fit import TrainingSet, Validate, fit_rows
 from framewake.methods.seq.head import Head, Scaler
-from framewake.methods.seq.training import Training
+from framewake.methods.seq.settings import Training
 from framewake.store import Batch, FeatureSet
 from framewake.store.runs import Saved
 from framewake.tasks.classify.model import Classifier
@@ -38,11 +38,10 @@ class SeqHeads(Classifier):
 
     @classmethod
     def fit_many(cls, fits: Sequence[Fit]) -> Iterator[tuple[Fit, Self]]:
-        """Variants that can share their batches do."""
         asked = {replace(each, settings=_trained_as(each)): each for each in fits}
         fits = list(asked)
         fullest = max(fits, key=lambda each: each.settings.schedules)
-        train, device = fullest.train, fullest.context.device
+        train, validate = fullest.train, _validator(fullest.val, fullest.train.classes)
         alone = [label for label, count in Counter(item.label for item in train.items).items() if count == 1]
         if alone and not fullest.context.cross_validated and any(each.settings.supports for each in fits):
             names = alone[0] + (f" and {len(alone) - 1} more" if len(alone) > 1 else "")
@@ -52,16 +51,11 @@ class SeqHeads(Classifier):
         def loaded(normalize: bool, feature_scale: float) -> TrainingSet:
             return _training_set(train, fullest.settings.schedules, normalize, feature_scale)
 
-        validate, passes = _validator(fullest.val, train.classes), sharing_batches(fits)
-        steps = sum(training.total_steps(len(train)) for trainings in passes for training in trainings)
-        with progress(f"Training {train.name}", steps, "steps") as advance:
-            for trainings in passes:
-                data = loaded(trainings[0].normalize, trainings[0].feature_scale)
-                for training, fitted in zip(trainings, fit(trainings, data, validate, device, advance), strict=True):
-                    model = cls(training, fitted.head, fitted.chosen | {"classes": train.classes})
-                    model.curves = fitted.curves
-                    model.notes = [] if validate else [DEFAULTS_NOTE]
-                    yield from ((asked[each], model) for each in fits if each.settings == training)
+        results = fit_rows(fits, lambda _: len(train), lambda own: loaded(own.normalize, own.feature_scale), validate)
+        for each, fitted, _ in results:
+            model = cls(each.settings, fitted.head, fitted.chosen | {"classes": train.classes})
+            model.curves, model.notes = fitted.curves, fitted.notes
+            yield asked[each], model
 
     def predict(self, batch: Batch) -> np.ndarray:
         return np.exp(_log_probabilities(self.head, batch["features"], self._training))
@@ -85,8 +79,7 @@ def _trained_as(each: Fit) -> Training:
     if earlier := each.context.earlier:
         chosen = earlier.save().chosen
         changes |= {"learning_rates": (chosen["learning_rate"],), "weight_decays": (chosen["weight_decay"],)}
-    training: Training = each.settings.model_copy(update=changes)
-    return training
+    return each.settings.model_copy(update=changes)
 
 
 def _log_probabilities(head: Head, features: np.ndarray, training: Training) -> np.ndarray:

@@ -14,8 +14,7 @@ from framewake.methods.seq.batches import TrajectorySampler
 from framewake.methods.seq.feature_matrix import CHUNK_ROWS, FeatureMatrix
 from framewake.methods.seq.fit import TrainingSet, fit
 from framewake.methods.seq.head import Head, Scaler
-from framewake.methods.seq.settings import LEARNING_RATES, SeqSettings
-from framewake.methods.seq.training import Training, converging_epochs
+from framewake.methods.seq.settings import LEARNING_RATES, SeqSettings, Training, converging_epochs
 
 _DEFAULTS = SeqSettings.model_validate({})
 
@@ -73,10 +72,8 @@ class SeqClassifier(ClassifierMixin, BaseEstimator):
         chunks = np.split(features, range(CHUNK_ROWS, len(features), CHUNK_ROWS))
         scaler = Scaler.fit(chunks, normalize=training.normalize, length=training.feature_scale)
         rows = FeatureMatrix(map(scaler, chunks), *features.shape)
-        data = TrainingSet(
-            rows, scaler, TrajectorySampler(labels, schedules, steps, has_clean=False), len(self.classes_)
-        )
-        [fitted] = fit([training], data, None, self.device)
+        sampler = TrajectorySampler(labels, schedules, steps, has_clean=False)
+        [fitted] = fit([training], TrainingSet(rows, scaler, sampler, len(self.classes_)), None, self.device)
         self.coef_, self.intercept_ = fitted.head.weight[0], fitted.head.bias[0]
         self.loss_curve_ = [loss for _, loss in fitted.curves["training loss"]]
         return self

@@ -61,11 +61,8 @@ class Scaler:
         count, total, squares = 0, np.zeros(1), 0.0
         for chunk in chunks:
             features = _prepared(chunk, normalize)
-            count, total, squares = (
-                count + len(chunk),
-                total + features.sum(axis=0),
-                squares + np.square(features).sum(),
-            )
+            count += len(chunk)
+            total, squares = total + features.sum(axis=0), squares + np.square(features).sum()
         centre = total / count
         variance = float(squares / count - centre @ centre)
         # Identical features leave only rounding error, which must not be blown up.

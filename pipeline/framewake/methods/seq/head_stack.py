@@ -11,7 +11,7 @@ from torch import Tensor
 from framewake.methods.seq.batches import Batch
 from framewake.methods.seq.feature_matrix import FeatureMatrix
 from framewake.methods.seq.loss import seq_loss
-from framewake.methods.seq.training import Training
+from framewake.methods.seq.settings import Training
 
 _BETAS, _EPSILON = (0.9, 0.999), 1e-8
 _START = 1e-4  # the spread of the first weights; at exactly 0, alignment and smoothness would have no gradient

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from framewake.methods.seq.training import Training
+from framewake.methods.seq.settings import Training
 from framewake.ops import soft_dtw, soft_dtw_barycenter
 
 

@@ -26,9 +26,8 @@ class NormalSeqScorer(NormalScorer):
     @classmethod
     def learn(cls, settings: NormalWindows, normal: NormalFrames) -> dict[str, np.ndarray]:
         count = max(settings.pictures // settings.window, 1)
-        windows = functional.normalize(
-            torch.from_numpy(_normal_windows(normal, settings.window, _CANDIDATES * count)), dim=-1
-        )
+        windows = torch.from_numpy(_normal_windows(normal, settings.window, _CANDIDATES * count))
+        windows = functional.normalize(windows, dim=-1)
         flat = windows.flatten(1)
         seeds = torch.linspace(0, len(flat) - 1, min(count, len(flat))).long()
         gaps, supports = torch.cdist(flat[seeds], flat).topk(min(settings.supports + 1, len(flat)), largest=False)

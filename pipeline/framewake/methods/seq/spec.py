@@ -1,16 +1,18 @@
-"""SEQ's rows and experiments, as settings to train with."""
+"""SEQ's rows and experiments, as settings to train with, and its published figures."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from pathlib import Path
 from typing import Any, Literal
 
+from framewake.datasets import NORMAL, Item
+from framewake.datasets.listing import examples
 from framewake.errors import FramewakeError
 from framewake.methods.base import Experiment, Method, PlanningContext, Variant
 from framewake.methods.normal_rows import NEEDS_VIDEO, NormalRow, NormalSettings
-from framewake.methods.seq.settings import LEARNING_RATES, SeqSettings
-from framewake.methods.seq.supervision import unsupported_supervision
-from framewake.methods.seq.training import LEAST_EPOCHS, Training, converging_epochs
+from framewake.methods.papers import Paper, PaperBackbone
+from framewake.methods.seq.settings import LEARNING_RATES, LEAST_EPOCHS, SeqSettings, Training, converging_epochs
 from framewake.recipe import Clips, FeatureRequest
 
 SECTIONS = {"seq": SeqSettings}
@@ -19,6 +21,7 @@ _OPTIMISER = {"seeds", "batch_size", "weight_decays", "normalize", "feature_scal
 _ALIGNMENT = {"gamma", "supports", "barycenter_iterations", "exemplar_terms"}
 _CLASSIFIER, _SCORER = "framewake.methods.seq.classifier:SeqHeads", "framewake.methods.seq.anomaly:SeqScorer"
 _FIGURES = "framewake.methods.seq.figures"
+_CLIP_VIT = PaperBackbone(r"open_clip:ViT-B-16-quickgelu/openai")
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +84,37 @@ class AnomalyRow(SeqRow):
 
     def unsupported_reason(self, setup: PlanningContext) -> str:
         training = [item for item in setup.items if item.split == "train"]
-        if reason := unsupported_supervision(
-            training, setup.dataset.section(SeqSettings).supervision, setup.task.medium
-        ):
+        supervision = setup.dataset.section(SeqSettings).supervision
+        if reason := unsupported_supervision(training, supervision, setup.task.medium):
             return reason
         return NEEDS_VIDEO if self.inputs == "ordered" and not setup.pooled.recipe.has_frame_rows else ""
+
+
+def unsupported_supervision(training: Sequence[Item], supervision: str, medium: str) -> str:
+    """Under `auto`, why the rows are left out. A supervision that the user chose and cannot have is an error."""
+    untimed = [item.id for item in training if item.label != NORMAL and not item.intervals]
+    no_anomaly = all(item.label == NORMAL for item in training)
+    no_normal = all(item.label != NORMAL for item in training)
+    if supervision == "auto":
+        if no_anomaly:
+            return "it learns from anomalies, and the training data has none"
+        return "without intervals it needs normal training videos" if untimed and no_normal else ""
+    if no_anomaly:
+        raise FramewakeError(
+            f"seq.supervision is {supervision}, but the train split has no abnormal {medium}. "
+            "Add some, labelled with their type of anomaly, or set it to auto for this dataset."
+        )
+    if supervision == "frames" and untimed:
+        raise FramewakeError(
+            f"seq.supervision is frames, but these training videos have no interval: {examples(untimed)}. "
+            "Give their intervals, or set it to video or mil."
+        )
+    if supervision != "frames" and no_normal:
+        raise FramewakeError(
+            f"training on video-level labels needs videos labelled '{NORMAL}', and the train split has none. "
+            "Add some, or give every training video its intervals and leave seq.supervision at auto."
+        )
+    return ""
 
 
 class NormalWindows(NormalSettings):
@@ -107,20 +136,13 @@ def _cached_steps(setup: PlanningContext) -> tuple[int, int, str]:
 
 
 _BASELINE = "a linear head on single images or frames"
+_VIEWS = "the same head on augmented views, in no order"
 _TRAJECTORIES = "sequences, with cross-entropy and smoothness"
 _SEQ = "SEQ: sequences aligned to class exemplars"
 _DEVIATION = "SEQ, scored by the distance from a normal exemplar"
 METHODS: list[Method] = [
     ClassRow("baseline", _BASELINE, ("images", "videos"), _CLASSIFIER, 10, inputs="clean"),
-    ClassRow(
-        "views",
-        "the same head on augmented views, in no order",
-        ("images",),
-        _CLASSIFIER,
-        11,
-        default=False,
-        inputs="unordered",
-    ),
+    ClassRow("views", _VIEWS, ("images",), _CLASSIFIER, 11, default=False, inputs="unordered"),
     ClassRow("trajectories", _TRAJECTORIES, ("images",), _CLASSIFIER, 12),
     ClassRow("seq", _SEQ, ("images", "videos"), _CLASSIFIER, 13, priority=1, align=True),
     AnomalyRow("baseline", _BASELINE, ("anomaly",), _SCORER, 10, inputs="unordered"),
@@ -223,3 +245,27 @@ EXPERIMENTS = [
         has_table=False,
     ),
 ]
+
+
+def _departure(record: Mapping[str, Any]) -> str:
+    uses_frame_labels = record["chosen"].get("supervision") == "frames"
+    return "is trained on frame labels, which the paper's protocol withholds" if uses_frame_labels else ""
+
+
+PAPER = Paper(
+    "SEQ",
+    "Ding et al., Learning Time in Static Classifiers (arXiv 2511.12321)",
+    backbones={
+        "cars": (PaperBackbone(r"timm:vit_large_patch14_clip_224\.openai_ft_in1k"),),
+        # The paper says ViT-B/16 on ImageNet-1K, and its code normalises as DeiT does. The choice is our inference.
+        "dogs": (PaperBackbone(r"timm:deit_base_patch16_224(\.fb_in1k)?"),),
+        "flowers102": (_CLIP_VIT,),
+        # CLE-ViT's weights have no hub name, so the name of the user's file has to vouch for them.
+        "soyaging": (PaperBackbone(r"(?i)timm:swin_base[^=]*=.*cle[-_]?vit.*", size=448),),
+        "msad": (_CLIP_VIT,),
+    },
+    folder=Path(__file__).with_name("quoted"),
+    tables={"": ("table1", "table2"), "type": ("table2",), "scenario": ("table3",)},
+    ablations={"ablation": ("ablation", "accuracy")},
+    departure=_departure,
+)

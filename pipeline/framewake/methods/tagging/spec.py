@@ -2,16 +2,15 @@
 
 from framewake.methods.base import LastTokens, Method
 
-_HOME = "framewake.methods.tagging"
+_MODELS = "framewake.methods.tagging.model"
 METHODS = [
-    Method("baseline", "a linear probe for each tag", ("tags",), f"{_HOME}.linear:LinearTagger", 0, default=True),
+    Method("baseline", "a linear probe for each tag", ("tags",), f"{_MODELS}:LinearTagger", 0, default=True),
     LastTokens(
         "patch_probe",
         "a linear probe on every patch, and on the pooled feature",
         ("tags",),
-        f"{_HOME}.patches:PatchTagger",
+        f"{_MODELS}:PatchTagger",
         25,
-        default=True,
         priority=1,
     ),
 ]

@@ -13,12 +13,52 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from framewake.device import autocast, pick_precision
-from framewake.methods.tsam.design import Design
-from framewake.methods.tsam.perceiver import Perceiver, inner_width, zero_linear
+from framewake.methods.tsam.settings import Design
 from framewake.recipe import Clips, Recipe, Tokens
 
 if TYPE_CHECKING:
     from framewake.backbones.base import Backbone
+
+
+_HEADS = 4
+
+
+class Perceiver(nn.Module):
+    """The core of every adapter (eq. 1-3, Fig. 3). It compresses a clip into one state for each frame and token."""
+
+    def __init__(self, design: Design, *, in_width: int, out_width: int, width: int, frames: int) -> None:
+        super().__init__()
+        self.temporal_weight = design.temporal_weight
+        self.temporal = nn.Linear(in_width, width)
+        self.spatial = nn.Linear(out_width, width)
+        self.query_norm = nn.LayerNorm(width)
+        self.attention = nn.MultiheadAttention(width, _HEADS, batch_first=True)
+        self.queries = nn.Parameter(0.02 * torch.randn(frames, width)) if design.perceiver == "simple" else None
+
+    def forward(self, inputs: Tensor, outputs: Tensor, token: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """The states `(B, T, Q, width)`, and the temporal token's.
+
+        `inputs` (B, T, Q, W) enter the block and `outputs` (B, T, N, W') leave it. `token` is (B, T, 1, width).
+        """
+        temporal = self.temporal(F.layer_norm(inputs, inputs.shape[-1:]))  # eq. 1
+        spatial = self.spatial(F.layer_norm(outputs, outputs.shape[-1:]))
+        if token is None:
+            return self._states(temporal, spatial), None
+        states = self._states(torch.cat([temporal, token], 2), torch.cat([spatial, token], 2))
+        return states[:, :, :-1], states[:, :, -1:]
+
+    def _states(self, temporal: Tensor, spatial: Tensor) -> Tensor:
+        if self.queries is not None:
+            seen = self._attend(self.queries.expand(len(spatial), -1, -1), spatial.flatten(1, 2))
+            return seen[:, :, None] + self.temporal_weight * temporal
+        states = [temporal[:, 0]]
+        for frame_temporal, frame_spatial in zip(temporal.unbind(1), spatial.unbind(1), strict=True):
+            states.append(self._attend(states[-1], frame_spatial) + self.temporal_weight * frame_temporal)  # eq. 2
+        return torch.stack(states[1:], 1)
+
+    def _attend(self, queries: Tensor, tokens: Tensor) -> Tensor:
+        # The residual carries earlier frames forward. Without it they only steer the attention, and order is lost.
+        return queries + self.attention(self.query_norm(queries), tokens, tokens, need_weights=False)[0]
 
 
 class Frozen(nn.Module):
@@ -45,7 +85,7 @@ class BlockAdapters(nn.Module):
         self._blocks, self.readout, self._precision = backbone.blocks, backbone.readout, backbone.precision
         self.class_token_readout = backbone.class_token_readout
         self.adapter_weight = design.adapter_weight
-        width = inner_width(shapes[-1][1], design)
+        width = _inner_width(shapes[-1][1], design)
         self.perceivers = nn.ModuleList(
             Perceiver(design, in_width=shapes[i][1], out_width=shapes[i + 1][1], width=width, frames=frames)
             for i in self.adapted
@@ -85,7 +125,7 @@ class SideAdapter(nn.Module):
         super().__init__()
         frames, cut = _frames_and_cut(recipe)
         in_width, out_width = (recipe.backbone.token_shapes[i][1] for i in (cut, -1))
-        width = inner_width(out_width, design)
+        width = _inner_width(out_width, design)
         self.adapter_weight = design.adapter_weight
         self.perceiver = Perceiver(design, in_width=in_width, out_width=out_width, width=width, frames=frames)
         self.up = zero_linear(width, recipe.backbone.channels)
@@ -97,6 +137,18 @@ class SideAdapter(nn.Module):
         outputs, features = (_directions(clips[name], and_reversed) for name in ("outputs", "features"))
         states, _ = self.perceiver(inputs, outputs, _for_each_frame(self.token, inputs))
         return _add_scaled(features, self.adapter_weight * self.up(states[:, :, 0]))
+
+
+def zero_linear(in_width: int, out_width: int) -> nn.Linear:
+    """A layer that adds nothing until it is trained."""
+    layer = nn.Linear(in_width, out_width)
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+def _inner_width(backbone_width: int, design: Design) -> int:
+    return _HEADS * math.ceil(backbone_width / design.reduction / _HEADS)
 
 
 def _frames_and_cut(recipe: Recipe) -> tuple[int, int]:

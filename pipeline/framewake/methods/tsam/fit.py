@@ -3,19 +3,20 @@
 import math
 import time
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from framewake.console import progress, say
+from framewake.datasets.listing import counted
 from framewake.errors import FramewakeError
 from framewake.methods.tsam.checkpoint import History, load_checkpoint, save_checkpoint
-from framewake.methods.tsam.design import Choice, Design
 from framewake.methods.tsam.network import Network
 from framewake.methods.tsam.selection import Outcome, Validation
+from framewake.methods.tsam.settings import Choice, Design
 from framewake.tasks.few_shot.clips import Clips, on_device, read_ahead
+from framewake.tasks.model import Context
 
 _LEARNING_RATES = {"adamw": 5e-4, "sgd": 0.05}
 _SHARPNESSES, _CALIBRATION_EPISODES = (1.0, 2.0, 4.0, 8.0), 20
@@ -75,14 +76,13 @@ def train_step(
     return loss.detach()
 
 
-def fit(
-    model: Network, clips: Clips, validation: Validation, step_zero: Outcome, *, seed: int, checkpoint: Path, title: str
-) -> History:
-    """Train until `steps` or until validation stalls. `step_zero` is the untrained model's validation."""
+def fit(model: Network, clips: Clips, validation: Validation, start: Outcome, context: Context, seed: int) -> History:
+    """Train until `steps` or until validation stalls. `start` is the untrained model's validation."""
     design, optimizer = model.design, make_optimizer(model)
+    title, checkpoint = f"{clips.data.name}: training {context.name}", context.checkpoint / f"seed{seed}.safetensors"
     text = None if design.text == "never" else clips.text.to(model.device)
     history = load_checkpoint(checkpoint, model, optimizer)
-    history.validations = history.validations or [(0, step_zero.accuracy)]
+    history.validations = history.validations or [(0, start.accuracy)]
     if is_finished(history, design):
         return history
     if history.losses:
@@ -92,7 +92,7 @@ def fit(
     losses, saved_at = [], time.monotonic()
     with progress(title, len(steps), "steps") as advance:
         for step, batch in zip(steps, batches, strict=True):
-            losses.append(train_step(model, optimizer, on_device(batch, model.device), text, step_zero.choice))
+            losses.append(train_step(model, optimizer, on_device(batch, model.device), text, start.choice))
             if design.averaging:
                 _update_average(history.average, model, min(1 / (design.averaging * step), 1))
             advance(1)
@@ -120,6 +120,13 @@ def is_finished(history: History, design: Design) -> bool:
     stalled = len(accuracies) - 1 - last_gain >= design.patience
     unbeatable = max(accuracies) + design.min_gain >= 100
     return stalled or unbeatable or len(history.losses) >= design.steps
+
+
+def training_note(steps: int, kept: int) -> str:
+    if not steps:
+        return "no step ran, as tsam.steps is 0 or the validation classes leave nothing to gain"
+    reason = "" if kept else ", as training did not clearly beat it on the validation classes"
+    return f"{counted(steps, 'step')} ran, and step {kept} is kept{reason}"
 
 
 def _update_average(average: dict[str, Tensor], model: Network, share: float) -> None:

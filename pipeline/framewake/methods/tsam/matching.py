@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from framewake.methods.tsam.design import Design
+from framewake.methods.tsam.settings import Design
 from framewake.ops.otam import otam_distance
 from framewake.ops.sinkhorn import unbalanced_sinkhorn
 

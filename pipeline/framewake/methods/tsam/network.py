@@ -9,16 +9,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from framewake.methods.tsam.design import Choice, Design
-from framewake.methods.tsam.encoders import BlockAdapters, Frozen, SideAdapter
+from framewake.device import pick_device
+from framewake.heads.logistic import TEXT_SCALE
+from framewake.methods.tsam.encoders import BlockAdapters, Frozen, SideAdapter, zero_linear
 from framewake.methods.tsam.matching import clip_distances
-from framewake.methods.tsam.perceiver import zero_linear
+from framewake.methods.tsam.settings import Choice, Design
 from framewake.recipe import Recipe
+from framewake.tasks.model import Context
 
 if TYPE_CHECKING:
     from framewake.backbones.base import Backbone
 
-_TEXT_SCALE = 100.0  # about what CLIP and SigLIP learned in pre-training
 _MERGE_WIDTH = 64
 
 
@@ -56,7 +57,7 @@ class Network(nn.Module):
         self.merge: nn.Module = nn.Identity()
         self.loss_sharpness = 1.0  # a further factor on the few-shot logits, in the loss alone
         self.log_scale = nn.Parameter(torch.tensor(math.log(design.logit_scale)))
-        self.log_text_scale = nn.Parameter(torch.tensor(math.log(_TEXT_SCALE)))
+        self.log_text_scale = nn.Parameter(torch.tensor(math.log(TEXT_SCALE)))
 
     @classmethod
     def adapted(cls, design: Design, recipe: Recipe, backbone: Callable[[], "Backbone"], seed: int = 0) -> Self:
@@ -70,15 +71,15 @@ class Network(nn.Module):
         return model
 
     @classmethod
-    def restored(
-        cls, design: Design, recipe: Recipe, backbone: Callable[[], "Backbone"], weights: Mapping[str, np.ndarray]
-    ) -> "Network":
-        """The model that `weights()` came from. No weights stand for step 0."""
-        if not weights:
-            return cls(design)
-        model = cls.adapted(design, recipe, backbone)
-        model.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
-        return model
+    def for_run(cls, design: Design, context: Context, seed: int = 0) -> Self:
+        """The same for a run's tokens, on its device."""
+        device, recipe = pick_device(context.device), context.needs["tokens"].recipe
+        return cls.adapted(design, recipe, lambda: context.backbone().to(device), seed).to(device)
+
+    def with_weights(self, weights: Mapping[str, np.ndarray]) -> Self:
+        """Take what `weights()` gave."""
+        self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+        return self
 
     def weights(self) -> dict[str, np.ndarray]:
         return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
@@ -129,8 +130,3 @@ class Network(nn.Module):
             return loss
         labels = classes[:, None].expand(-1, clips).flatten()
         return loss + F.cross_entropy(self.text_logits(frames.flatten(0, 1), text), labels)
-
-
-def fuse(few_shot: Tensor, zero_shot: Tensor | None, fusion_weight: float) -> Tensor:
-    """Eq. 9 on logits: the softmax of the result is the renormalised product of the two predictions' powers."""
-    return few_shot if zero_shot is None else torch.lerp(zero_shot, few_shot, fusion_weight)

@@ -9,13 +9,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from framewake.device import pick_device
-from framewake.heads.motion.mixes import Mix
-from framewake.heads.motion.model import MotionModel
-from framewake.methods.tsam.design import AdaptedDesign, Choice, Design
-from framewake.methods.tsam.fit import fit
+from framewake.heads.motion.model import Mix, MotionModel
+from framewake.methods.tsam.fit import fit, training_note
 from framewake.methods.tsam.network import Network
 from framewake.methods.tsam.selection import Validation, clearly_beats
-from framewake.methods.tsam.trainer import training_note
+from framewake.methods.tsam.settings import AdaptedDesign, Choice, Design
 from framewake.store import FeatureSet
 from framewake.store.runs import Saved
 from framewake.tasks.few_shot.clips import Clips
@@ -77,11 +75,10 @@ class AdaptedMotion(MotionModel):
         untrained.start, untrained.mix = start, start.mix
         network, fewest = _network(design, start, context), min(design.shots)
         step_zero = validation.choose(untrained, validation.clips.encode(untrained)[0], fewest)
-        title, checkpoint = f"{train.name}: training {context.name}", context.checkpoint / "seed0.safetensors"
-        history = fit(network, clips, validation, step_zero, seed=0, checkpoint=checkpoint, title=title)
+        history = fit(network, clips, validation, step_zero, context, seed=0)
         if history.best_step:
             trained = cls(start.descriptors, start.chosen | {"step": history.best_step})
-            trained.network = _network(design, start, context, history.best_weights)
+            trained.network = _network(design, start, context).with_weights(history.best_weights)
             trained.mix = trained.network.mix
             if clearly_beats(validation.choose(trained.network, history.best_frames, fewest), step_zero, design):
                 model = trained
@@ -104,17 +101,12 @@ class AdaptedMotion(MotionModel):
         model = super().load(settings, replace(saved, weights=own), context)
         if weights := saved.under("adapter"):
             start = MotionModel(model.descriptors.to(pick_device(context.device)), model.chosen)
-            model.network = _network(settings.adapter, start, context, weights)
+            model.network = _network(settings.adapter, start, context).with_weights(weights)
             model.mix = model.network.mix
         return model
 
 
-def _network(
-    design: Design, start: MotionModel, context: Context, weights: Mapping[str, Any] | None = None
-) -> _Network:
-    device, recipe = pick_device(context.device), context.needs["tokens"].recipe
-    network = _Network.adapted(design, recipe, lambda: context.backbone().to(device))
+def _network(design: Design, start: MotionModel, context: Context) -> _Network:
+    network = _Network.for_run(design, context)
     network.start, network.mix, network.merge = start, start.mix.with_feature(_WEIGHT), torch.nn.Identity()
-    if weights:
-        network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
-    return network.to(device)
+    return network

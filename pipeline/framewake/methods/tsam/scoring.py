@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from framewake.methods.tsam.design import Choice
-from framewake.methods.tsam.network import Network, fuse
+from framewake.methods.tsam.network import Network
+from framewake.methods.tsam.settings import Choice
 from framewake.tasks.few_shot.episodes import Episodes
 from framewake.tasks.few_shot.model import Embedded
 
@@ -23,10 +22,8 @@ class Logits:
     zero_shot: Tensor | None
 
     def fused(self, fusion_weight: float) -> Tensor:
-        return fuse(self.few_shot, self.zero_shot, fusion_weight)
-
-    def answers(self, fusion_weight: float) -> np.ndarray:
-        return self.fused(fusion_weight).argmax(-1).cpu().numpy()
+        """Eq. 9: the softmax of the result is the renormalised product of the two predictions' powers."""
+        return self.few_shot if self.zero_shot is None else torch.lerp(self.zero_shot, self.few_shot, fusion_weight)
 
 
 @torch.no_grad()

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from framewake.methods.tsam.design import Choice, Design
 from framewake.methods.tsam.network import Network
 from framewake.methods.tsam.scoring import Logits, episode_logits
+from framewake.methods.tsam.settings import Choice, Design
 from framewake.store import FeatureSet
 from framewake.tasks.few_shot.episodes import Episodes
 from framewake.tasks.few_shot.model import Embedded
@@ -47,7 +47,7 @@ def default_choice(design: Design, n_shot: int) -> Choice:
 
 
 def _fusion_weights(design: Design, n_shot: int) -> Sequence[float]:
-    """Each shot is further evidence, while the text stays one: the few-shot side's odds grow with the shots."""
+    """k shots multiply the few-shot side's odds by k, as they are more evidence and the text is not."""
     if design.text != "always" or design.matcher == "text":
         return (1.0,)
     return [round(n_shot * weight / (n_shot * weight + 1 - weight), 6) for weight in design.fusion_weights]
@@ -87,4 +87,4 @@ class Validation(ValidationClasses):
         return _best([self._outcome(choice, logits[matching], episodes) for choice in fusions], design)
 
     def _outcome(self, choice: Choice, logits: Logits, episodes: Episodes) -> Outcome:
-        return Outcome(choice, *self.by_clip(logits.answers(choice.fusion_weight), episodes))
+        return Outcome(choice, *self.by_clip(logits.fused(choice.fusion_weight).argmax(-1).cpu().numpy(), episodes))

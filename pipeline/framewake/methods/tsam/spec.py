@@ -1,30 +1,38 @@
-"""TSAM's rows and experiments, as designs to train."""
+"""TSAM's rows and experiments, as designs to train, and its published figures."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal
 
 from framewake.errors import FramewakeError
 from framewake.heads.motion.settings import MotionDesign
 from framewake.methods.base import NO_BLOCKS, Experiment, Method, PlanningContext, Variant
-from framewake.methods.tsam.design import AdaptedDesign, Design
-from framewake.methods.tsam.settings import TsamSettings
+from framewake.methods.papers import Paper, PaperBackbone
+from framewake.methods.tsam.settings import AdaptedDesign, Design, TsamSettings
 from framewake.params import DatasetParams
 from framewake.recipe import FeatureRequest
 
 SECTIONS = {"tsam": TsamSettings}
 _FIGURES = "framewake.methods.tsam.figures"
 _SIDE_STEPS = 5  # for each step of the adapters in the blocks: the side adapter gains for several hundred
+_WAYS = 5  # of the paper's episodes
+_BACKBONES = (
+    PaperBackbone(r"open_clip:ViT-B-16-quickgelu/openai", pretraining="CLIP-ViT-B"),
+    PaperBackbone(r"open_clip:RN50-quickgelu/openai", pretraining="CLIP-RN50"),
+)
 
 
 @dataclass(frozen=True, eq=False)
-class TsamRow(Method):
+class ActionRow(Method):
     tasks: tuple[str, ...] = ("actions",)
     model: str = "framewake.methods.tsam.model:TsamModel"
     version: int = 2
     trained_by: str = "finetune_tsam"
     reads_text: bool = True
 
+
+class TsamRow(ActionRow):
     def is_listed(self, dataset: DatasetParams) -> bool:
         return super().is_listed(dataset) or self.name in dataset.section(TsamSettings).methods
 
@@ -49,14 +57,11 @@ class TsamRow(Method):
 
 
 @dataclass(frozen=True, eq=False)
-class OnMotion(Method):
+class OnMotion(ActionRow):
     """An adapter that starts from the row `motion`, and trains as the section `tsam` says."""
 
-    tasks: tuple[str, ...] = ("actions",)
     model: str = "framewake.methods.tsam.on_motion:AdaptedMotion"
-    trained_by: str = "finetune_tsam"
-    reads_text: bool = True
-    version: int = 2
+    reads_tokens: bool = True
     adapter: Literal["tsam", "side_only"] = "tsam"
 
     def settings(self, setup: PlanningContext) -> AdaptedDesign:
@@ -70,9 +75,6 @@ class OnMotion(Method):
 
     def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
         return _with_views(setup) | ({"text": setup.text} if self.settings(setup).motion.text else {})
-
-    def unsupported_reason(self, setup: PlanningContext) -> str:
-        return "" if setup.info.depth else NO_BLOCKS
 
 
 def _with_views(setup: PlanningContext) -> dict[str, FeatureRequest]:
@@ -203,6 +205,7 @@ def _experiment(
 
 _MATCHED = _main_rows("frozen", "otam", "tsam", "tsam_side", "side_only", "ordered_only")
 _MAIN = _main_rows("frozen", "tsam", "tsam_side")
+_TRANSPORTING = _main_rows("tsam", "tsam_side")
 EXPERIMENTS = [
     _experiment("components", "What each component adds (TSAM, Table 2).", components),
     _experiment("reversal", "Accuracy when clips are played backwards (TSAM, Table 3).", _MATCHED, against_itself=True),
@@ -214,10 +217,20 @@ EXPERIMENTS = [
         across_datasets=True,
     ),
     _experiment("tsne", "Test clips under t-SNE (TSAM, Fig. 6).", _MAIN, has_table=False),
-    _experiment(
-        "transport",
-        "A transport plan between the frames of two clips.",
-        _main_rows("tsam", "tsam_side"),
-        has_table=False,
-    ),
+    _experiment("transport", "A transport plan between the frames of two clips.", _TRANSPORTING, has_table=False),
 ]
+
+
+def _departure(record: Mapping[str, Any]) -> str:
+    return "" if record["settings"].get("n_way", _WAYS) == _WAYS else f"is not tested on {_WAYS}-way episodes"
+
+
+PAPER = Paper(
+    "TSAM",
+    "Li et al., Frame Order Matters (arXiv 2408.12475)",
+    backbones=dict.fromkeys(("ssv2_small", "ssv2_full", "hmdb51", "ucf101", "kinetics100"), _BACKBONES),
+    folder=Path(__file__).with_name("quoted"),
+    tables={"": ("table1",)},
+    ablations={"components": ("table2", "1shot"), "reversal": ("table3", "1shot")},
+    departure=_departure,
+)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from functools import cached_property
+from math import isfinite
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +14,9 @@ from torch.nn import functional
 from framewake.backbones.base import Backbone
 from framewake.backbones.fused_linear import make_plain
 from framewake.backbones.geometry import token_grid
-from framewake.console import progress
 from framewake.device import pick_device
 from framewake.errors import FramewakeError
+from framewake.heads.descent import descend
 from framewake.heads.logistic import Regression
 from framewake.methods.tuned.spec import TunedSettings
 from framewake.recipe import Tokens
@@ -110,28 +111,24 @@ class TunedModel(TensorClassifier):
         yield 0
         *changes, weight, bias = self.weights.values()
         batches, generator = TokenBatches(data, "cut_tokens"), np.random.default_rng(settings.seed)
-        optimizer = torch.optim.AdamW([{"params": changes}, {"params": [weight, bias]}], weight_decay=0, fused=True)
-        rates = [settings.learning_rate or (2e-3 if settings.lora_rank else 1e-4), _HEAD_RATE]
-        steps = settings.epochs * batches.steps_per_epoch(settings.batch_size)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rates, max(steps, 20), pct_start=0.1)
+        rate = settings.learning_rate or (2e-3 if settings.lora_rank else 1e-4)
+        groups: Any = [{"params": changes, "lr": rate}, {"params": [weight, bias], "lr": _HEAD_RATE}]
+        optimizer = torch.optim.AdamW(groups, weight_decay=0, fused=True)
         info, targets = self.context.needs["cut_tokens"].recipe.backbone, torch.from_numpy(data.targets(self.classes))
-        with progress(f"{data.name}: training {self.context.name}", steps, "steps") as advance:
-            for epoch in range(1, settings.epochs + 1):
-                for rows, tokens in batches.epoch(settings.batch_size, generator):
-                    if self._tail.backbone.takes_any_tokens:
-                        kept = some_tokens(tokens.shape[1], token_grid(info).prefix, settings.kept_patches, generator)
-                        tokens = tokens[:, kept]
-                    logits = self.logits({"cut_tokens": tokens.to(device).float()})
-                    loss = functional.cross_entropy(logits, targets[rows].to(device), label_smoothing=_SMOOTHING)
-                    optimizer.zero_grad()
-                    loss.backward()
-                    torch.nn.utils.clip_grad_norm_(changes, 1.0)
-                    optimizer.step()
-                    schedule.step()
-                    advance(1)
-                if not loss.isfinite():
-                    raise FramewakeError(f"{data.name}: tuning diverged in epoch {epoch}. Lower tuned.learning_rate.")
-                yield epoch
+
+        def losses() -> Iterator[Tensor]:
+            for rows, tokens in batches.epoch(settings.batch_size, generator):
+                if self._tail.backbone.takes_any_tokens:
+                    kept = some_tokens(tokens.shape[1], token_grid(info).prefix, settings.kept_patches, generator)
+                    tokens = tokens[:, kept]
+                logits = self.logits({"cut_tokens": tokens.to(device).float()})
+                yield functional.cross_entropy(logits, targets[rows].to(device), label_smoothing=_SMOOTHING)
+
+        title, steps = f"{data.name}: training {self.context.name}", batches.steps_per_epoch(settings.batch_size)
+        for epoch, loss in enumerate(descend(title, optimizer, settings.epochs, steps, losses, changes), start=1):
+            if not isfinite(loss):
+                raise FramewakeError(f"{data.name}: tuning diverged in epoch {epoch}. Lower tuned.learning_rate.")
+            yield epoch
 
     def _no_change(self) -> dict[str, Tensor]:
         rank, generator = self.settings.lora_rank, torch.Generator().manual_seed(self.settings.seed)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from framewake.methods.base import NO_BLOCKS, Method, PlanningContext
+from framewake.methods.base import Method, PlanningContext
 from framewake.params.base import Section
 from framewake.recipe import FeatureRequest
 
@@ -29,14 +29,9 @@ class TunedSettings(Section):
 
 
 class Tuned(Method):
-    def settings(self, setup: PlanningContext) -> TunedSettings:
-        return setup.dataset.section(TunedSettings)
-
     def needs(self, setup: PlanningContext) -> Mapping[str, FeatureRequest]:
-        return {"features": setup.pooled, "cut_tokens": setup.tokens(setup.info.depth - self.settings(setup).blocks)}
-
-    def unsupported_reason(self, setup: PlanningContext) -> str:
-        return "" if setup.depth else NO_BLOCKS
+        cut = setup.info.depth - setup.dataset.section(TunedSettings).blocks
+        return {"features": setup.pooled, "cut_tokens": setup.tokens(cut)}
 
 
 SECTIONS = {"tuned": TunedSettings}
@@ -48,6 +43,8 @@ METHODS = [
         "framewake.methods.tuned.model:TunedModel",
         25,
         version=2,
+        section=TunedSettings,
+        reads_tokens=True,
         joins_ensemble=True,
     )
 ]

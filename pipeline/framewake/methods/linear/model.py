@@ -1,17 +1,58 @@
-"""Logistic regression on the pooled feature, from zero or from the class texts."""
+"""A linear classifier on read-outs, and those on the pooled feature: logistic regression and the class texts."""
 
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from framewake.heads.logistic import TEXT_SCALE, Regression, unit_texts
-from framewake.methods.linear.read_outs import POOLED, LinearClassifier
+from framewake.heads.read_outs import read_outs
 from framewake.methods.linear.spec import Penalties
 from framewake.params.base import Section
-from framewake.store import FeatureSet
+from framewake.store import Batch, FeatureSet
+from framewake.store.runs import Saved
 from framewake.tasks.classify.calibration import UNRANKED_NOTE, Calibration, least_loss, ranking_part
+from framewake.tasks.classify.model import Refittable
 from framewake.tasks.model import Context
 from framewake.vectors import unit_length
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+POOLED = ["feature"]
+
+
+class LinearClassifier(Refittable):
+    """The arrays `weight` `(classes, D)` and `bias`, on the read-outs in `chosen`."""
+
+    def predict(self, batch: Batch) -> np.ndarray:
+        logits = self._array_logits(batch)
+        weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+        return np.asarray(weights / weights.sum(axis=-1, keepdims=True))[None]
+
+    def logits_of(self, data: FeatureSet) -> np.ndarray:
+        return np.concatenate([self._array_logits(batch) for batch in data.batches(self.chosen["reads"])])
+
+    def logits(self, batch: Mapping[str, "Tensor"]) -> "Tensor":
+        import torch
+
+        vectors = torch.cat(self._read_outs(batch), dim=1)
+        weight, bias = (torch.tensor(self.weights[name], device=vectors.device) for name in ("weight", "bias"))
+        return torch.nn.functional.linear(vectors, weight, bias)
+
+    def save(self) -> Saved:
+        return Saved({name: np.ascontiguousarray(value) for name, value in self.weights.items()}, self.chosen)
+
+    @classmethod
+    def load(cls, settings: Any, saved: Saved, context: Context) -> Self:
+        return cls(settings, saved.weights, saved.chosen, context)
+
+    def _read_outs(self, batch: Mapping[str, Any]) -> list[Any]:
+        found = read_outs({name: batch[name] for name in self.chosen["reads"]}, self.context.needs)
+        return [found[name] for name in self.chosen["read_outs"]]
+
+    def _array_logits(self, batch: Batch) -> np.ndarray:
+        return np.asarray(np.hstack(self._read_outs(batch)) @ self.weights["weight"].T + self.weights["bias"])
 
 
 class LogisticModel(LinearClassifier):
