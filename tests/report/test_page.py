@@ -8,8 +8,7 @@ from PIL import Image
 from framewake.datasets.findings import warnings_about
 from framewake.params import DatasetParams, Params
 from framewake.report.charts import axis_over, timeline, training_charts
-from framewake.report.error_analysis import class_rows
-from framewake.report.page import write_report
+from framewake.report.page import class_rows, write_report
 from framewake.report.table_runs import featured
 from framewake.report.wording import comparisons
 from framewake.store.runs import RunResult, Score

@@ -21,8 +21,7 @@ def near_duplicates(vectors: np.ndarray, neighbours: Neighbours) -> tuple[np.nda
         return np.empty((0, 2), np.int64), np.empty(0)
     around = np.median(distance, axis=1)
     limits = np.maximum(_OF_NEIGHBOURS * np.maximum(around[:, None], around[index]), _OF_USUAL * np.median(around))
-    rows, ranks = np.nonzero((distance < np.maximum(limits, _SAME)) & (index >= 0))
-    pairs = np.unique(np.sort(np.column_stack([rows, index[rows, ranks]]), axis=1), axis=0)
+    pairs = np.unique(np.sort(neighbours.pairs(distance < np.maximum(limits, _SAME)), axis=1), axis=0)
     return pairs, np.einsum("mc,mc->m", vectors[pairs[:, 0]], vectors[pairs[:, 1]]).astype(np.float64)
 
 

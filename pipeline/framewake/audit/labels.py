@@ -120,9 +120,8 @@ def _votes(classes: np.ndarray, labels: np.ndarray, neighbours: np.ndarray, trus
     """The log of each class's votes. A neighbour's vote falls with its rank."""
     votes = np.full(classes.shape, 0.1, np.float32)
     for rank, others in enumerate(neighbours.T, 1):
-        votes += ((classes == labels[others, None]) & (trusted[others] & (others >= 0))[:, None]) / np.float32(
-            rank**0.5
-        )
+        counts = trusted[others] & (others >= 0)
+        votes += ((classes == labels[others, None]) & counts[:, None]) / np.float32(rank**0.5)
     return np.log(votes)
 
 

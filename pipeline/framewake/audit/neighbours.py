@@ -20,6 +20,11 @@ class Neighbours:
     index: np.ndarray  # (n, k)
     distance: np.ndarray  # (n, k), between unit vectors
 
+    def pairs(self, is_near: np.ndarray) -> np.ndarray:
+        """Which of the neighbours count `(n, k)` → pairs of rows `(m, 2)`."""
+        rows, ranks = np.nonzero(is_near & (self.index >= 0))
+        return np.column_stack([rows, self.index[rows, ranks]])
+
 
 def nearest(vectors: np.ndarray, count: int = COUNT) -> Neighbours:
     """Of `(n, C)` unit vectors."""
@@ -49,7 +54,7 @@ def _in_nearest_clusters(vectors: np.ndarray, count: int) -> tuple[np.ndarray, n
     nearness, probed = _highest(vectors, centres, min(_PROBED_CLUSTERS, len(centres)))
     homes = probed[np.arange(n), nearness.argmax(axis=1)]
     similarity, index = np.full((n, count), -2, np.float32), np.full((n, count), -1)
-    for members, probes in zip(_rows_of_each(homes, len(centres)), _rows_of_each(probed, len(centres)), strict=True):
+    for members, probes in zip(rows_of_each(homes, len(centres)), rows_of_each(probed, len(centres)), strict=True):
         if len(members):
             rows = probes // probed.shape[1]
             cosines, places = _highest(vectors[rows], vectors[members], min(count, len(members)))
@@ -64,11 +69,11 @@ def _centres(vectors: np.ndarray, count: int) -> np.ndarray:
     sample = vectors[np.random.default_rng(0).permutation(len(vectors))[: _SAMPLED_PER_CLUSTER * count]]
     centres = sample[:count]
     for _ in range(_ROUNDS):
-        clusters = _rows_of_each(_highest(sample, centres, 1)[1], len(centres))
+        clusters = rows_of_each(_highest(sample, centres, 1)[1], len(centres))
         centres = unit_length(np.stack([sample[rows].sum(axis=0) for rows in clusters if len(rows)]))
     return centres
 
 
-def _rows_of_each(numbers: np.ndarray, count: int) -> list[np.ndarray]:
+def rows_of_each(numbers: np.ndarray, count: int) -> list[np.ndarray]:
     """For each number below `count`, its places in the flattened array."""
     return np.split(np.argsort(numbers, None, "stable"), np.bincount(numbers.ravel(), minlength=count).cumsum()[:-1])

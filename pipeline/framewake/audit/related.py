@@ -14,7 +14,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from framewake.audit.duplicates import near_duplicates
-from framewake.audit.neighbours import nearest
+from framewake.audit.neighbours import nearest, rows_of_each
 from framewake.datasets.tags import rarest_tags
 from framewake.vectors import unit_length
 
@@ -54,7 +54,7 @@ def related_groups(
     if sizes.max(initial=0) < 2:
         return np.arange(len(units))
     residuals = units.copy()
-    for rows in _by_value(classes):
+    for rows in rows_of_each(classes, len(sizes)):
         residuals[rows] -= units[rows].mean(axis=0)
     spreads = np.einsum("nc,nc->n", residuals, residuals) * (sizes / np.maximum(sizes - 1, 1))[classes]
     usual = 2 * float(np.median(spreads[sizes[classes] > 1]))
@@ -66,13 +66,13 @@ def related_groups(
         groups.join(copies, is_certain=True)
     for round_number in range(_ROUNDS):
         found = nearest(units[rows])
-        pairs = [rows[_within(found.index, found.distance**2 < _COPY * usual)]]
+        pairs = [rows[found.pairs(found.distance**2 < _COPY * usual)]]
         if round_number == 0:
             isolated, cosines = near_duplicates(units, found)
             pairs.append(isolated[2 - 2 * cosines < _ISOLATED_COPY * usual])
-        for some in (rows[each] for each in _by_value(classes[rows]) if len(each) > 1 and limit < 1):
+        for some in (rows[each] for each in rows_of_each(classes[rows], len(sizes)) if len(each) > 1 and limit < 1):
             alike = nearest(residuals[some])
-            linked = some[_within(alike.index, 1 - alike.distance**2 / 2 > limit)]
+            linked = some[alike.pairs(1 - alike.distance**2 / 2 > limit)]
             if has_tags:
                 linked = linked[np.square(np.subtract(*units[linked.T])).sum(axis=1) < _TAGGED * usual]
             pairs.append(linked)
@@ -161,15 +161,3 @@ class _Groups:
             self._first[row] = self._first[parent]
             row = parent
         return row
-
-
-def _within(index: np.ndarray, is_near: np.ndarray) -> np.ndarray:
-    """Lists of neighbours `(n, k)`, and which of them count → pairs `(m, 2)`."""
-    rows, ranks = np.nonzero(is_near & (index >= 0))
-    return np.column_stack([rows, index[rows, ranks]])
-
-
-def _by_value(values: np.ndarray) -> list[np.ndarray]:
-    """The places of each distinct value."""
-    order = np.argsort(values, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(values[order])) + 1)

@@ -38,12 +38,11 @@ def turned_copies(all_rings: Sequence[np.ndarray] | np.ndarray, labels: Sequence
     spectra /= np.linalg.norm(spectra, axis=(1, 2), keepdims=True)
     # The sizes of the harmonics do not depend on the angle, and find the candidates. Their phases then confirm them.
     sizes = np.sqrt(np.abs(spectra)).reshape(len(rows), -1)
-    index = nearest(unit_length(sizes - sizes.mean(axis=0))).index
+    candidates = nearest(unit_length(sizes - sizes.mean(axis=0)))
     parts = np.array_split(np.arange(len(rows)), len(rows) // 1000 + 1)
-    mismatch = np.concatenate([_mismatch(spectra[part], spectra[index[part]]) for part in parts])
+    mismatch = np.concatenate([_mismatch(spectra[part], spectra[candidates.index[part]]) for part in parts])
     is_copy = (mismatch < _MOST_MISMATCH) & (mismatch <= _ISOLATION * mismatch.max(axis=1, keepdims=True))
-    one, rank = np.nonzero(is_copy & (index >= 0))
-    pairs = rows[np.column_stack([one, index[one, rank]])]
+    pairs = rows[candidates.pairs(is_copy)]
     return pairs[np.equal(*np.asarray(labels)[pairs.T])]
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from framewake.methods.colours import colour_of
 from framewake.methods.papers import paper_of, papers
 from framewake.methods.registry import experiments
 from framewake.params import Params
-from framewake.report import charts, error_analysis, published, table_layouts, wording
+from framewake.report import charts, published, table_layouts, wording
 from framewake.report.differences import method_differences
 from framewake.report.pictures import Gallery, Thumbnail, data_address
 from framewake.report.settings import dataset_settings, run_settings, without_folders
@@ -35,6 +36,13 @@ from framewake.tasks import task_named
 
 MAX_LISTED = 200  # skipped files or duplicates of one dataset; its manifest has them all
 _MOST_CLASSES = 200
+
+
+@dataclass(frozen=True)
+class ClassRow:
+    label: str
+    files: int
+    accuracy: list[float | None]  # one for each method, in percent
 
 
 def write_report(
@@ -117,7 +125,7 @@ def _section(group: list[TableRun], gallery: Gallery) -> dict[str, Any]:
     """All that the page shows of one dataset and backbone."""
     chosen, metrics = featured(group), table_layouts.headline_metrics(group)
     scores = {metric: [found for entry in group if (found := entry.measure(metric))] for metric in metrics}
-    class_methods, class_rows = error_analysis.class_rows(group)
+    class_methods, classes = class_rows(group)
     return {
         "entries": group,
         "featured": chosen,
@@ -129,8 +137,8 @@ def _section(group: list[TableRun], gallery: Gallery) -> dict[str, Any]:
         "details": table_layouts.detail_tables(group),
         "charts": charts.training_charts(group),
         "class_methods": class_methods,
-        "classes": len(class_rows),
-        "class_rows": class_rows[:_MOST_CLASSES],
+        "classes": len(classes),
+        "class_rows": classes[:_MOST_CLASSES],
         "tradeoff": charts.tradeoff_chart(group),
         "thresholds": charts.tradeoff_rows(chosen),
         "heat_maps": gallery.heat_maps(chosen),
@@ -138,3 +146,14 @@ def _section(group: list[TableRun], gallery: Gallery) -> dict[str, Any]:
         "mistakes": gallery.mistakes(chosen),
         "settings": {key: run_settings(group, key) for key in ("settings", "chosen", "recipe", "versions")},
     }
+
+
+def class_rows(group: Sequence[TableRun]) -> tuple[list[str], list[ClassRow]]:
+    """The methods that saved predictions, and a row for each test class: the featured run's weakest first."""
+    by_method = {entry.method: found for entry in group if (found := entry.results.class_accuracy())}
+    leading = by_method.get(featured(group).method, {})
+    rows = [
+        ClassRow(label, files, [found[label][1] if label in found else None for found in by_method.values()])
+        for label, (files, _) in sorted(leading.items(), key=lambda item: (item[1][1], item[0]))
+    ]
+    return list(by_method), rows

@@ -11,7 +11,6 @@ from framewake.audit.findings import Audit
 from framewake.datasets import UNLABELLED, Item, Manifest
 from framewake.methods.colours import nth_colour
 from framewake.report import charts
-from framewake.report.error_analysis import confused_pairs
 from framewake.report.table_runs import TableRun, grouped
 from framewake.tasks.answers import HeatMap
 
@@ -21,6 +20,7 @@ Thumbnail = Callable[[str, str, int, HeatMap | None], bytes | None]
 _CARD_SIDE, _HEAT_SIDE, _DOT_SIDE = 176, 288, 84
 _CARDS, _PAIRS, _LEGEND = 12, 8, 12
 _GROUPS, _OF_A_GROUP = 4, 5
+_CONFUSIONS, _OF_EACH_END = 6, 2
 _FAR = 1.3  # times the usual distance from one's neighbours
 
 
@@ -58,10 +58,14 @@ class Gallery:
         return [card for card in cards if card.picture]
 
     def confusions(self, entry: TableRun) -> list[tuple[list[tuple[str, str, int]], list[Card]]]:
-        return [
-            (pair.directions, [Card(id, self._picture(id), label) for id, label in pair.examples])
-            for pair in confused_pairs(entry)
-        ]
+        """The most confused pairs of classes: each direction's label, answer and count, and a few of the files."""
+        by_pair, found = grouped(sorted(entry.results.confusions()), lambda mistake: frozenset(mistake[1:])), []
+        for mistakes in sorted(by_pair.values(), key=len, reverse=True)[:_CONFUSIONS]:
+            directions = [(*way, count) for way, count in Counter(each[1:] for each in mistakes).most_common()]
+            # Paths hold the labels, so the two ends of the sorted list show both directions.
+            shown = dict.fromkeys(mistakes[:_OF_EACH_END] + mistakes[-_OF_EACH_END:])
+            found.append((directions, [Card(id, self._picture(id), label) for id, label, _ in shown]))
+        return found
 
     def groups(self, manifest: Manifest) -> list[tuple[int, list[Card]]]:
         """The size and some files of a few groups, which are spread from the largest to the smallest."""
@@ -89,15 +93,10 @@ class Gallery:
     def _map(self, audit: Audit) -> dict[str, Any] | None:
         sizes = Counter(item.label or UNLABELLED for item, _, _ in audit.map)
         colours = {label: nth_colour(n) for n, (label, _) in enumerate(sizes.most_common())}
-        dots = [
-            (
-                Card(item.id, self._picture(item.id, _DOT_SIDE), item.label),
-                100 * x,
-                100 * y,
-                colours[item.label or UNLABELLED],
-            )
-            for item, x, y in audit.map
-        ]
+        dots = []
+        for item, x, y in audit.map:
+            card = Card(item.id, self._picture(item.id, _DOT_SIDE), item.label)
+            dots.append((card, 100 * x, 100 * y, colours[item.label or UNLABELLED]))
         return {"dots": dots, "legend": colours if 1 < len(colours) <= _LEGEND else {}} if dots else None
 
     def _card(self, item: Item, text: str = "", detail: str = "") -> Card:

@@ -1,6 +1,6 @@
 """The main results as tables, in the layout that each task asks for, under any published rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from framewake.methods.papers import Quote, paper_of, papers
@@ -15,6 +15,7 @@ from framewake.tasks.metrics import metric_title
 
 INTERVALS = "± is half the width of a 95% bootstrap interval."
 PAIRED = "A difference comes with its paired 95% interval, and is within noise where that includes 0."
+_METHOD = Column("Method", numeric=False)
 _SIDE_BY_SIDE = 4  # image datasets in one table
 _MOST_TAGS = 200
 _PART_TITLES = {"type": "anomaly type", "scenario": "scenario", "subset": "subset"}  # each kind, as a title names it
@@ -39,9 +40,9 @@ def main_tables(entries: Sequence[TableRun]) -> list[Table]:
 
 def detail_tables(group: Sequence[TableRun]) -> list[Table]:
     """The scores of one dataset and backbone that are not in the main table."""
-    tables = [*(_part_table(group, kind) for kind in _PART_TITLES), _alarm_table(group), reversal_table(group)]
-    tables.append(_tag_table(group))
-    return [table for table in (_unduplicated_table(group), *tables) if table]
+    parts = [_part_table(group, kind) for kind in _PART_TITLES]
+    tables = [_unduplicated_table(group), *parts, _alarm_table(group), reversal_table(group), _tag_table(group)]
+    return [table for table in tables if table]
 
 
 def subject_of(entry: TableRun) -> str:
@@ -65,18 +66,16 @@ def score_notes(entries: Sequence[TableRun], metrics: Sequence[str]) -> list[str
         shown = [each for each in measures_of(group) if each.metric in metrics and not each.part]
         remarks = [(remark, each.entry.method) for each in shown for remark in each.note.split("; ") if remark]
         remarks = [pair for pair in remarks if not pair[0].startswith(BALANCED_REMARK)]  # the details have it
-        for remark, pairs in grouped(remarks, lambda pair: pair[0]).items():
-            note = _note(remark, [method for _, method in pairs], [entry.method for entry in group])
+        for note in _sentences(remarks, [entry.method for entry in group]):
             notes.append(f"On {subject_of(group[0])}: {note}" if len(groups) > 1 else note)
     return notes
 
 
-def _note(remark: str, about: Sequence[str], everything: Sequence[str]) -> str:
-    """A remark as a sentence, which names what it is about unless that is everything."""
-    remark = remark.removesuffix(".")
-    if set(about) == set(everything):
-        return f"{remark[:1].upper()}{remark[1:]}."
-    return f"{listed(dict.fromkeys(about))}: {remark}."
+def _sentences(remarks: Sequence[tuple[str, str]], everything: Sequence[str]) -> Iterator[str]:
+    """From pairs of a remark and what it is about: each remark once, with its subjects unless those are everything."""
+    for remark, pairs in grouped(remarks, lambda pair: pair[0]).items():
+        text, about = remark.removesuffix("."), dict.fromkeys(subject for _, subject in pairs)
+        yield f"{text[:1].upper()}{text[1:]}." if set(about) == set(everything) else f"{listed(about)}: {text}."
 
 
 def headline_metrics(entries: Sequence[TableRun]) -> list[str]:
@@ -126,7 +125,7 @@ def _side_by_side(tables: list[list[Cells]]) -> list[Cells]:
 def _dataset_table(group: Sequence[TableRun]) -> Table:
     metrics, benchmark = headline_metrics(group), group[0].manifest.benchmark
     supervised = any(entry.supervision for entry in group)
-    columns = [Column("Method", numeric=False), *[Column("Supervision", numeric=False)] * supervised]
+    columns = [_METHOD, *[Column("Supervision", numeric=False)] * supervised]
     columns += [Column(metric_title(metric)) for metric in metrics]
     published = [
         [_quoted(quote), *[""] * supervised, *(number(quote.value(benchmark, metric)) for metric in metrics)]
@@ -158,7 +157,7 @@ def _part_table(group: Sequence[TableRun], kind: str) -> Table | None:
     metrics = list(dict.fromkeys(each.metric for each in measures))
     names = {part: part.removeprefix(f"{kind}:") for part in sorted({each.part for each in measures})} | {"": "Overall"}
     cells = [(metric, part) for part in names for metric in metrics]
-    columns = [Column("Method", numeric=False), *(Column(metric_title(metric), names[part]) for metric, part in cells)]
+    columns = [_METHOD, *(Column(metric_title(metric), names[part]) for metric, part in cells)]
     published = [
         [_quoted(quote), *(number(quote.value(benchmark, *cell)) for cell in cells)]
         for quote in quotes({benchmark}, kind)
@@ -167,11 +166,8 @@ def _part_table(group: Sequence[TableRun], kind: str) -> Table | None:
         [entry.method, *(number(found.value if (found := entry.measure(*cell)) else None) for cell in cells)]
         for entry in group
     ]
-    noted = grouped((each for each in measures if each.note), lambda each: each.note)
-    reasons = [
-        _note(note, [names[each.part] for each in some], list(names.values())[:-1]) for note, some in noted.items()
-    ]
-    notes = (_quote_notes(group) if published else []) + reasons
+    notes = _quote_notes(group) if published else []
+    notes += _sentences([(each.note, names[each.part]) for each in measures if each.note], list(names.values())[:-1])
     return Table(f"By {noun} (%)", columns, [published, ours], notes, subject_of(group[0]))
 
 
@@ -182,11 +178,9 @@ def _unduplicated_table(group: Sequence[TableRun]) -> Table | None:
     cells = [(metric, part) for metric in dict.fromkeys(each.metric for each in cleaned) for part in _TEST_FILES]
     columns = [Column(_TEST_FILES[part], metric_title(metric)) for metric, part in cells]
     rows = [[entry.method, *(with_interval(entry.measure(*cell)) for cell in cells)] for entry in group]
-    noted = grouped((each for each in cleaned if each.note), lambda each: each.note)
-    methods = [each.entry.method for each in cleaned]
-    notes = [_note(note, [each.entry.method for each in some], methods) for note, some in noted.items()]
-    title = "Without near-duplicates (%)"
-    return Table(title, [Column("Method", numeric=False), *columns], [rows], notes, subject_of(group[0]))
+    remarks = [(each.note, each.entry.method) for each in cleaned if each.note]
+    notes = list(_sentences(remarks, [each.entry.method for each in cleaned]))
+    return Table("Without near-duplicates (%)", [_METHOD, *columns], [rows], notes, subject_of(group[0]))
 
 
 def _alarm_table(group: Sequence[TableRun]) -> Table | None:
@@ -194,7 +188,7 @@ def _alarm_table(group: Sequence[TableRun]) -> Table | None:
     whole = (each.metric for each in measures_of(group) if not each.headline and not each.part)
     if not (metrics := [metric for metric in dict.fromkeys(whole) if REVERSED not in metric]):
         return None
-    columns = [Column("Method", numeric=False), *(Column(metric_title(metric)) for metric in metrics)]
+    columns = [_METHOD, *(Column(metric_title(metric)) for metric in metrics)]
     rows = [[entry.method, *(with_interval(entry.measure(metric)) for metric in metrics)] for entry in group]
     title = "Alarms" if "false_alarms" in metrics else "Further scores (%)"
     return Table(title, columns, [rows], [INTERVALS, *score_notes(group, metrics)], subject_of(group[0]))
@@ -206,7 +200,7 @@ def reversal_table(group: Sequence[TableRun]) -> Table | None:
     if not backwards:
         return None
     metric, reversals = backwards[0].metric.partition(REVERSED)[0], dict.fromkeys(each.metric for each in backwards)
-    columns = [Column("Method", numeric=False), Column("Forwards")]
+    columns = [_METHOD, Column("Forwards")]
     for reversal in reversals:
         heading = f"{reversal.partition(REVERSED)[2].capitalize()} reversed"
         columns += [Column("score", heading), Column("difference", heading)]
@@ -226,7 +220,7 @@ def _action_table(entries: Sequence[TableRun]) -> Table:
     by_dataset = grouped(entries, lambda entry: entry.dataset)
     benchmarks = {dataset: group[0].manifest.benchmark for dataset, group in by_dataset.items()}
     cells = [(dataset, metric) for dataset, group in by_dataset.items() for metric in headline_metrics(group)]
-    columns = [Column("Method", numeric=False), Column("Backbone", numeric=False)]
+    columns = [_METHOD, Column("Backbone", numeric=False)]
     columns += [Column(metric_title(metric), dataset) for dataset, metric in cells]
     published = [
         [_quoted(quote), quote.pretraining, *(number(quote.value(benchmarks[name], metric)) for name, metric in cells)]

@@ -39,15 +39,11 @@ def headline(group: Sequence[TableRun]) -> list[tuple[Measure, Difference | None
     chosen = best_row(group)
     rivals = {each.method: each for each in group if not each.run.record["left_out"]}
     control = rivals.get(chosen.control) or next(iter(rivals.values()), chosen)
-    return [
-        (
-            each,
-            None if control.method == chosen.method else difference(each, control.measure(each.metric)),
-            chosen.results.chance(each.metric),
-        )
-        for each in chosen.measures
-        if each.headline
-    ]
+    found = []
+    for each in (each for each in chosen.measures if each.headline):
+        gain = None if control.method == chosen.method else difference(each, control.measure(each.metric))
+        found.append((each, gain, chosen.results.chance(each.metric)))
+    return found
 
 
 def comparisons(group: Sequence[TableRun]) -> dict[str, str]:

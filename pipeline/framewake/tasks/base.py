@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class Evaluation:
     _outputs: Any = field(default_factory=hashlib.sha256)
 
     def saw(self, outputs: np.ndarray) -> np.ndarray:
-        """Pass the model's raw outputs through here, so that rows of the same computation can be told."""
+        """Pass the model's raw outputs through here, so that the table can mark rows that compute the same."""
         self._outputs.update(np.ascontiguousarray(outputs).data)
         return outputs
 
@@ -61,6 +61,7 @@ class Task:
     trial_metric = "accuracy"  # that `--backbone auto` ranks backbones by: accuracy, auc or map
     needs_detail = False  # whether a small input loses things that such a trial cannot see
     progress_unit = "epoch"  # of training curves
+    table_layout = "side_by_side"  # of table1.md; or `one_dataset`, or `by_backbone`
     results = Results  # reads a run's saved predictions
 
     # Planning
@@ -170,10 +171,6 @@ class Task:
     def test_unit(self) -> str:
         """What `n_test` counts."""
         return f"{self.medium}s"
-
-    @property
-    def table_layout(self) -> Literal["side_by_side", "one_dataset", "by_backbone"]:
-        return "side_by_side"
 
     def classes_phrase(self, manifest: Manifest) -> str:
         """How the report's count of files goes on."""

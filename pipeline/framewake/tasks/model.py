@@ -67,7 +67,7 @@ class Model(Fitted):
 
     @classmethod
     def fit_many(cls, fits: Sequence[Fit]) -> Iterator[tuple[Fit, Self]]:
-        """Each model as soon as it is ready. Override it to share work; no result may depend on its company."""
+        """Each model as soon as it is ready. Override it to share work, without changing any result."""
         for fit in fits:
             yield fit, cls.fit(fit.settings, fit.train, fit.val, fit.context)
 

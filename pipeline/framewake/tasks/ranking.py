@@ -50,15 +50,8 @@ class FrameLabelCounts:
         anomalous, normal = self.anomalous.astype(np.float64), self.normal.astype(np.float64)
         for values in scores:
             order = np.argsort(-values, kind="stable")  # once: a draw changes the weights and not the order
-            sums = np.zeros((6, counts.shape[1]))
-            _sweep(
-                np.diff(values[order], append=-np.inf) != 0,
-                anomalous[order],
-                normal[order],
-                self.video[order],
-                counts,
-                sums,
-            )
+            ends_tie, sums = np.diff(values[order], append=-np.inf) != 0, np.zeros((6, counts.shape[1]))
+            _sweep(ends_tie, anomalous[order], normal[order], self.video[order], counts, sums)
             area, precision, hits, misses = sums[:4]
             hits[hits * misses == 0] = np.nan
             by_seed.append([area / (hits * misses), precision / hits])

@@ -94,20 +94,12 @@ class UnknownGate(Limits):
         """From the feature of one picture `(1, C)`, or of one clip `(1, frames, C)`."""
         return float(self.strangeness(values.reshape(-1, values.shape[-1]).mean(axis=0, keepdims=True))[0])
 
-    def beyond(self, strangeness: np.ndarray) -> dict[str, np.ndarray]:
-        """For each metric, whether each file lies past its limit."""
-        return {metric: strangeness > limit for metric, limit in self.by_metric().items()}
-
     def scores(self, test: FeatureSet) -> list[Score]:
         """How far the test files lie, which `predict` compares a batch of new files with."""
-        parts = (
-            test.take(range(start, min(start + _MOST_HELD_OUT, len(test))))
-            for start in range(0, len(test), _MOST_HELD_OUT)
-        )
-        found = self.beyond(np.concatenate([self.strangeness(part.vectors()) for part in parts]))
-        notes = {
-            name: f"further from the training data than {keep:.0%} of its own files" for name, keep in LEVELS.items()
-        }
-        return [
-            Score(name, 100 * far.mean(), 1, len(test), note=notes[name], headline=False) for name, far in found.items()
-        ]
+        rows, found = range(len(test)), []
+        parts = (test.take(rows[start : start + _MOST_HELD_OUT]) for start in rows[::_MOST_HELD_OUT])
+        strangeness = np.concatenate([self.strangeness(part.vectors()) for part in parts])
+        for metric, limit in self.by_metric().items():
+            note = f"further from the training data than {LEVELS[metric]:.0%} of its own files"
+            found.append(Score(metric, 100 * (strangeness > limit).mean(), 1, len(test), note=note, headline=False))
+        return found

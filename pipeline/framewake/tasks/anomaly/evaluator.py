@@ -31,14 +31,14 @@ class AnomalyEvaluator:
             pairs = zip(videos.truth, videos.edges, strict=True)
             anomalous = np.concatenate([np.diff(np.append(0, np.cumsum(truth))[edges]) for truth, edges in pairs])
             spans = np.concatenate([np.diff(edges) for edges in videos.edges])
-            self.evidence = FrameLabelCounts(anomalous, spans - anomalous, numbers.repeat(videos.lengths))
+            self.counts = FrameLabelCounts(anomalous, spans - anomalous, numbers.repeat(videos.lengths))
         else:
-            self.evidence = FrameLabelCounts(videos.abnormal.astype(np.int64), 1 - videos.abnormal, numbers)
+            self.counts = FrameLabelCounts(videos.abnormal.astype(np.int64), 1 - videos.abnormal, numbers)
 
     def auc_and_loss(self, scores: np.ndarray, top_k: int) -> tuple[np.ndarray, np.ndarray]:
         """`(..., seeds, frames)` → their means over the seeds, `(...)` each."""
         units = self._units(scores, top_k)
-        return self.evidence.auc(units).mean(axis=-1), self.evidence.cross_entropy(units).mean(axis=-1)
+        return self.counts.auc(units).mean(axis=-1), self.counts.cross_entropy(units).mean(axis=-1)
 
     def scores(self, scores: np.ndarray, top_k: int, threshold: float, notes: list[str]) -> list[Score]:
         """Every figure of `(seeds, frames)` scores. `notes` go on the headline ones."""
@@ -55,16 +55,16 @@ class AnomalyEvaluator:
 
     def tradeoff(self, scores: np.ndarray, top_k: int) -> np.ndarray:
         """`(points, 3)`: a threshold, and the percent of false alarms and of misses at it. It is the seeds' mean's."""
-        units, evidence = self._units(scores.mean(axis=0), top_k), self.evidence
-        if not evidence.has_both_classes:
+        units, counts = self._units(scores.mean(axis=0), top_k), self.counts
+        if not counts.has_both_classes:
             return np.empty((0, 3))
-        truth, weights = np.repeat([1, 0], len(units)), np.concatenate([evidence.anomalous, evidence.normal])
+        truth, weights = np.repeat([1, 0], len(units)), np.concatenate([counts.anomalous, counts.normal])
         false, found, thresholds = roc_curve(truth, np.tile(units, 2), sample_weight=weights)
         kept = np.unique(np.searchsorted(false + found, np.linspace(0, 2, _CURVE_POINTS)).clip(1, len(false) - 1))
         return np.column_stack([thresholds, 100 * false, 100 - 100 * found])[kept]
 
     def _units(self, scores: np.ndarray, top_k: int) -> np.ndarray:
-        """The scores that `evidence` describes."""
+        """The scores that `counts` describes."""
         if self.by_frame:
             return scores
         return np.stack([video_score(of_video, top_k) for of_video in self.videos.split(scores)], axis=-1)
@@ -85,35 +85,34 @@ class AnomalyEvaluator:
 
     def _ranking(self, units: np.ndarray, chosen: np.ndarray) -> list[Score]:
         """`auc` and `ap` of the chosen videos."""
-        evidence, seeds, n_test = self.evidence.of_videos(chosen), len(units), int(chosen.sum())
-        if not evidence.has_both_classes:
-            missing = "normal" if evidence.anomalous.any() else "anomalous"
+        counts, seeds, n_test = self.counts.of_videos(chosen), len(units), int(chosen.sum())
+        if not counts.has_both_classes:
+            missing = "normal" if counts.anomalous.any() else "anomalous"
             unit = "picture" if self.videos.are_stills else "frame" if self.by_frame else "video"
             reason = f"undefined with no {missing} {unit} in the group"
             return [Score(metric, None, seeds, n_test, note=reason) for metric in ("auc", "ap")]
-        units = units[:, chosen[self.evidence.video]]
+        units = units[:, chosen[self.counts.video]]
         # Every draw from a single video is that video, which would give an interval of no width.
-        auc, ap = evidence.replicates(units, self.videos.groups[chosen]) if n_test > 1 else (None, None)
+        auc, ap = counts.replicates(units, self.videos.groups[chosen]) if n_test > 1 else (None, None)
         return [
-            Score("auc", evidence.auc(units).mean(), seeds, n_test, auc),
-            Score("ap", evidence.average_precision(units).mean(), seeds, n_test, ap),
+            Score("auc", counts.auc(units).mean(), seeds, n_test, auc),
+            Score("ap", counts.average_precision(units).mean(), seeds, n_test, ap),
         ]
 
     def _alarms(self, alarms: np.ndarray, note: str) -> list[Score]:
         """The share of events that raise an alarm and how late, and the share of normal frames that raise one."""
-        evidence = self.evidence
-        starts = np.flatnonzero(np.diff(evidence.video, prepend=-1))
-        false, normal = (np.add.reduceat(n, starts, axis=-1) for n in (alarms * evidence.normal, evidence.normal))
+        counts = self.counts
+        starts = np.flatnonzero(np.diff(counts.video, prepend=-1))
+        false, normal = (np.add.reduceat(n, starts, axis=-1) for n in (alarms * counts.normal, counts.normal))
         if self.by_frame:
             per_video = map(_detections, self.videos.split(alarms), self.videos.edges, self.videos.truth)
             events, detected, delay = np.stack(list(per_video), axis=-1)
             late = self._ratio("delay_frames", delay, detected, note, "no anomaly raises an alarm")
         else:
             note += ", by video"
-            events, detected = evidence.anomalous, alarms * evidence.anomalous
-            late = Score(
-                "delay_frames", None, len(alarms), len(events), note="undefined without intervals", headline=False
-            )
+            events, detected = counts.anomalous, alarms * counts.anomalous
+            reason = "undefined without intervals"
+            late = Score("delay_frames", None, len(alarms), len(events), note=reason, headline=False)
         return [
             self._ratio("detected", 100 * detected, events, note, "there is no anomaly"),
             *[late] * (not self.videos.are_stills),
@@ -132,7 +131,7 @@ class AnomalyEvaluator:
 def ranking_evaluator(videos: LabelledVideos) -> AnomalyEvaluator | None:
     """None where the videos do not have both normal and anomalous frames, and so cannot rank models."""
     evaluator = AnomalyEvaluator(videos) if videos.items else None
-    return evaluator if evaluator and evaluator.evidence.has_both_classes else None
+    return evaluator if evaluator and evaluator.counts.has_both_classes else None
 
 
 def video_score(scores: np.ndarray, top_k: int) -> np.ndarray:

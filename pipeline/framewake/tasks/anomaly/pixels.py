@@ -24,25 +24,22 @@ def pixel_auc(videos: Videos, heat: np.ndarray | None) -> list[Score]:
         [np.quantile(sample, np.linspace(0, 1, _LEVELS // 2)), np.linspace(sample.min(), sample.max(), _LEVELS // 2)]
     )
     counts, starts = np.zeros((len(rows), 2, len(levels) + 1), np.int64), np.cumsum(videos.lengths) - videos.lengths
+    recipe = data.needs[data.inputs[0]].recipe
     side, aspect = STILL_SIDE if videos.are_stills else VIDEO_SIDE, 1.0
     for place, row in sorted(enumerate(rows), key=lambda pair: not masked[pair[1]]):  # masks tell the proportions
         masks = np.zeros((videos.lengths[row], 1, 1), bool)
         if masked[row]:
             masks, aspect = data.masks.read(videos.items[row].mask_hash, videos.frames[row])
         for mask, values in zip(masks, heat[starts[row] :], strict=False):
-            drawn = np.nan_to_num(
-                over_picture(values, data.needs[data.inputs[0]].recipe, aspect, (side, side)), nan=-np.inf
-            )
+            drawn = np.nan_to_num(over_picture(values, recipe, aspect, (side, side)), nan=-np.inf)
             codes = np.searchsorted(levels, drawn) + mask * counts.shape[2]
             counts[place] += np.bincount(codes.ravel(), minlength=counts[place].size).reshape(2, -1)
     item, level = np.nonzero(counts.sum(axis=1))
-    evidence, scores = (
-        FrameLabelCounts(counts[item, 1, level], counts[item, 0, level], item),
-        level[None].astype(np.float64),
-    )
-    if not evidence.has_both_classes:
+    pixels = FrameLabelCounts(counts[item, 1, level], counts[item, 0, level], item)
+    scores = level[None].astype(np.float64)
+    if not pixels.has_both_classes:
         return [Score("pixel_auc", None, 1, len(rows), note="undefined, as the masks mark nothing or everything")]
     left_out = len(videos.items) - len(rows)
     note = f"without {left_out} abnormal files that have no mask" if left_out else ""
-    replicates = evidence.replicates(scores, videos.groups[rows])[0] if len(rows) > 1 else None
-    return [Score("pixel_auc", float(evidence.auc(scores)[0]), 1, len(rows), replicates, note)]
+    replicates = pixels.replicates(scores, videos.groups[rows])[0] if len(rows) > 1 else None
+    return [Score("pixel_auc", float(pixels.auc(scores)[0]), 1, len(rows), replicates, note)]

@@ -64,7 +64,7 @@ class AnomalyResults(Results):
         abnormal = sorted((n for n in order if rows[n]["label"] != NORMAL), key=turn.__getitem__)
         found = []
         for n in [*abnormal[:_ABNORMAL_MAPS], *[n for n in order if rows[n]["label"] == NORMAL][:_NORMAL_MAPS]]:
-            path, label, score = str(rows[n]["path"]), str(rows[n]["label"]), float(str(rows[n]["score"]))
+            path, label, score = str(rows[n]["path"]), str(rows[n]["label"]), rows[n]["score"]
             text = f"score {score:.3g}, {'alarm' if rows[n]['alarm'] else 'no alarm'}"
             text += f", at frame {frames[n] + 1}" if self.manifest.medium == "video" else ""
             threshold = self.run.record["chosen"]["threshold"]
@@ -88,10 +88,8 @@ class AnomalyResults(Results):
         score, truth, files = units
         metrics = {"auc": roc_auc_score, "ap": average_precision_score}
         if truth.all() or not truth.any():
-            return [
-                Score(name, None, 1, files, note="the files that are left lack normal or anomalous ones")
-                for name in metrics
-            ]
+            reason = "the files that are left lack normal or anomalous ones"
+            return [Score(name, None, 1, files, note=reason) for name in metrics]
         note = "of the seeds' mean score" if self.run.record["scores"][0]["seeds"] > 1 else ""
         return [Score(name, 100 * float(metric(truth, score)), 1, files, note=note) for name, metric in metrics.items()]
 
@@ -104,6 +102,4 @@ class AnomalyResults(Results):
         if (truth := self.run.prediction("truth")) is not None:
             frames = kept.repeat(np.diff(offsets))
             return score[frames], truth[frames].astype(bool), int(kept.sum())
-        by_file = self.run.prediction("item_score")
-        by_file = np.maximum.reduceat(score, offsets[:-1]) if by_file is None else by_file
-        return by_file[kept], labels[kept] != NORMAL, int(kept.sum())
+        return np.maximum.reduceat(score, offsets[:-1])[kept], labels[kept] != NORMAL, int(kept.sum())

@@ -12,6 +12,7 @@ from framewake.datasets.tree import Tree
 from framewake.tasks.anomaly import layouts
 from framewake.tasks.anomaly.annotations import hash_masks, measure_videos, prepare_anomalies
 from framewake.tasks.anomaly.msad import is_msad, read_msad
+from framewake.tasks.anomaly.normal import shows_normal
 
 _NORMAL_ONLY = "normal-only"
 
@@ -79,29 +80,18 @@ class AnomalyRules(Rules):
                     )
         for split in ("train", "test"):
             members = [item for item in manifest.items if item.split == split]
-            labels = {item.label for item in members}
-            if members and NORMAL not in labels and not any(_has_normal_frames(i.intervals, i.frames) for i in members):
-                timed = ", or give intervals (anomaly_start, anomaly_end) in a manifest CSV" * (
-                    manifest.medium == "video"
-                )
-                folders = split == "train" and manifest.layout.endswith("folders")
-                yield (
-                    f"the {split} split has nothing normal: its labels are {examples(labels)}. Label the "
-                    f"{manifest.medium}s with no anomaly '{NORMAL}', 'good' or 'ok'{timed}."
-                    + (" If all of them are normal, give --layout normal-only." if folders else "")
-                    + (
-                        " If its folders hold photos, give --medium image."
-                        if folders and manifest.medium == "video"
-                        else ""
-                    )
-                )
+            if members and not any(map(shows_normal, members)):
+                yield _nothing_normal(manifest, split, {item.label for item in members})
 
 
-def _has_normal_frames(intervals: tuple[tuple[int, int], ...], frames: int) -> bool:
-    """Whether some frame lies outside the intervals of a video that has any."""
-    covered = 0
-    for start, end in sorted(intervals):
-        if start > covered + 1:
-            return True
-        covered = max(covered, end)
-    return 0 < covered < frames
+def _nothing_normal(manifest: Manifest, split: str, labels: set[str]) -> str:
+    are_videos = manifest.medium == "video"
+    timed = ", or give intervals (anomaly_start, anomaly_end) in a manifest CSV" if are_videos else ""
+    problem = (
+        f"the {split} split has nothing normal: its labels are {examples(labels)}. Label the "
+        f"{manifest.medium}s with no anomaly '{NORMAL}', 'good' or 'ok'{timed}."
+    )
+    if split == "train" and manifest.layout.endswith("folders"):
+        problem += " If all of them are normal, give --layout normal-only."
+        problem += " If its folders hold photos, give --medium image." if are_videos else ""
+    return problem

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from math import lcm, sqrt
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class Anomaly(Task):
 
     groups_files = needs_detail = True
     trial_metric = "auc"
+    table_layout = "one_dataset"
     results = AnomalyResults
 
     def trial_labels(self, item: Item) -> tuple[str, ...]:
@@ -130,7 +131,3 @@ class Anomaly(Task):
     @property
     def title(self) -> str:
         return f"{self.medium.capitalize()} anomaly detection"
-
-    @property
-    def table_layout(self) -> Literal["one_dataset"]:
-        return "one_dataset"

@@ -1,6 +1,6 @@
 """Classification of images or clips into fixed classes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,13 +13,13 @@ from framewake.store import Batch, FeatureSet
 from framewake.store.runs import Saved
 from framewake.tasks.answers import Answered, Answerer, Encoder, Head, NewFile, Options, Row, Verdicts, likeliest
 from framewake.tasks.base import Evaluation, Task
+from framewake.tasks.classify.calibration import ranking_part
 from framewake.tasks.classify.class_weights import (
     check_class_weights,
     class_weights,
     effective_count,
     validation_weights,
 )
-from framewake.tasks.classify.evaluate import answers, evaluate, of_subset, validation_accuracy
 from framewake.tasks.classify.model import BySubset, Classifier, WeightedClassifier
 from framewake.tasks.classify.results import ClassResults
 from framewake.tasks.classify.scores import label_verdicts, scores
@@ -34,7 +34,7 @@ class Classify(Task):
     version = 2
     groups_files = cross_validates = True
     results = ClassResults
-    answers, scores = staticmethod(answers), staticmethod(scores)
+    scores = staticmethod(scores)
 
     def check(self, dataset: DatasetParams, manifest: Manifest) -> None:
         check_class_weights(dataset, manifest.classes())
@@ -63,7 +63,7 @@ class Classify(Task):
 
     def validate(self, model: BySubset, val: FeatureSet, dataset: DatasetParams) -> float | None:
         figures = [
-            validation_accuracy(each, of_subset(val, subset), dataset) for subset, each in model.by_subset.items()
+            _validation_accuracy(each, _of_subset(val, subset), dataset) for subset, each in model.by_subset.items()
         ]
         return None if None in figures else float(np.mean([figure or 0 for figure in figures]))
 
@@ -75,7 +75,34 @@ class Classify(Task):
         return 200 * float(np.sqrt(share * (1 - share) / count))
 
     def evaluate(self, model: BySubset, test: FeatureSet, dataset: DatasetParams) -> Evaluation:
-        return evaluate(model, test, is_weighted=bool(dataset.class_weights))
+        # A class that only the test split has is never predicted, so its items count as mistakes.
+        classes, found = model.classes + sorted(set(test.classes) - set(model.classes)), Evaluation()
+        found.predictions = self.answers(model, test, classes, found)
+        found.scores = scores(found.predictions, test.items, model.notes, is_weighted=bool(dataset.class_weights))
+        [first, *others] = model.by_subset.values()
+        found.scores += first.gate.scores(test) if first.gate and not others else []
+        return found
+
+    def answers(
+        self, model: BySubset, test: FeatureSet, classes: list[str], found: Evaluation
+    ) -> dict[str, np.ndarray]:
+        """What a run saves. `predicted` and `probability` are `(seeds, n)`, and labels are places in `classes`."""
+        rows, predicted, confidences = [], [], []
+        for subset, weighted in model.by_subset.items():
+            place = np.array([classes.index(label) for label in weighted.classifier.classes])
+            rows.append(np.flatnonzero([item.subset == subset for item in test.items]))
+            for batch in test.take(rows[-1]).batches():
+                probabilities = found.saw(weighted.predict(batch))
+                predicted.append(place[probabilities.argmax(axis=-1)])
+                confidences.append(probabilities.max(axis=-1).astype(np.float32))
+        in_order = np.argsort(np.concatenate(rows))
+        return {
+            "id": np.array([item.id for item in test.items]),
+            "classes": np.array(classes),
+            "label": test.targets(classes),
+            "predicted": np.hstack(predicted)[:, in_order],
+            "probability": np.hstack(confidences)[:, in_order],
+        }
 
     def metrics(self, dataset: DatasetParams) -> list[str]:
         return ["accuracy", "balanced_accuracy"] if dataset.class_weights else ["accuracy"]
@@ -87,17 +114,10 @@ class Classify(Task):
         )
         weighted = model.pick(options.subset)
         classes, screening = weighted.classifier.classes, Screening(weighted.gate, options)
-
-        def classify(clip: Batch) -> np.ndarray:
-            return np.asarray(weighted.predict(clip)[0, 0] * (not screening.declines(clip["features"])))
-
-        def answer(file: NewFile) -> list[Row]:
-            batch = next(file.pieces)
-            return screening.rows(likeliest(classes, weighted.predict(batch)[0, 0], options.top_k), batch["features"])
-
-        if options.intervals and weighted.profile:
-            return interval_answerer(classify, classes, weighted.profile, options.threshold)
-        return Answerer(answer, classes=classes, remark=screening.remark)
+        found = label_answerer(
+            lambda batch: weighted.predict(batch)[0, 0], classes, screening, weighted.profile, options
+        )
+        return replace(found, remark=screening.remark)
 
     def verdicts(self, model: Any, answered: Sequence[Answered], classes: Sequence[str], options: Options) -> Verdicts:
         return label_verdicts(answered, classes)
@@ -118,6 +138,41 @@ class Classify(Task):
         return f", in {len(manifest.classes())} classes"
 
 
+def label_answerer(
+    predict: Callable[[Batch], np.ndarray],
+    classes: Sequence[str],
+    screening: Screening,
+    profile: ClipProfile | None,
+    options: Options,
+) -> Answerer:
+    """Labels each file, or finds the actions in a recording. `predict` gives one file's probabilities `(classes,)`."""
+
+    def of_window(clip: Batch) -> np.ndarray:
+        return np.asarray(predict(clip) * (not screening.declines(clip["features"])))
+
+    def answer(file: NewFile) -> list[Row]:
+        batch = next(file.pieces)
+        return screening.rows(likeliest(classes, predict(batch), options.top_k), batch["features"])
+
+    if options.intervals and profile:
+        return interval_answerer(of_window, classes, profile, options.threshold)
+    return Answerer(answer, classes=classes)
+
+
+def _validation_accuracy(weighted: WeightedClassifier, val: FeatureSet, dataset: DatasetParams) -> float | None:
+    """In percent, over the seeds, and weighted as the classes are. None where `val` cannot rank models."""
+    if not (known := ranking_part(val, weighted.classifier.classes)):
+        return None
+    weighted = replace(weighted, classifier=weighted.classifier.before_refit or weighted.classifier)
+    predicted = np.hstack([weighted.predict(batch).argmax(axis=-1) for batch in known.batches()])
+    right = (predicted == known.targets(weighted.classifier.classes)).mean(axis=0)
+    return 100 * float(np.average(right, weights=validation_weights(dataset, known)))
+
+
+def _of_subset(data: FeatureSet, subset: str) -> FeatureSet:
+    return data.take(row for row, item in enumerate(data.items) if item.subset == subset)
+
+
 def _profile(train: FeatureSet) -> ClipProfile:
     sample = train.take(range(min(len(train), MOST_CLIPS)))
     return ClipProfile.of(sample.read("features"), sample.clip_times("features"), [item.label for item in sample.items])
@@ -128,4 +183,4 @@ def _within(fit: Fit, subset: str) -> Fit:
     earlier = fit.context.earlier and fit.context.earlier.by_subset[subset].classifier
     checkpoint = fit.context.checkpoint / subset.encode().hex()
     context = replace(fit.context, members=members, earlier=earlier, checkpoint=checkpoint)
-    return Fit(fit.settings, of_subset(fit.train, subset), of_subset(fit.val, subset), context)
+    return Fit(fit.settings, _of_subset(fit.train, subset), _of_subset(fit.val, subset), context)

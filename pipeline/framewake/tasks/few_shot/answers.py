@@ -8,10 +8,11 @@ import torch
 
 from framewake.runtime.unfamiliar import Screening
 from framewake.store import Batch
-from framewake.tasks.answers import Answerer, Encoder, NewFile, Options, Row, likeliest
+from framewake.tasks.answers import Answerer, Encoder, Options
+from framewake.tasks.classify.task import label_answerer
 from framewake.tasks.few_shot.clips import on_device
 from framewake.tasks.few_shot.model import FewShotModel, class_text
-from framewake.tasks.recordings import ClipProfile, interval_answerer
+from framewake.tasks.recordings import ClipProfile
 from framewake.tasks.unknown import UnknownGate
 
 
@@ -49,20 +50,8 @@ def answerer(model: FewShotModel, options: Options, encoder: Encoder) -> Answere
     texts = encoder.class_texts(sorted(set(labels))) if options.text and model.uses_text else None
     examples = Examples(model, labels, kept["embedded"], texts)
     screening = Screening(UnknownGate.of(kept["features"].mean(axis=1), labels, np.arange(len(labels))), options)
-
-    def classify(clip: Batch) -> np.ndarray:
-        return np.asarray(examples.probabilities(clip)[0] * (not screening.declines(clip["features"])))
-
-    def answer(file: NewFile) -> list[Row]:
-        clip = next(file.pieces)
-        return screening.rows(
-            likeliest(examples.classes, examples.probabilities(clip)[0], options.top_k), clip["features"]
-        )
-
-    if options.intervals:
-        profile = ClipProfile.of(kept["features"], kept["time"], labels)
-        return interval_answerer(classify, examples.classes, profile, options.threshold)
-    return Answerer(answer, classes=examples.classes)
+    profile = ClipProfile.of(kept["features"], kept["time"], labels) if options.intervals else None
+    return label_answerer(lambda clip: examples.probabilities(clip)[0], examples.classes, screening, profile, options)
 
 
 def _kept(model: FewShotModel, clip: Batch) -> Batch:

@@ -15,7 +15,7 @@ from framewake.console import progress
 from framewake.datasets.manifest import Split
 from framewake.store import FeatureSet
 from framewake.tasks.few_shot.episodes import Episodes, draw_episodes
-from framewake.tasks.few_shot.model import Embedder, class_text
+from framewake.tasks.few_shot.model import Embedded, Embedder, FewShotModel, class_text
 
 _BATCH_TOKENS = {"cpu": 4096, "mps": 16_384, "cuda": 65_536}  # in one pass without gradient
 _MOST_CLIPS = 512
@@ -56,6 +56,10 @@ class Clips:
     def text(self) -> Tensor:
         """Each class's unit text, `(classes, C)`."""
         return torch.stack([class_text(self.data.class_texts(label)) for label in self.classes])
+
+    def embedded(self, frames: Tensor, model: FewShotModel) -> Embedded:
+        """The split as a model sees it, given one direction of what `encode` gave."""
+        return Embedded(frames, self.labels, self.text.to(frames.device) if model.uses_text else None)
 
     def read(self, arrays: Sequence[str], rows: Iterable[int], views: Iterable[int]) -> dict[str, np.ndarray]:
         keys = [(int(row), int(view)) for row, view in zip(rows, views, strict=True)]

@@ -14,7 +14,7 @@ from framewake.store.runs import Score
 from framewake.tasks.base import Evaluation
 from framewake.tasks.few_shot.clips import Clips
 from framewake.tasks.few_shot.episodes import Episodes
-from framewake.tasks.few_shot.model import Embedded, FewShotModel
+from framewake.tasks.few_shot.model import FewShotModel
 
 
 def draw_test_episodes(clips: Clips, protocol: EpisodeSettings, n_shot: int) -> Episodes:
@@ -34,35 +34,40 @@ def evaluate(model: FewShotModel, test: FeatureSet, protocol: EpisodeSettings) -
     accuracy = defaultdict(list)  # (shots, suffix of the metric) -> for each seed, the percent right in each episode
     for seed in model.seeds():
         forwards, backwards = clips.encode(seed.embedder, and_reversed=True)
-        text = clips.text.to(forwards.device) if seed.uses_text else None
         cases = {(n_shot, ""): (forwards, forwards) for n_shot in protocol.shots}
         cases[fewest, "_reversed_queries"], cases[fewest, "_reversed_both"] = (forwards, backwards), (backwards,) * 2
         for (n_shot, suffix), (supports, queries) in cases.items():
-            split = Embedded(supports, clips.labels, text)
+            split = clips.embedded(supports, seed)
             answers = found.saw(seed.episode_logits(split, episodes[n_shot], queries).cpu().numpy()).argmax(-1)
-            accuracy[n_shot, suffix].append(100 * (answers == np.arange(protocol.n_way)).mean(1))
+            accuracy[n_shot, suffix].append(_percent_right(answers))
             if seed is model and (n_shot, suffix) == (fewest, ""):
                 found.predictions = _by_clip(clips, episodes[fewest], answers)
                 found.predictions |= model.illustrations(split, backwards, episodes[fewest])
     for (n_shot, suffix), by_seed in accuracy.items():
-        values, note = np.stack(by_seed), "; ".join(model.notes)
-        score = Score(
-            f"{n_shot}shot{suffix}", float(values.mean()), len(values), protocol.episodes, mean_replicates(values)
-        )
-        found.scores.append(replace(score, note=note, headline=not suffix))
+        score = _score(f"{n_shot}shot{suffix}", np.stack(by_seed))
+        found.scores.append(replace(score, note="; ".join(model.notes), headline=not suffix))
     for part, other in model.alternatives.items():
         [frames] = clips.encode(other.embedder)
-        split = Embedded(frames, clips.labels, clips.text.to(frames.device) if other.uses_text else None)
         for n_shot, drawn in episodes.items():
-            answers = other.episode_logits(split, drawn, frames).argmax(-1).cpu().numpy()
-            values, metric = 100 * (answers == np.arange(protocol.n_way)).mean(1)[None], f"{n_shot}shot"
-            score = Score(metric, float(values.mean()), 1, protocol.episodes, mean_replicates(values), "", part, False)
+            answers = other.episode_logits(clips.embedded(frames, other), drawn, frames).argmax(-1).cpu().numpy()
+            values, metric = _percent_right(answers)[None], f"{n_shot}shot"
             remark = f"; the {part.replace('_', ' ')} scores {one_decimal(values.mean())}"
             found.scores = [
                 replace(each, note=each.note + remark) if each.headline and each.metric == metric else each
-                for each in [*found.scores, score]
+                for each in found.scores
             ]
+            found.scores.append(replace(_score(metric, values), part=part, headline=False))
     return found
+
+
+def _percent_right(answers: np.ndarray) -> np.ndarray:
+    """`(episodes, n_way)` → `(episodes,)`. The query in position n is of class n."""
+    return np.asarray(100 * (answers == np.arange(answers.shape[1])).mean(1))
+
+
+def _score(metric: str, values: np.ndarray) -> Score:
+    """Of `(seeds, episodes)`."""
+    return Score(metric, float(values.mean()), len(values), values.shape[1], mean_replicates(values))
 
 
 def _by_clip(clips: Clips, episodes: Episodes, answers: np.ndarray) -> dict[str, np.ndarray]:

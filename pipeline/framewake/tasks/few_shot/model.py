@@ -46,9 +46,7 @@ class Embedder(Protocol):
 
 class FewShotModel(Model):
     uses_text: bool = False  # whether it is given the classes' texts
-    alternatives: Mapping[
-        str, "FewShotModel"
-    ] = {}  # that were not kept, and are tested too, by the part of their scores
+    alternatives: Mapping[str, "FewShotModel"] = {}  # rejected models that are tested too, by their scores' `part`
 
     @property
     @abstractmethod

@@ -14,39 +14,22 @@ class FewShotResults(Results):
         if arrays := saved_arrays(self.run, "classes", "id", "label", "asked", "right", "confused_with"):
             classes, *by_clip = arrays
             for path, label, asked, right, other in zip(*by_clip, strict=True):
-                counts = {"episodes": int(asked), "correct": int(right)}
-                yield {
-                    "path": path,
-                    "label": classes[label],
-                    **counts,
-                    "taken_for": classes[other] if other >= 0 else "",
-                }
+                row = {"path": str(path), "label": str(classes[label]), "episodes": int(asked), "correct": int(right)}
+                yield row | {"taken_for": str(classes[other]) if other >= 0 else ""}
 
     def confusions(self) -> list[tuple[str, str, str]]:
         """Of the clips that are wrong in most of their episodes."""
-        if not (arrays := saved_arrays(self.run, "classes", "id", "label", "asked", "right", "confused_with")):
-            return []
-        classes, ids, label, asked, right, other = arrays
-        return [
-            (str(ids[n]), str(classes[label[n]]), str(classes[other[n]])) for n in np.flatnonzero(2 * right < asked)
-        ]
+        return [(r["path"], r["label"], r["taken_for"]) for r in self.rows() if 2 * r["correct"] < r["episodes"]]
 
     def mistakes(self) -> list[Mistake]:
         """The clips that are wrong in the largest share of their episodes."""
-        if not (arrays := saved_arrays(self.run, "id", "classes", "label", "asked", "right", "confused_with")):
-            return []
-        ids, classes, label, asked, right, confused_with = arrays
-        wrong = asked - right
-        return [
-            Mistake(
-                str(ids[n]),
-                str(classes[label[n]]),
-                f"mostly taken for {classes[confused_with[n]]}",
-                f"wrong in {wrong[n]:,} of {asked[n]:,} episodes",
-            )
-            # The 1 keeps a clip that was asked once from outranking one that failed a hundred times.
-            for n in worst(wrong / (asked + 1))
-        ]
+        rows, mistakes = list(self.rows()), []
+        asked, right = (np.array([row[column] for row in rows]) for column in ("episodes", "correct"))
+        # The 1 keeps a clip that was asked once from outranking one that failed a hundred times.
+        for n in worst((asked - right) / (asked + 1)):
+            row, detail = rows[n], f"wrong in {asked[n] - right[n]:,} of {asked[n]:,} episodes"
+            mistakes.append(Mistake(row["path"], row["label"], f"mostly taken for {row['taken_for']}", detail))
+        return mistakes
 
     def class_accuracy(self) -> dict[str, tuple[int, float]]:
         """Every episode with the fewest shots counts."""

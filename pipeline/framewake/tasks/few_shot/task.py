@@ -1,7 +1,7 @@
 """Few-shot action recognition."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from framewake.datasets import SPLITS, Manifest
 from framewake.params import DatasetParams, EpisodeSettings
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class FewShot(Task):
     control = "frozen"
     progress_unit = "step"
+    table_layout = "by_backbone"
     results = FewShotResults
 
     def protocol(self, dataset: DatasetParams) -> dict[str, Any]:
@@ -52,10 +53,6 @@ class FewShot(Task):
     @property
     def test_unit(self) -> str:
         return "episodes"
-
-    @property
-    def table_layout(self) -> Literal["by_backbone"]:
-        return "by_backbone"
 
     def classes_phrase(self, manifest: Manifest) -> str:
         return ", in {}, {} and {} separate classes".format(*(len(manifest.classes(split)) for split in SPLITS))

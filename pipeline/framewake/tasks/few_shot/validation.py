@@ -6,7 +6,7 @@ from framewake.params import EpisodeSettings
 from framewake.store import FeatureSet
 from framewake.tasks.few_shot.clips import Clips
 from framewake.tasks.few_shot.episodes import Episodes
-from framewake.tasks.few_shot.model import Embedded, FewShotModel
+from framewake.tasks.few_shot.model import FewShotModel
 
 
 def gain_noise(gains: np.ndarray, labels: np.ndarray) -> float:
@@ -46,6 +46,5 @@ class ValidationClasses:
         if not self.can_rank:
             return None
         frames, episodes = self.clips.encode(model.embedder)[0], self.episodes(min(self._protocol.shots))
-        split = Embedded(frames, self.clips.labels, self.clips.text.to(frames.device) if model.uses_text else None)
-        answers = model.episode_logits(split, episodes, frames).argmax(-1).cpu().numpy()
+        answers = model.episode_logits(self.clips.embedded(frames, model), episodes, frames).argmax(-1).cpu().numpy()
         return float(self.by_clip(answers, episodes)[0].mean())

@@ -49,10 +49,8 @@ def scores(answers: Mapping[str, np.ndarray], items: Sequence[Item], notes: Sequ
     for metric, total in (("precision", given), ("recall", marks), ("f1", marks / 2 + given / 2)):
         values = 100 * hits.sum(axis=1) / np.maximum(total.sum(axis=1), 0.5)
         drawn = 100 * ratio_replicates(hits[:, None], total[:, None], groups)
-        found[metric] = (
-            values,
-            np.where(total.any(axis=1, keepdims=True), drawn, 0),
-        )  # as a tag that is never given has 0
+        # A tag that is never given scores 0, in every draw too.
+        found[metric] = values, np.where(total.any(axis=1, keepdims=True), drawn, 0)
 
     def stretched(replicates: np.ndarray) -> np.ndarray:
         return across_folds(replicates, groups) if "fold" in answers and np.isfinite(replicates).any() else replicates

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,8 +17,7 @@ from framewake.store import FeatureSet
 from framewake.store.runs import Score
 from framewake.tasks.answers import Answered, Answerer, Encoder, Head, NewFile, Options, Row, Verdicts
 from framewake.tasks.base import Evaluation, Task
-from framewake.tasks.tags.answers import tag_verdicts
-from framewake.tasks.tags.results import TagResults
+from framewake.tasks.tags.results import TagResults, file_rows, severities, tag_table
 from framewake.tasks.tags.scores import average_precisions, marks_of, scores
 
 if TYPE_CHECKING:
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
 class Tags(Task):
     groups_files = cross_validates = True
     trial_metric = "map"
+    table_layout = "one_dataset"
     results = TagResults
 
     def check(self, dataset: DatasetParams, manifest: Manifest) -> None:
@@ -51,13 +51,7 @@ class Tags(Task):
     ) -> dict[str, np.ndarray]:
         """Only the model's own tags are answered, and every fold's model has the same ones."""
         probabilities = np.concatenate([found.saw(model.predict(batch))[0] for batch in test.batches()]).T
-        return {
-            "id": np.array([item.id for item in test.items]),
-            "classes": np.array(model.classes),
-            "label": marks_of(test.items, model.classes),
-            "predicted": probabilities >= model.thresholds[:, None],
-            "probability": probabilities,
-        }
+        return _answers(test.items, model.classes, probabilities, model.thresholds)
 
     def scores(
         self, answers: Mapping[str, np.ndarray], items: Sequence[Item], notes: Sequence[str], *, is_weighted: bool
@@ -91,7 +85,15 @@ class Tags(Task):
     def verdicts(
         self, model: "Tagger", answered: Sequence[Answered], classes: Sequence[str], options: Options
     ) -> Verdicts:
-        return tag_verdicts(answered, classes, chosen_thresholds(model.thresholds, options))
+        """Each file's rows hold every tag."""
+        items, thresholds = [each.item for each in answered], chosen_thresholds(model.thresholds, options)
+        by_tag = ({row["label"]: row["probability"] for row in each.rows} for each in answered)
+        answers = _answers(
+            items, classes, np.array([[found[tag] for tag in classes] for found in by_tag]).T, thresholds
+        )
+        found, files, severity = scores(answers, items), list(file_rows(answers)), severities(answers).max(axis=0)
+        wrong = [files[n] for n in np.argsort(-severity, kind="stable") if not files[n]["correct"]]
+        return Verdicts(found, list(classes), files, wrong, tag_table(map(vars, found), classes, thresholds.tolist()))
 
     def head(self, model: "Tagger", subset: str | None) -> Head:
         metadata = {"classes": model.classes, "thresholds": model.thresholds.tolist()}
@@ -101,9 +103,18 @@ class Tags(Task):
     def title(self) -> str:
         return "Image tagging"
 
-    @property
-    def table_layout(self) -> Literal["one_dataset"]:
-        return "one_dataset"
-
     def classes_phrase(self, manifest: Manifest) -> str:
         return f", with {counted(len(manifest.classes()), 'tag')}"
+
+
+def _answers(
+    items: Sequence[Item], tags: Sequence[str], probabilities: np.ndarray, thresholds: np.ndarray
+) -> dict[str, np.ndarray]:
+    """What a run saves, from probabilities `(tags, n)`."""
+    return {
+        "id": np.array([item.id for item in items]),
+        "classes": np.array(tags),
+        "label": marks_of(items, tags),
+        "predicted": probabilities >= thresholds[:, None],
+        "probability": probabilities,
+    }
