@@ -1,6 +1,7 @@
 """The page's server, asked in this process."""
 
 import io
+import json
 import shutil
 import stat
 
@@ -10,10 +11,12 @@ from starlette.testclient import TestClient
 
 from framewake.api.alarms import alarms_of
 from framewake.api.trained import chosen_run
+from framewake.audit import tags
+from framewake.plan.audits import audit_of, audited_tokens
 from framewake.plan.workspace import Workspace
-from framewake.web.explore import app, jobs
+from framewake.web.explore import app, jobs, review
 from framewake.web.server import Guard
-from support.in_process import build, write_params
+from support.in_process import build, dataset_backbone, write_params
 from support.labelling import unlabelled_workspace
 from support.page import write_kinds
 from support.study import Study
@@ -95,6 +98,33 @@ def test_a_rejected_finding_stays_away(tmp_path):
     assert (doubt["row"], doubt["suggested"]) == (0, "a")
     asker.post("/api/dismiss", json={"key": doubt["key"], "undo": False})
     assert client(tmp_path).get("/api/doubts").json() == []
+
+
+def audited_odds(root, folder):
+    """The log-odds of each labelled file, as the last audit saved them."""
+    return json.loads((Workspace(root).state / folder / "d/labels.json").read_text())["odds"]
+
+
+def test_the_page_audits_tags_as_the_command_does_and_reads_tokens_once(tmp_path, trained, monkeypatch):
+    root, read, mean_patches = shutil.copytree(trained("tags"), tmp_path / "copy"), [], tags.mean_patches
+    assert audit_of(dataset_backbone(root, "d")).doubts
+    monkeypatch.setattr(tags, "mean_patches", lambda data: read.append(len(data)) or mean_patches(data))
+    review._patch_means.cache_clear()
+    asker = client(root)
+    asker.get("/api/doubts")
+    assert audited_odds(root, "explore") == pytest.approx(audited_odds(root, "audit"), abs=0.01)
+    asker.post("/api/labels", json={"changes": [["1.png", "red", "green"]]})
+    asker.get("/api/doubts")
+    assert audited_odds(root, "explore") != pytest.approx(audited_odds(root, "audit"), abs=0.01)
+    assert read == [50]
+
+
+def test_the_page_audits_tags_before_their_tokens_are_stored(tmp_path, trained):
+    root = shutil.copytree(trained("tags"), tmp_path / "copy")
+    pair = dataset_backbone(root, "d")
+    shutil.rmtree(pair.stores[audited_tokens(pair).recipe].path)
+    assert client(root).get("/api/doubts").status_code == 200
+    assert len(audited_odds(root, "explore")) == 50
 
 
 def test_the_key_stays_out_of_the_browser_s_arguments(tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 """One dataset's audit. Each part is worked out when it is first asked for, and then kept."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -43,9 +43,9 @@ class Pair:
     def _are_labelled(self) -> bool:
         return bool(self.item.label and self.other.label)
 
-    def both(self, field: str) -> str:
+    def both(self, name: str) -> str:
         """As in `test,train`. It is empty for files with no labels."""
-        return f"{getattr(self.item, field)},{getattr(self.other, field)}" if self.item.label else ""
+        return f"{getattr(self.item, name)},{getattr(self.other, name)}" if self.item.label else ""
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,7 @@ class Audit:
     cache: Path  # a folder of its own
     key: str  # of the items and their features
     read_tokens: Callable[[], FeatureSet] | None = None  # for tags, where the last block's are stored
+    patch_means: dict[str, np.ndarray] = field(default_factory=dict)  # by hash; share it to read those only once
 
     @cached_property
     def pairs(self) -> list[Pair]:
@@ -103,8 +104,12 @@ class Audit:
         def of_tags() -> Mapping[str, np.ndarray]:
             from framewake.audit.tags import mean_patches, tag_doubts
 
-            parts = [self._vectors[rows], *([mean_patches(self.read_tokens().take(rows))] if self.read_tokens else [])]
-            return dict(zip(("suggested", "odds"), tag_doubts(np.hstack(parts), items, classes), strict=True))
+            vectors = self._vectors[rows]
+            if self.read_tokens:
+                if new := [row for row, item in zip(rows, items, strict=True) if item.hash not in self.patch_means]:
+                    self.patch_means.update(mean_patches(self.read_tokens().take(new)))
+                vectors = np.hstack([vectors, [self.patch_means[item.hash] for item in items]])
+            return dict(zip(("suggested", "odds"), tag_doubts(vectors, items, classes), strict=True))
 
         def of_classes() -> Mapping[str, np.ndarray]:
             from framewake.audit.labels import doubts

@@ -24,11 +24,12 @@ _MOST_FITTED = 200_000  # pairs of a tag and a photo
 _USUAL, _SPREAD = np.array([0.5, 0.0, -3.5, -5.0]), np.array([1.0, 2.0, 1.0, 1.0])
 
 
-def mean_patches(data: FeatureSet) -> np.ndarray:
-    """`(n, W)` of unit length, from `tokens`. They show small objects that the pooled feature has lost."""
+def mean_patches(data: FeatureSet) -> dict[str, np.ndarray]:
+    """By hash, `(W,)` of unit length from `tokens`. They show small objects that the pooled feature has lost."""
     batches = (batch["tokens"] for batch in data.batches(["tokens"]))
     means = np.concatenate([np.einsum("ntw,nt->nw", tokens, 1 / tokens.std(axis=2).clip(1e-6)) for tokens in batches])
-    return unit_length(means - means.mean(axis=1, keepdims=True))
+    units = unit_length(means - means.mean(axis=1, keepdims=True))
+    return {item.hash: unit for item, unit in zip(data.items, units, strict=True)}
 
 
 def tag_doubts(vectors: np.ndarray, items: Sequence[Item], tags: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

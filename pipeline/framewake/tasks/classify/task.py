@@ -117,7 +117,7 @@ class Classify(Task):
         found = label_answerer(
             lambda batch: weighted.predict(batch)[0, 0], classes, screening, weighted.profile, options
         )
-        return replace(found, remark=screening.remark)
+        return found if options.intervals else replace(found, remark=screening.remark)
 
     def verdicts(self, model: Any, answered: Sequence[Answered], classes: Sequence[str], options: Options) -> Verdicts:
         return label_verdicts(answered, classes)

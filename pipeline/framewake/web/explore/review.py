@@ -1,6 +1,7 @@
 """The audit of today's labels, and the alarms of the trained model."""
 
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,9 @@ from framewake.datasets import UNLABELLED
 from framewake.files import hash_value, read_derived, write_json
 from framewake.locks import locked
 from framewake.media.thumbnails import as_jpeg
+from framewake.plan.audits import audited_tokens
 from framewake.runtime.heat_maps import heat_picture
+from framewake.store import FeatureSet, FeatureStore
 from framewake.tasks.answers import HeatMap
 from framewake.web.explore.pictures import pixels_of, thumbnail
 
@@ -24,6 +27,7 @@ _DISMISSED = "dismissed.json"
 def doubts(labelling: Labelling, state: Path) -> list[dict[str, Any]]:
     labels, dismissed = labelling.labels, _dismissed(state)
     rows = [row for row in labelling.features.rows if labels[row]]
+    audit = _with_tokens(_audit(labelling, rows, labels, state, labels[rows].tolist()), labelling)
     found = (
         {
             "row": labelling.row_of[each.item.id],
@@ -32,7 +36,7 @@ def doubts(labelling: Labelling, state: Path) -> list[dict[str, Any]]:
             "score": each.score,
         }
         | {"key": hash_value([each.item.hash, each.item.label])}
-        for each in _audit(labelling, rows, labels, state, labels[rows].tolist()).doubts
+        for each in audit.doubts
         if each.is_doubtful and each.suggested != each.item.label
     )
     return [each for each in found if each["key"] not in dismissed][:_MOST_FINDINGS]
@@ -73,6 +77,25 @@ def _audit(labelling: Labelling, rows: list[int], labels: np.ndarray, state: Pat
         state,
         hash_value([VERSION, pair.setup.pooled.recipe.key, [item.hash for item in items], depends_on]),
     )
+
+
+def _with_tokens(audit: Audit, labelling: Labelling) -> Audit:
+    """Tags are judged by the patch tokens too, as in `framewake audit`, once those are stored for every file."""
+    pair, items = labelling.pair, audit.manifest.items
+    if not (need := audited_tokens(pair)) or not ((path := pair.stores[need.recipe].path) / "zarr.json").is_file():
+        return audit
+    store = FeatureStore(path)  # anew, as a run may have added to it
+    if not all(store.holds(item.hash) for item in items):
+        return audit
+    tokens = FeatureSet(audit.name, items, {"tokens": need}, {"tokens": store})
+    key = hash_value([audit.key, need.recipe.key])
+    return replace(audit, key=key, read_tokens=lambda: tokens, patch_means=_patch_means(need.recipe.key))
+
+
+@lru_cache(maxsize=1)
+def _patch_means(recipe_key: str) -> dict[str, np.ndarray]:
+    """Kept between requests, so that a new label reads the tokens of that file alone."""
+    return {}
 
 
 def alarms(found: Alarms, labelling: Labelling) -> dict[str, Any]:
