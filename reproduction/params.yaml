@@ -16,7 +16,7 @@ datasets:
     descriptions: builtin:flowers102
     methods: [baseline, views, trajectories, seq, logistic, zero_shot, text_probe, discriminant, attentive, ensemble]
 
-  flowers102_trainval:                  # trained on both, with the first rate and the last epoch
+  flowers102_trainval:                  # trained on both, to the last epoch
     task: images
     path: media/flowers102
     backbone: open_clip:ViT-B-16-quickgelu/openai
@@ -24,6 +24,7 @@ datasets:
     int8: true
     resize: 256
     split: {train_on_val: true, val: 0}
+    seq: {learning_rates: [0.01]}       # the rate that `val` chose for every row above
     methods: [baseline, views, trajectories, seq]
 
   dogs:
