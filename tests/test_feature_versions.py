@@ -116,7 +116,7 @@ def distance(name, recipe, values):
 
 def test_the_cases_hold_every_sampling_output_and_crop():
     assert {type(part) for case in CASES.values() for part in case} == {*get_args(Sampling), *get_args(Output)}
-    assert {getattr(sampling, "crop", "centre") for sampling, _ in CASES.values()} == set(get_args(Crop))
+    assert {sampling.crop or "centre" for sampling, _ in CASES.values()} == set(get_args(Crop))
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -117,6 +117,8 @@ class Clips(Pictures):
 class Texts:
     """Class descriptions, for the text tower."""
 
+    crop = value_range = None  # no fields, and so in no key
+
 
 Sampling = Stills | Augmented | Strided | Spaced | Clips | Texts
 
@@ -192,7 +194,7 @@ class Recipe:
 
     def seen(self, aspect: float) -> tuple[float, float]:
         """The shares of its height and width that the backbone sees of a picture with this width over height."""
-        if getattr(self.sampling, "crop", None) != "centre":
+        if self.sampling.crop != "centre":
             return 1.0, 1.0
         (height, width), margin = self.backbone.shape, self.backbone.size / self.backbone.resize
         narrower = width / height / aspect

@@ -8,6 +8,7 @@ import torch
 import transformers as hf
 from safetensors.torch import load_file, save_file
 
+from framewake.backbones.fused_linear import make_plain
 from framewake.backbones.geometry import size_step, token_grid
 from framewake.backbones.hf_config import vision_config
 from framewake.backbones.load import load_backbone, load_text_tower
@@ -112,10 +113,10 @@ def test_gradient_equals_the_librarys(folder):
 @pytest.mark.parametrize("family", ["dinov2", "siglip"])
 def test_plain_layers_give_the_same_features_and_can_be_tuned(family, tmp_path):
     spec, pixels = save_model(FAMILIES[family][0](), tmp_path), random_pixels(32)
-    plain, fused = load_backbone(spec, described(spec), plain=True), loaded(spec)
+    plain, fused = loaded(spec), loaded(spec)
+    make_plain(plain)
     assert_close(plain.features(pixels), fused.features(pixels))
-    assert not any(weight.requires_grad for weight in plain.parameters())
-    block = plain.layers[-1].requires_grad_()
+    block = plain.requires_grad_(False).layers[-1].requires_grad_()
     plain.features(pixels)[:, 0].sum().backward()
     weights = [layer.weight for layer in block.modules() if type(layer) is torch.nn.Linear]
     assert len(weights) == 4 and all(weight.grad.any() for weight in weights)

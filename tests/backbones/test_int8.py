@@ -9,8 +9,7 @@ from framewake.api.predictor import Predictor
 from framewake.api.trained import chosen_run
 from framewake.backbones.fused_linear import ACTIVATIONS, FusedLinear
 from framewake.backbones.int8 import in_int8
-from framewake.backbones.int8_kernels import gelu, round_rows
-from framewake.backbones.int8_linear import Int8Linear
+from framewake.backbones.int8_linear import Int8Linear, gelu, round_rows
 from framewake.device import pick_precision
 from framewake.int8_product import product_with, weight_range
 from framewake.plan.workspace import Workspace

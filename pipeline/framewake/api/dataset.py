@@ -39,21 +39,19 @@ class Dataset:
 
     def frames(self, item_id: str) -> np.ndarray:
         """The feature of each stored frame of one item, `(frames, C)`. An image has one."""
-        values = self._read(self.pair.setup.pooled, item_id)
+        values = self._read(self.pair.setup.pooled, self._row(item_id))
         return values.reshape(-1, values.shape[-1])
 
     def tokens(self, item_id: str, block: int | None = None) -> np.ndarray:
         """One item's tokens after `block` blocks, by default the latest stored: `(N, W)`, or `(frames, N, W)`."""
-        stored: dict[int, FeatureRequest] = {}
+        row, stored = self._row(item_id), dict[int, FeatureRequest]()
         for recipe, store in self.pair.stores.items():
             if isinstance(recipe.output, Tokens) and item_id in store.ids:
                 stored[recipe.output.cut] = FeatureRequest(recipe, "tokens")
-        if item_id in self._rows and (not stored or block not in (None, *stored)):
+        if not stored or block not in (None, *stored):
             have = f"only after block {', '.join(map(str, sorted(stored)))}" if stored else "none"
             raise FramewakeError(f"Of tokens, '{self.name}' stores {have}. List a method that reads them in `methods`.")
-        return self._read(
-            stored[max(stored) if block is None else block] if stored else self.pair.setup.pooled, item_id
-        )
+        return self._read(stored[max(stored) if block is None else block], row)
 
     def to_xarray(self) -> "xarray.Dataset":
         """`features` by `item` and `channel`, with `label` and `split` as coordinates."""
@@ -67,14 +65,14 @@ class Dataset:
     def _rows(self) -> dict[str, int]:
         return {item.id: row for row, item in enumerate(self._pooled.items)}
 
-    def _read(self, need: FeatureRequest, item_id: str) -> np.ndarray:
+    def _row(self, item_id: str) -> int:
         if item_id not in self._rows:
             raise FramewakeError(f"'{self.name}' has no item '{item_id}'. Take one of its `ids`.")
-        data, row = self.pair.data.features({"values": need}), self._rows[item_id]
-        if need.recipe.has_frame_rows:
-            return np.concatenate([piece["values"] for piece in data.pieces(row)])
-        values: np.ndarray = data.read("values", [row])[0]
-        return values
+        return self._rows[item_id]
+
+    def _read(self, need: FeatureRequest, row: int) -> np.ndarray:
+        data = self.pair.data.features({"values": need})
+        return data.frames(row, "values") if need.recipe.has_frame_rows else data.read("values", [row])[0]
 
 
 def encoded_pairs(workspace: Workspace, name: str) -> list[DatasetBackbone]:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from framewake.api.live import LiveEncoder
+from framewake.api.live import encoded_arrays
 from framewake.backbones.describe import describe, resolve_spec
 from framewake.datasets.filenames import is_video_file
-from framewake.errors import FramewakeError, UnreadableFileError
+from framewake.errors import FramewakeError
 from framewake.files import HashCache
 from framewake.media.in_memory import PictureLike
 from framewake.methods.training import backbone_loader
@@ -43,11 +43,8 @@ def encode(
     vectors = [np.empty((0, info.channels), np.float32)]
     for are_videos, some in groupby(as_list(items), is_video):
         clips, stills = Clips(ClipSettings().frames, crop=crop or "focus"), Stills(crop=crop or "whole")
-        recipe = Recipe(info, clips if are_videos else stills)
-        encoder = LiveEncoder(load, {"features": FeatureRequest(recipe, "features")}, ExtractSettings())
-        for found in encoder.answers(list(some), lambda file: next(file.pieces)["features"], "Encoding"):
-            if isinstance(found, UnreadableFileError):
-                raise found
+        need = FeatureRequest(Recipe(info, clips if are_videos else stills), "features")
+        for found in encoded_arrays(load, need, list(some), ExtractSettings(), "Encoding"):
             vectors.append(found.mean(axis=1) if are_videos else found)
     return np.concatenate(vectors)
 

@@ -37,26 +37,15 @@ class ExampleEncoder:
         """The key and the label of each example. With no folder, those of the exported run."""
         if folder is None:
             return read_json(self._exported / _LIST, [], remedy="Export the run again.")
-        return [(self._key(_content(path)), label) for path, label in support_clips(folder).items()]
+        return list(self._clips(folder).values())
 
     def examples(self, folder: Path | None, keep: Callable[[Batch], Batch]) -> tuple[list[str], Batch]:
         """Each clip's label, and all that `keep` makes of the clips. With no folder, those of the exported run."""
-        self._listed = self.listed(folder)
-        if folder is None:
-            if not self._listed:
-                raise FramewakeError(
-                    "An action run needs --support DIR, with a folder of example clips for each class."
-                )
-            if lost := [key for key, _ in self._listed if not self._find(key)]:
-                raise DamagedFileError(self._exported / f"{lost[0]}.safetensors", "Export the run again.")
-        else:
-            keys = {path: key for path, (key, _) in zip(support_clips(folder), self._listed, strict=True)}
-            new = list({key: path for path, key in keys.items() if not self._find(key)}.values())
-            encoded = self._encoder.answers(new, lambda file: keep(next(file.pieces)), "Encoding the examples")
-            for path, found in zip(new, encoded, strict=True):
-                if isinstance(found, UnreadableFileError):
-                    raise _unreadable(path, found.reason)
-                self._keep(keys[path], found)
+        self._listed = self._encode(folder, keep) if folder else self.listed(None)
+        if not self._listed:
+            raise FramewakeError("An action run needs --support DIR, with a folder of example clips for each class.")
+        if lost := [key for key, _ in self._listed if not self._find(key)]:
+            raise DamagedFileError(self._exported / f"{lost[0]}.safetensors", "Export the run again.")
         kept = [self._held[key] for key, _ in self._listed]
         joined = {name: np.concatenate([each[name] for each in kept]) for name in kept[0]}
         return [label for _, label in self._listed], joined
@@ -76,6 +65,20 @@ class ExampleEncoder:
         for key, arrays in self._held.items():
             _write(folder / EXAMPLES / f"{key}.safetensors", arrays)
         write_json(folder / EXAMPLES / _LIST, self._listed)
+
+    def _clips(self, folder: Path) -> dict[Path, tuple[str, str]]:
+        return {path: (self._key(_content(path)), label) for path, label in support_clips(folder).items()}
+
+    def _encode(self, folder: Path, keep: Callable[[Batch], Batch]) -> list[tuple[str, str]]:
+        """Encode the folder's clips that are not kept yet. Gives the key and the label of each of its clips."""
+        clips = self._clips(folder)
+        new = {key: path for path, (key, _) in clips.items() if not self._find(key)}
+        encoded = self._encoder.answers([*new.values()], lambda file: keep(next(file.pieces)), "Encoding the examples")
+        for (key, path), found in zip(new.items(), encoded, strict=True):
+            if isinstance(found, UnreadableFileError):
+                raise _unreadable(path, found.reason)
+            self._keep(key, found)
+        return list(clips.values())
 
     @cached_property
     def _tower(self) -> "TextTower":

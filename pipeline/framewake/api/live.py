@@ -13,7 +13,6 @@ import numpy as np
 from framewake.console import progress
 from framewake.cores import available_cores
 from framewake.errors import UnreadableFileError
-from framewake.files import hash_value
 from framewake.media import pool, sampling
 from framewake.media.in_memory import PictureLike
 from framewake.media.movement import movement_times
@@ -26,7 +25,7 @@ from framewake.store import Batch, Job, Rows, Skipped, as_stored
 from framewake.store.jobs import job_for
 
 if TYPE_CHECKING:
-    from framewake.backbones.load import Backbone
+    from framewake.backbones.base import Backbone
 
 Answer = TypeVar("Answer")
 _MOVEMENT_SECONDS = 0.1  # between the frames of a recording that are compared for movement
@@ -60,16 +59,17 @@ class LiveEncoder:
 
         names = [name_of(item, place) for place, item in enumerate(items)]
         here = self._takes_stills and len(items) <= FEW_PICTURES and not apart
-        in_memory = {hash_value(place): item for place, item in enumerate(items) if here or not is_path(item)}
+        # The encoder tells files apart by their hashes. Places serve as well, and need no pass over the files.
+        in_memory = {str(place): item for place, item in enumerate(items) if here or not is_path(item)}
         lengths = self.lengths(items)
         jobs: dict[Recipe, list[Job]] = {recipe: [] for recipe in self._recipes}
         for place, (name, length) in enumerate(zip(names, lengths, strict=True)):
             if isinstance(length, int):
                 for recipe, some in jobs.items():
-                    some += filter(None, [job_for(recipe, hash_value(place), Path(name).absolute(), length=length)])
+                    some += filter(None, [job_for(recipe, str(place), Path(name).absolute(), length=length)])
         settings = _spread(self._settings, len(items)) if self._takes_stills else self._settings
         encoded = encode(self._backbone(), jobs, settings, in_memory=in_memory, decoders=self._decoders)
-        by_file = groupby(encoded, lambda found: _content(found[1]))
+        by_file = groupby(encoded, _file_of)
         with progress(title, len(names), "files") if title else nullcontext(lambda _: None) as advance:
             for place, (name, length) in enumerate(zip(names, lengths, strict=True)):
                 try:
@@ -86,18 +86,20 @@ class LiveEncoder:
     ) -> Iterator[Answer | UnreadableFileError]:
         """The same for a model of clips that reads whole videos, as frames that are `period` seconds apart."""
         for item, rate in zip(items, self._ask(sampling.frame_rate, items), strict=True):
-            if isinstance(rate, UnreadableFileError):
-                yield rate
-                continue
-            needs = {name: _strided(need, max(round(period * rate), 1)) for name, need in self._needs.items()}
-            value_range = getattr(self._recipes[0].sampling, "value_range", None)
-            every = 0.9 * min(period, _MOVEMENT_SECONDS)  # a little less, since timestamps are rounded
-            [moves] = self._ask(partial(movement_times, every=every, value_range=value_range), [item])
-            if isinstance(moves, UnreadableFileError):
-                yield moves
-                continue
-            encoder = LiveEncoder(self._backbone, needs, self._settings, self._decoders)
-            yield from encoder.answers([item], partial(_with_moves, answer, np.array(moves), rate))
+            yield rate if isinstance(rate, UnreadableFileError) else self._recording(item, rate, answer, period)
+
+    def _recording(
+        self, item: PictureLike, rate: float, answer: Callable[[NewFile], Answer], period: float
+    ) -> Answer | UnreadableFileError:
+        every = 0.9 * min(period, _MOVEMENT_SECONDS)  # a little less, since timestamps are rounded
+        value_range = self._recipes[0].sampling.value_range
+        [moves] = self._ask(partial(movement_times, every=every, value_range=value_range), [item])
+        if isinstance(moves, UnreadableFileError):
+            return moves
+        needs = {name: _strided(need, max(round(period * rate), 1)) for name, need in self._needs.items()}
+        encoder = LiveEncoder(self._backbone, needs, self._settings, self._decoders)
+        [found] = encoder.answers([item], lambda file: answer(replace(file, moves=np.array(moves), rate=rate)))
+        return found
 
     def lengths(self, items: Sequence[PictureLike]) -> list[int | UnreadableFileError]:
         """The frames of each video that has a row for each; else 0."""
@@ -129,6 +131,21 @@ class LiveEncoder:
                 stored = {}
 
 
+def encoded_arrays(
+    backbone: Callable[[], "Backbone"],
+    need: FeatureRequest,
+    items: Sequence[PictureLike],
+    settings: ExtractSettings,
+    title: str = "",
+) -> Iterator[np.ndarray]:
+    """One array of each picture or clip, as a batch of one. An item that cannot be read raises its error."""
+    encoder = LiveEncoder(backbone, {need.array: need}, settings)
+    for found in encoder.answers(items, lambda file: next(file.pieces)[need.array], title):
+        if isinstance(found, UnreadableFileError):
+            raise found
+        yield found
+
+
 def _spread(settings: ExtractSettings, pictures: int) -> ExtractSettings:
     """Each of a CPU's threads has a pass of its own, so a few pictures in one pass would leave the others idle."""
     import torch
@@ -141,11 +158,8 @@ def _spread(settings: ExtractSettings, pictures: int) -> ExtractSettings:
     return settings.model_copy(update={"batch_frames": each})
 
 
-def _with_moves(answer: Callable[[NewFile], Answer], moves: np.ndarray, rate: float, file: NewFile) -> Answer:
-    return answer(replace(file, moves=moves, rate=rate))
-
-
-def _content(rows: Rows | Skipped) -> str:
+def _file_of(encoded: tuple[Recipe, Rows | Skipped]) -> str:
+    _, rows = encoded
     return rows.hash if isinstance(rows, Skipped) else rows.key.partition("/")[0]
 
 

@@ -56,7 +56,7 @@ def export_onnx(trained: Trained, target: Path, subset: str | None = None) -> No
     recipe = (predictor := Predictor(trained)).recipe()
     if trained.run.record["medium"] != "image":
         raise FramewakeError(f"Only a model of stills can be one ONNX file, and this one takes videos. {_AS_FOLDER}")
-    if recipe.backbone.width and getattr(recipe.sampling, "crop", None) != "whole":
+    if recipe.backbone.width and recipe.sampling.crop != "whole":
         raise FramewakeError(f"ONNX has no centre crop that is not square. Set `crop: whole`. Or: {_AS_FOLDER}")
     head, backbone = predictor.head(subset), predictor.backbone()
     if sum(values.nbytes for values in backbone.state_dict().values()) > _LARGEST_FILE:
@@ -71,7 +71,7 @@ def export_onnx(trained: Trained, target: Path, subset: str | None = None) -> No
         ) from None
 
     model = _joined(preprocessing(recipe, _OPSET), _traced(whole, example, outputs))
-    (short_side, squeeze), value_range = decoded_size(recipe), getattr(recipe.sampling, "value_range", None)
+    (short_side, squeeze), value_range = decoded_size(recipe), recipe.sampling.value_range
     about = {**head.metadata, "method": method, "backbone": recipe.backbone.name, "framewake": __version__}
     about |= {"task": predictor.task, "tested": predictor.tested, "recipe": recipe.to_json()}
     about["decoding"] = short_side, recipe.backbone.interpolation, squeeze, value_range

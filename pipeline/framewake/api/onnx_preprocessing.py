@@ -97,12 +97,12 @@ def preprocessing(recipe: Recipe, opset: int) -> onnx.ModelProto:
     A recipe with a `value_range` takes either that or `values`, a deeper file's own numbers: float32, in 1 or 3 bands.
     """
     inputs, reading = _PLAIN
-    if value_range := getattr(recipe.sampling, "value_range", None):
+    if value_range := recipe.sampling.value_range:
         black, white = value_range[:2]
         inputs, reading = _DEEP[0], _DEEP[1].format(black=black, gain=255 / (white - black))
     info, mode = recipe.backbone, {"bicubic": "cubic", "bilinear": "linear"}[recipe.backbone.interpolation]
     sizes = {"height": info.shape[0], "width": info.shape[1], "resize": info.resize}
-    framing = (_WHOLE if getattr(recipe.sampling, "crop", None) == "whole" else _CENTRE).format(**sizes)
+    framing = (_WHOLE if recipe.sampling.crop == "whole" else _CENTRE).format(**sizes)
     passes = ((3, "batch"), (2, "along3"))
     resizing = "".join(
         _ALONG.format(axis=axis, side=axis - 2, next=axis + 1, mode=mode, source=source) for axis, source in passes

@@ -1,6 +1,6 @@
 """Labelling new files with a trained run, through the encoder that made its features."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -8,15 +8,17 @@ from pathlib import Path
 
 from framewake.api.examples import ExampleEncoder
 from framewake.api.live import LiveEncoder
-from framewake.api.stored import StoredFeatures
 from framewake.api.trained import Trained
+from framewake.datasets import UNLABELLED, Item
+from framewake.datasets.scan import content_hash
 from framewake.errors import FramewakeError
-from framewake.files import hash_value
+from framewake.files import HashCache, hash_value
 from framewake.media.in_memory import PictureLike
 from framewake.methods.training import backbone_loader, load_model
-from framewake.recipe import Recipe
+from framewake.recipe import Clips, FeatureRequest, Recipe
+from framewake.runtime.new_files import is_path
 from framewake.runtime.predictor import BasePredictor, Found
-from framewake.store import Batch
+from framewake.store import Batch, FeatureSet, FeatureStore, row_key
 from framewake.tasks import task_named
 from framewake.tasks.answers import Answered, Answerer, Head, NewFile, Options, Verdicts
 from framewake.tasks.model import Fitted
@@ -38,7 +40,7 @@ class Predictor(BasePredictor):
         self.medium = self._task.medium
         self.backbone = backbone_loader(trained.spec, trained.info, trained.settings.precision)
         self._encoder = LiveEncoder(self.backbone, run.needs, trained.settings)
-        self._stored = StoredFeatures(trained.features if reads_stores else None, run.needs)
+        self._stored = _StoredFeatures(trained.features if reads_stores else None, run.needs)
 
     def identity(self, support: Path | None) -> str:
         return hash_value([self._trained.identity, ExampleEncoder(self._trained, self._encoder).listed(support)])
@@ -100,3 +102,35 @@ class Predictor(BasePredictor):
     @cached_property
     def _model(self) -> Fitted:
         return load_model(self._trained.run, device=self._trained.settings.device, backbone=self.backbone)
+
+
+class _StoredFeatures:
+    """What a workspace's stores hold of a file, under any name and in any dataset that has the same recipes."""
+
+    def __init__(self, folder: Path | None, needs: Mapping[str, FeatureRequest]) -> None:
+        self._needs = {name: need for name, need in needs.items() if need.is_input}
+        self._recipe = next(iter(self._needs.values())).recipe
+        self._datasets: list[dict[str, FeatureStore]] = []
+        for first in sorted(folder.glob(f"*/{self._recipe.store_name}")) if folder else ():
+            with suppress(FramewakeError, OSError):
+                paths = {name: first.with_name(need.recipe.store_name) for name, need in self._needs.items()}
+                self._datasets.append({name: FeatureStore(path) for name, path in paths.items()})
+
+    def pieces(self, item: PictureLike) -> Iterator[Batch] | None:
+        """What the encoder would give, read when it is asked for. None unless the stores hold all of it."""
+        if not (self._datasets and is_path(item)):
+            return None
+        with suppress(FramewakeError, OSError):  # the encoder will say what is wrong with the file
+            content = content_hash(str(item), HashCache(), folders=True)
+            for stores in self._datasets:
+                if all(store.holds(content) for store in stores.values()):
+                    return self._read(FeatureSet("", [Item("", content, "", UNLABELLED)], self._needs, stores))
+        return None
+
+    def _read(self, data: FeatureSet) -> Iterator[Batch]:
+        if self._recipe.has_frame_rows:
+            yield from data.pieces(0)
+            return
+        store, key = next(iter(data.stores.values())), row_key(data.items[0].hash, 0)
+        timestamps = ("frame", "time") if isinstance(self._recipe.sampling, Clips) else ()
+        yield {name: data.read(name) for name in self._needs} | {name: store.read(name, [key]) for name in timestamps}

@@ -9,11 +9,11 @@ import numpy as np
 
 from framewake.api.dataset import encoded_pairs, pick_backbone
 from framewake.api.encode import is_video
-from framewake.api.live import LiveEncoder
+from framewake.api.live import encoded_arrays
 from framewake.backbones.describe import resolve_spec
 from framewake.datasets.collector import collector_paused
 from framewake.datasets.filenames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffix
-from framewake.errors import FramewakeError, UnreadableFileError
+from framewake.errors import FramewakeError
 from framewake.plan.resolve import IMPORTED
 from framewake.plan.runs import DatasetBackbone
 from framewake.plan.workspace import Workspace
@@ -85,9 +85,6 @@ def encoded_file(pair: DatasetBackbone, path: Path) -> np.ndarray:
     recipe, dataset = pair.setup.pooled.recipe, pair.resolved.dataset
     framing = {key: getattr(recipe.sampling, key) for key in ("crop", "value_range")}
     sampling = Clips(dataset.clips.frames, **framing) if is_video(path) else Stills(**framing)
-    needs = {"features": FeatureRequest(replace(recipe, sampling=sampling, output=Pooled()), "features")}
-    encoder = LiveEncoder(pair.data.backbone, needs, pair.workspace.params.extract)
-    [found] = encoder.answers([path], lambda file: next(file.pieces)["features"], "Encoding")
-    if isinstance(found, UnreadableFileError):
-        raise found
+    need = FeatureRequest(replace(recipe, sampling=sampling, output=Pooled()), "features")
+    [found] = encoded_arrays(pair.data.backbone, need, [path], pair.workspace.params.extract, "Encoding")
     return np.asarray(found.reshape(-1, found.shape[-1]).mean(axis=0))

@@ -35,9 +35,10 @@ def describe(
 
 
 def _probe(spec: Spec, size: int | None, width: int | None) -> dict[str, Any]:
+    arguments = json.dumps([str(spec), spec.revision, size, width])
     # -P keeps a folder named timm in the user's workspace from hiding the library.
-    command = [sys.executable, "-P", "-m", "framewake.backbones.probe", str(spec), str(size or 0), str(width or 0)]
-    finished = subprocess.run([*command, spec.revision or ""], stdout=subprocess.PIPE, check=False)
+    command = [sys.executable, "-P", "-m", "framewake.backbones.probe", arguments]
+    finished = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     if finished.returncode:
         raise FramewakeError(
             f"Building the backbone {spec.label} failed with exit status {finished.returncode}. "

@@ -2,7 +2,7 @@
 
 import re
 from math import ceil, gcd, isqrt, log2
-from typing import Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from framewake.backbones.spec import Spec
 from framewake.console import warn
@@ -66,24 +66,19 @@ def input_shape(size: int | None, width: int | None, native: int) -> Shape:
     return size or native, width or size or native
 
 
-def shape_fields(shape: Shape) -> dict[str, int | None]:
-    """BackboneInfo's `size` and `width`. A square has no width, and so has one key however it was asked for."""
-    return {"size": shape[0], "width": None if shape[0] == shape[1] else shape[1]}
+def input_fields(shape: Shape, native_size: int, native_resize: float, filter_: str) -> dict[str, Any]:
+    """BackboneInfo's fields for an input of this shape, from the size, short side and filter of the library's own."""
+    return {
+        "size": shape[0],
+        "width": None if shape[0] == shape[1] else shape[1],  # so a square has one key, however it was asked for
+        "resize": max(shape[0], round(shape[0] * native_resize / native_size)),  # keeps the library's crop ratio
+        "interpolation": "bilinear" if filter_ in ("bilinear", "nearest") else "bicubic",  # the readers have no other
+    }
 
 
 def library_size(shape: Shape) -> int | Shape:
     """Some of the libraries' models take only one number."""
     return shape[0] if shape[0] == shape[1] else shape
-
-
-def scaled_resize(size: int, native_resize: float, native_size: int) -> int:
-    """The short side that keeps the library's crop ratio at this size."""
-    return max(size, round(size * native_resize / native_size))
-
-
-def interpolation(filter_: str) -> Literal["bicubic", "bilinear"]:
-    """The nearer of the two filters that the readers offer."""
-    return "bilinear" if filter_ in ("bilinear", "nearest") else "bicubic"
 
 
 def warn_if_shrunk_siglip(spec: Spec, shape: Shape, native: int) -> None:

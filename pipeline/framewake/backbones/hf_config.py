@@ -3,14 +3,7 @@
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from framewake.backbones.geometry import (
-    input_shape,
-    interpolation,
-    patch_grid,
-    scaled_resize,
-    shape_fields,
-    warn_if_shrunk_siglip,
-)
+from framewake.backbones.geometry import input_fields, input_shape, patch_grid, warn_if_shrunk_siglip
 from framewake.backbones.sources import Source
 from framewake.backbones.spec import Spec
 from framewake.console import warn
@@ -118,9 +111,7 @@ def describe_hf(spec: Spec, source: Source, size: int | None, width: int | None)
     return {
         "architecture": f"{config.family}-{hash_value(asdict(config))[:12]}",
         "activation": config.activation,
-        **shape_fields(shape),
-        "resize": scaled_resize(shape[0], native_resize, native),
-        "interpolation": interpolation(_PILLOW_FILTERS.get(processor["resample"], "bicubic")),
+        **input_fields(shape, native, native_resize, _PILLOW_FILTERS.get(processor["resample"], "bicubic")),
         "mean": processor["image_mean"] if normalised else (0, 0, 0),
         "std": processor["image_std"] if normalised else (1, 1, 1),
         "channels": config.projection_dim or config.hidden_size,

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from framewake.backbones.base import Backbone, TextTower
-from framewake.backbones.fused_linear import make_plain
 from framewake.backbones.hf_vision import load_hf
 from framewake.backbones.model_card import find_card
 from framewake.backbones.sources import Source
@@ -14,12 +13,10 @@ from framewake.device import reporting_memory
 from framewake.errors import FramewakeError
 from framewake.recipe import BackboneInfo
 
-__all__ = ["Backbone", "TextTower", "in_precision", "load_backbone", "load_text_tower"]
-
 
 @reporting_memory("Loading the backbone")
-def load_backbone(spec: str, info: BackboneInfo, *, plain: bool = False) -> Backbone:
-    """The frozen model on the CPU. With `plain`, every linear layer is an `nn.Linear`, to be tuned or exported."""
+def load_backbone(spec: str, info: BackboneInfo) -> Backbone:
+    """The frozen model on the CPU."""
     parsed = _pinned(spec, info)
     backbone: Backbone
     if parsed.library == "hf":
@@ -28,8 +25,6 @@ def load_backbone(spec: str, info: BackboneInfo, *, plain: bool = False) -> Back
     else:
         backbone = find_card(parsed).build(info.shape)
     backbone.info = info
-    if plain:
-        make_plain(backbone)
     return backbone.eval().requires_grad_(False)
 
 

@@ -22,8 +22,7 @@ from framewake.backbones.hierarchical import HierarchicalBackbone, WholeBackbone
 from framewake.backbones.model_card import ModelCard, assign_weights, building, misfit, unknown_model
 from framewake.backbones.sources import Source
 from framewake.backbones.spec import Spec
-from framewake.backbones.timm_models import check_patches
-from framewake.backbones.timm_split import split_timm
+from framewake.backbones.timm_models import check_patches, split_timm
 from framewake.backbones.vit import Block, PatchStem, VisionTransformer, class_token_head
 from framewake.backbones.weights import read_weights
 from framewake.errors import FramewakeError, suggest

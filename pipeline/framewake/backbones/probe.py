@@ -11,21 +11,14 @@ import torch
 
 from framewake.backbones.base import Backbone
 from framewake.backbones.fused_linear import FusedLinear
-from framewake.backbones.geometry import (
-    Shape,
-    input_shape,
-    interpolation,
-    scaled_resize,
-    shape_fields,
-    warn_if_shrunk_siglip,
-)
+from framewake.backbones.geometry import Shape, input_fields, input_shape, warn_if_shrunk_siglip
 from framewake.backbones.model_card import ModelCard, find_card
 from framewake.backbones.spec import Spec, parse_spec
 from framewake.console import warn
 from framewake.errors import FramewakeError
 
 
-def probe(spec: Spec, size: int | None, width: int | None = None) -> dict[str, Any]:
+def probe(spec: Spec, size: int | None, width: int | None) -> dict[str, Any]:
     """The fields of BackboneInfo, apart from the name and the weights, and the weights' `files`."""
     card = find_card(spec)
     shape = input_shape(size, width, card.size)
@@ -50,9 +43,7 @@ def probe(spec: Spec, size: int | None, width: int | None = None) -> dict[str, A
         "files": [str(file) for file in card.files],
         "architecture": card.architecture,
         "activation": _activation(backbone),
-        **shape_fields(shape),
-        "resize": scaled_resize(shape[0], card.resize, card.size),
-        "interpolation": interpolation(card.interpolation),
+        **input_fields(shape, card.size, card.resize, card.interpolation),
         "mean": card.mean,
         "std": card.std,
         "channels": channels,
@@ -92,15 +83,13 @@ def _activation(backbone: Backbone) -> str:
     return next((name for name in names if re.search("elu|silu|swish|mish", name)), "other")
 
 
-def main(spec: str, size: str, width: str, revision: str) -> None:
+def main(spec: str, revision: str | None, size: int | None, width: int | None) -> None:
     try:
-        answer = probe(
-            replace(parse_spec(spec, Path.cwd()), revision=revision or None), int(size) or None, int(width) or None
-        )
+        answer = probe(replace(parse_spec(spec, Path.cwd()), revision=revision), size, width)
     except FramewakeError as error:
         answer = {"error": str(error)}
     print(f"\n{json.dumps(answer)}")  # on a line of its own, whatever a library has printed
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*json.loads(sys.argv[1]))

@@ -53,14 +53,8 @@ class Block(nn.Module):
         self.heads, self.norm1, self.qkv, self.out = heads, norm1, _without_key_bias(qkv, width, width), out
         self.norm2, self.up, self.down, self.attend = norm2, up, down, _attend
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        return self._first(tokens, tokens.shape[1])
-
-    def first_token(self, tokens: Tensor) -> Tensor:
-        """Token 0 of the output, (B, 1, W). The other tokens skip attention and the MLP."""
-        return self._first(tokens, 1)
-
-    def _first(self, tokens: Tensor, count: int) -> Tensor:
+    def forward(self, tokens: Tensor, count: int | None = None) -> Tensor:
+        """With `count`, only the first so many tokens of the output. The others skip attention and the MLP."""
         width = tokens.shape[-1]
         query, keys_values = self.qkv(self.norm1(tokens)).split((width, 2 * width), dim=-1)
         tokens = self.out(self.attend(query[:, :count], keys_values, self.heads), tokens[:, :count])
@@ -152,7 +146,7 @@ class VisionTransformer(Backbone):
 
     def class_token_after(self, index: int, tokens: Tensor) -> Tensor:
         block = self.layers[index]
-        return block.first_token(tokens) if isinstance(block, Block) else super().class_token_after(index, tokens)
+        return block(tokens, count=1) if isinstance(block, Block) else super().class_token_after(index, tokens)
 
     def readout(self, tokens: Tensor) -> Tensor:
         return self.head(tokens)

@@ -4,7 +4,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from framewake.extract.runner import Arrays, Piece, Runner, joined
+import numpy as np
+
+from framewake.extract.runner import Arrays, Piece, Runner
 from framewake.recipe import Recipe
 from framewake.store import Rows, Skipped
 
@@ -68,4 +70,4 @@ def _take_piece(parts: deque[Arrays], frames: int) -> Arrays:
     while frames:
         taken.append(parts.popleft())
         frames -= _frames(taken[-1])
-    return joined(taken)
+    return {name: np.concatenate([part[name] for part in taken]) for name in taken[0]}

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from framewake.recipe import Recipe, Texts
+from framewake.recipe import Recipe
 
 _SMALLEST_CROP = 0.75  # of the largest that fits
 _MOTION_ZOOM = 2  # the most that a motion crop enlarges a frame
@@ -20,7 +20,6 @@ Shape = tuple[int, int]  # height, width
 def decoded_size(recipe: Recipe) -> tuple[int, Shape | None]:
     """What to ask of the decoder: the short side, and the shape of a picture that is resized whole."""
     info = recipe.backbone
-    assert not isinstance(recipe.sampling, Texts)
     if recipe.sampling.crop == "whole":
         return max(info.shape), info.shape
     if recipe.sampling.crop in ("motion", "focus"):
@@ -31,9 +30,9 @@ def decoded_size(recipe: Recipe) -> tuple[int, Shape | None]:
 def framed(pixels: np.ndarray, recipe: Recipe) -> Tensor:
     """(n, H, W, 3) uint8 of the `decoded_size` to the backbone's input, (n, 3, height, width) uint8."""
     info = recipe.backbone
-    if getattr(recipe.sampling, "crop", None) == "motion":
+    if recipe.sampling.crop == "motion":
         return functional.interpolate(moving_part(pixels, info.shape), info.shape, mode="bicubic", antialias=True)
-    if getattr(recipe.sampling, "crop", None) == "focus":
+    if recipe.sampling.crop == "focus":
         return focused(pixels, info.shape, info.shape)
     if pixels.shape[1:3] == info.shape or info.width is None:
         return centre_crop(pixels, info.shape)
@@ -45,7 +44,7 @@ def framed(pixels: np.ndarray, recipe: Recipe) -> Tensor:
 
 def view_source(pixels: np.ndarray, recipe: Recipe) -> Tensor:
     """What a clip's extra views are cut from, (F, 3, h, w) uint8."""
-    crop, shape = getattr(recipe.sampling, "crop", None), recipe.backbone.shape
+    crop, shape = recipe.sampling.crop, recipe.backbone.shape
     if crop == "focus":
         return focused(pixels, shape, (_MOTION_ZOOM * shape[0], _MOTION_ZOOM * shape[1]))
     return moving_part(pixels, shape) if crop == "motion" else channels_first(pixels)

@@ -1,15 +1,15 @@
 """Media files to the rows of their stores."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from math import gcd
 
 import torch
 
-from framewake.backbones.load import Backbone
+from framewake.backbones.base import Backbone
 from framewake.device import INTEGER_PRECISIONS, pick_device, pick_precision, reporting_memory
 from framewake.errors import UnreadableFileError
-from framewake.extract.batching import Encoded, Work, run_batched
+from framewake.extract.batching import Encoded, run_batched
 from framewake.extract.crops import decoded_size
 from framewake.extract.row_builders import Decoded, FileJobs, clip_works, frame_works, image_works
 from framewake.extract.runner import Runner
@@ -19,7 +19,7 @@ from framewake.media.pool import decode_all
 from framewake.media.requests import ClipRequest, Frames, ImageRequest, Request, StrideRequest
 from framewake.media.worker import IdleWorkers
 from framewake.params import ExtractSettings
-from framewake.recipe import Clips, Recipe, Spaced, Strided, Texts
+from framewake.recipe import Clips, Recipe, Spaced, Strided
 from framewake.store import Job
 
 
@@ -40,20 +40,20 @@ def encode(
     `in_memory`, by their jobs' hashes, are decoded in this process. With `check_content`, a file that
     does not have its job's hash raises FileChangedError.
     """
-    by_file: dict[str, dict[Recipe, Job]] = {}
+    files: dict[str, dict[Recipe, Job]] = {}  # by hash
     for recipe, some in jobs.items():
         for job in some:
-            by_file.setdefault(job.hash, {})[recipe] = job
-    if not (files := list(by_file.values())):
+            files.setdefault(job.hash, {})[recipe] = job
+    if not files:
         return
     device, threads = pick_device(settings.device), torch.get_num_threads()
     recipe = next(iter(jobs))
     precision = pick_precision(settings.precision, device, int8=recipe.backbone.int8)
     # A lone picture has no second pass to run beside it, and takes all threads.
-    is_lone = len(files) == 1 and all(job.clean for job in files[0].values())
+    is_lone = len(files) == 1 and all(job.clean for some in jobs.values() for job in some)
     # On a CPU the backbone is the slow side, and a decoder sleeps as soon as it is ahead.
     workers = threads if device.type != "cpu" else max(threads // 2, 1)
-    requests = (request_for(file, check_content=check_content) for file in files if _hash(file) not in in_memory)
+    requests = (_request(file, check_content) for content, file in files.items() if content not in in_memory)
     with (
         reporting_memory("Encoding"),
         Streams(device, count=1 if is_lone else threads if precision in INTEGER_PRECISIONS else None) as streams,
@@ -61,22 +61,22 @@ def encode(
     ):
         runner = Runner(backbone, settings, streams, precision)
         decoded = _in_order(files, in_memory, (result for _, result in results))
-        yield from run_batched(_works(recipe, decoded, runner), runner, advance)
-
-
-def _hash(jobs: FileJobs) -> str:
-    return next(iter(jobs.values())).hash
+        if recipe.has_frame_rows:
+            works = frame_works(decoded, runner)
+        else:
+            works = clip_works(decoded, runner) if isinstance(recipe.sampling, Clips) else image_works(decoded, runner)
+        yield from run_batched(works, runner, advance)
 
 
 def _in_order(
-    files: Iterable[FileJobs], in_memory: Mapping[str, PictureLike], results: Iterator[Frames | UnreadableFileError]
+    files: Mapping[str, FileJobs], in_memory: Mapping[str, PictureLike], results: Iterator[Frames | UnreadableFileError]
 ) -> Iterator[Decoded]:
-    for jobs in files:
-        if _hash(jobs) in in_memory:
-            request = request_for(jobs)
+    for content, jobs in files.items():
+        if content in in_memory:
+            request = _request(jobs, check_content=False)
             assert isinstance(request, ImageRequest)
             try:
-                yield jobs, decode_picture(in_memory[_hash(jobs)], request)
+                yield jobs, decode_picture(in_memory[content], request)
             except UnreadableFileError as error:
                 yield jobs, error
             continue
@@ -87,16 +87,9 @@ def _in_order(
     next(results, None)  # lets the pool see that its workers are done
 
 
-def _works(recipe: Recipe, decoded: Iterator[Decoded], runner: Runner) -> Iterable[Work]:
-    if recipe.has_frame_rows:
-        return frame_works(decoded, runner)
-    return clip_works(decoded, runner) if isinstance(recipe.sampling, Clips) else image_works(decoded, runner)
-
-
-def request_for(jobs: FileJobs, *, check_content: bool = False) -> Request:
+def _request(jobs: FileJobs, check_content: bool) -> Request:
     """The one decoding that serves all of a file's jobs."""
     recipe, job = next(iter(jobs.items()))
-    assert not isinstance(recipe.sampling, Texts)
     short_side, squeeze = decoded_size(recipe)
     content = job.hash if check_content else None
     how = (short_side, recipe.backbone.interpolation, squeeze, recipe.sampling.value_range, content)

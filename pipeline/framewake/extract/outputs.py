@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from framewake.backbones.load import Backbone
+from framewake.backbones.base import Backbone
 from framewake.recipe import BlockSummaries, Output, Pooled, Tokens
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from framewake.backbones.load import Backbone, in_precision
+from framewake.backbones.base import Backbone
+from framewake.backbones.load import in_precision
 from framewake.console import warn
 from framewake.device import INTEGER_PRECISIONS, autocast, is_out_of_memory
 from framewake.errors import FramewakeError
@@ -44,11 +45,6 @@ class Piece:
     def render(self) -> Tensor:
         images = self.pixels / 255
         return self.transform(images) if self.transform else images
-
-
-def joined(parts: Sequence[Arrays]) -> Arrays:
-    """Each array's parts in one copy, along the first axis."""
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else {}
 
 
 def default_batch_frames(info: BackboneInfo, device: torch.device, threads: int, precision: str = "fp32") -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import torch
 
-from framewake.backbones.load import TextTower
+from framewake.backbones.base import TextTower
 from framewake.errors import FramewakeError
 from framewake.store import Rows, text_key
 

@@ -29,7 +29,7 @@ class _Job:
 
 
 class Batcher:
-    """Use it as a context manager, which warms the model up. No file waits for company: a batch is what has queued."""
+    """Use it as a context manager, which warms the model up. No file waits for others: a batch is what has queued."""
 
     def __init__(self, predictor: BasePredictor, options: Options) -> None:
         self._predictor, self._options = predictor, options
@@ -87,7 +87,10 @@ class Batcher:
         except Exception as error:
             # One file's failure must not be that of the others, so each is tried alone.
             for job in (job for job in batch if not job.answer.done()):
-                self._answer([job]) if len(batch) > 1 else job.answer.set_exception(error)
+                if len(batch) > 1:
+                    self._answer([job])
+                else:
+                    job.answer.set_exception(error)
 
     def _new_answerer(self, options: Options) -> Answerer:
         try:

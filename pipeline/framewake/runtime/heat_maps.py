@@ -25,7 +25,7 @@ class MapWriter:
     def __init__(self, folder: Path, recipe: Recipe, items: Sequence[PictureLike]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._recipe, self._items, self._names = folder, recipe, items, map_names(items)
-        self._range = getattr(recipe.sampling, "value_range", None)
+        self._range = recipe.sampling.value_range
 
     def write(self, place: int, maps: Sequence[HeatMap], rows: Sequence[Row]) -> list[Row]:
         """The rows with the column `map`, which is empty for a video's frames outside its alarms."""

@@ -60,9 +60,7 @@ class RunResult:
     left_out: str = ""  # why there is no model
     margin: float = 0.0  # the points by which `validation` may trail the top row's through luck
     notes: list[str] = field(default_factory=list)  # what fitting had to say
-    folds: list[dict[str, Any]] = field(
-        default_factory=list
-    )  # under cross-validation: each fold's `validation` and bonus
+    folds: list[dict[str, Any]] = field(default_factory=list)  # each fold's `validation` and `allowance`
 
 
 def save_run(folder: Path, result: RunResult, about: dict[str, Any]) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from framewake.api.labelling import Labelling
-from framewake.api.live import LiveEncoder
+from framewake.api.live import encoded_arrays
 from framewake.backbones.geometry import token_grid
-from framewake.errors import FramewakeError, UnreadableFileError
+from framewake.errors import FramewakeError
 from framewake.media import overlays
 from framewake.media.in_memory import decode_picture
 from framewake.media.requests import ImageRequest
@@ -132,11 +132,8 @@ def _frame_numbers(data: FeatureSet) -> np.ndarray:
 def _encoded(labelling: Labelling, pixels: list[np.ndarray], output: Output, array: str) -> list[np.ndarray]:
     pair = labelling.pair
     recipe: Recipe = replace(pair.setup.pooled.recipe, sampling=Stills(crop="whole"), output=output)
-    encoder = LiveEncoder(pair.data.backbone, {array: FeatureRequest(recipe, array)}, pair.workspace.params.extract)
-    found = list(encoder.answers(pixels, lambda file: next(file.pieces)[array][0]))
-    if error := next((each for each in found if isinstance(each, UnreadableFileError)), None):
-        raise error
-    return [np.asarray(each) for each in found]
+    batches = encoded_arrays(pair.data.backbone, FeatureRequest(recipe, array), pixels, pair.workspace.params.extract)
+    return [batch[0] for batch in batches]
 
 
 def _principal(vectors: np.ndarray, count: int) -> np.ndarray:
