@@ -1,6 +1,7 @@
 """What `predict` does beyond one answer for one file."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from framewake.api.trained import chosen_run
 from framewake.media import worker
 from framewake.plan.status import Plan
 from framewake.plan.workspace import Workspace
+from framewake.runtime.new_files import support_clips
 from framewake.steps.export import export_model
 from framewake.steps.results import report
 from support import task_media
@@ -62,6 +64,21 @@ def test_examples_are_encoded_once_and_travel_with_an_export(trained, tmp_path, 
     assert rows(predictor(root, "motion").predict([query], support=support, top_k=2)) != first
     with pytest.raises(FramewakeError, match="--support"):
         predictor(root, "motion").predict([query])
+
+
+def test_a_clip_that_arrives_while_the_examples_are_read_stops_no_prediction(trained, tmp_path, monkeypatch):
+    root = trained("actions")
+    support, query = shutil.copytree(root / "media/val", tmp_path / "examples"), root / "media/test/act_4/16.mp4"
+
+    def list_then_add(folder):
+        clips = support_clips(folder)
+        shutil.copy(query, folder / "act_2" / "late.mp4")
+        return clips
+
+    monkeypatch.setattr("framewake.api.examples.support_clips", list_then_add)
+    model = Predictor(replace(chosen_run(Workspace(root), "d", "motion"), cache=tmp_path / "cache"))
+    [row] = rows(model.predict([query], support=support))
+    assert (support / row["label"]).is_dir()
 
 
 def test_actions_are_found_in_a_recording_and_a_still_stretch_is_none_of_them(trained, tmp_path):

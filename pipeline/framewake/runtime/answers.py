@@ -78,7 +78,7 @@ class NewFile:
     length: int = 0  # of such a video
     moves: np.ndarray = field(default_factory=lambda: np.empty(0))  # in a recording: the seconds at which it changes
     rate: float = 30.0  # of a recording, in frames a second
-    sightings: list[HeatMap] = field(default_factory=list)  # for the task to add to
+    heat_maps: list[HeatMap] = field(default_factory=list)  # for the task to add to
 
 
 @dataclass(frozen=True)
@@ -115,5 +115,5 @@ def tag_rows(tags: Sequence[str], probabilities: np.ndarray, thresholds: np.ndar
 
 def still_rows(file: NewFile, score: float, heat: np.ndarray | None, threshold: float) -> list[Row]:
     """`heat` is `(1, rows, columns)`."""
-    file.sightings.append(HeatMap(None if heat is None else heat[0], score, threshold))
+    file.heat_maps.append(HeatMap(None if heat is None else heat[0], score, threshold))
     return [{"score": score, "alarm": int(score >= threshold)}]

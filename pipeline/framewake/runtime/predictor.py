@@ -86,7 +86,7 @@ class BasePredictor(ABC):
 
         def with_map(file: NewFile) -> list[Row]:
             rows = answerer.answer(file)
-            return writer.write(places[file.place], file.sightings, rows)
+            return writer.write(places[file.place], file.heat_maps, rows)
 
         return self.run(wanted, replace(answerer, answer=with_map))
 

@@ -42,7 +42,7 @@ def video_answer(model: Scorer, file: NewFile, threshold: float, intervals: bool
     for alarm in alarms if locates else ():
         worst = nearest[alarm.start + scores[alarm.start : alarm.stop].argmax()]
         own = None if heat is None else heat[worst]
-        file.sightings.append(HeatMap(own, float(stored[worst]), threshold, int(frame[worst]), alarm, rate))
+        file.heat_maps.append(HeatMap(own, float(stored[worst]), threshold, int(frame[worst]), alarm, rate))
     if intervals:
         return [interval_row(alarm, times, scores[alarm.start : alarm.stop].max()) for alarm in alarms]
     return [{"frame": n + 1, "time": float(times[n]), "score": score} for n, score in enumerate(scores.tolist())]
