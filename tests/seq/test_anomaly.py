@@ -8,6 +8,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from framewake import FramewakeError
 from framewake.methods.seq import scorers
 from framewake.tasks.anomaly.answers import every_frame
+from framewake.tasks.anomaly.results import AnomalyResults
 from support.seq import features, loaded, saved, score, train, variants, video_data, videos
 
 
@@ -94,6 +95,16 @@ def test_videos_without_intervals_are_scored_whole(data):
     assert score(result, "auc", "type:fire").n_test == 6
     assert score(result, "delay_frames").value is None
     assert "truth" not in result.predictions
+
+
+def test_a_video_without_intervals_has_the_same_score_in_the_table_and_in_its_line(data, tmp_path):
+    whole, row = listing(data, untimed(data.manifest.items)), variant("seq", seeds=1, top_k=20)
+    [result] = train(whole, [row])
+    found, test = AnomalyResults(run := saved(tmp_path, row, result, whole), whole.manifest), features(whole, "test")
+    frames = [loaded(run).predict([{"features": test.frame_vectors(n)[0]}])[0] for n in range(len(test))]
+    expected = [np.sort(values)[-20:].mean() for values in frames]
+    np.testing.assert_allclose([line["score"] for line in found.rows()], expected, atol=1e-6)
+    assert [each.value for each in found.without(())] == pytest.approx([score(result, m).value for m in ("auc", "ap")])
 
 
 @pytest.mark.parametrize("supervision", ["video", "mil"])

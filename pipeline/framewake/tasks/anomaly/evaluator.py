@@ -37,12 +37,12 @@ class AnomalyEvaluator:
 
     def auc_and_loss(self, scores: np.ndarray, top_k: int) -> tuple[np.ndarray, np.ndarray]:
         """`(..., seeds, frames)` → their means over the seeds, `(...)` each."""
-        units = self._units(scores, top_k)
+        units = self.units(scores, top_k)
         return self.counts.auc(units).mean(axis=-1), self.counts.cross_entropy(units).mean(axis=-1)
 
     def scores(self, scores: np.ndarray, top_k: int, threshold: float, notes: list[str]) -> list[Score]:
         """Every figure of `(seeds, frames)` scores. `notes` go on the headline ones."""
-        units, abnormal = self._units(scores, top_k), self.videos.abnormal
+        units, abnormal = self.units(scores, top_k), self.videos.abnormal
         if not self.by_frame:
             notes = [*notes, f"scored by video, as {len(self.videos.untimed)} abnormal test videos have no interval"]
         auc, ap = self._ranking(units, np.ones_like(abnormal))
@@ -55,7 +55,7 @@ class AnomalyEvaluator:
 
     def tradeoff(self, scores: np.ndarray, top_k: int) -> np.ndarray:
         """`(points, 3)`: a threshold, and the percent of false alarms and of misses at it. It is the seeds' mean's."""
-        units, counts = self._units(scores.mean(axis=0), top_k), self.counts
+        units, counts = self.units(scores.mean(axis=0), top_k), self.counts
         if not counts.has_both_classes:
             return np.empty((0, 3))
         truth, weights = np.repeat([1, 0], len(units)), np.concatenate([counts.anomalous, counts.normal])
@@ -63,7 +63,7 @@ class AnomalyEvaluator:
         kept = np.unique(np.searchsorted(false + found, np.linspace(0, 2, _CURVE_POINTS)).clip(1, len(false) - 1))
         return np.column_stack([thresholds, 100 * false, 100 - 100 * found])[kept]
 
-    def _units(self, scores: np.ndarray, top_k: int) -> np.ndarray:
+    def units(self, scores: np.ndarray, top_k: int) -> np.ndarray:
         """The scores that `counts` describes."""
         if self.by_frame:
             return scores

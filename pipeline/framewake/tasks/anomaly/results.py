@@ -16,13 +16,14 @@ _ABNORMAL_MAPS, _NORMAL_MAPS = 6, 2
 
 class AnomalyResults(Results):
     def rows(self) -> Iterator[Row]:
-        """A video has the score of its highest frame, and that frame's number, from 1."""
+        """A video has one score, and the number of its highest frame, from 1."""
         if not (arrays := saved_arrays(self.run, "id", "label", "offsets", "score")):
             return
         (ids, labels, offsets, score), threshold = arrays, self.run.record["chosen"].get("threshold")
-        for path, label, frames in zip(ids, labels, np.split(score, offsets[1:-1]), strict=True):
-            alarm = None if threshold is None else int(frames.max() >= threshold)
-            row: Row = {"path": path, "label": label, "score": float(frames.max()), "alarm": alarm}
+        by_file = zip(ids, labels, self._file_scores(score, offsets), np.split(score, offsets[1:-1]), strict=True)
+        for path, label, value, frames in by_file:
+            alarm = None if threshold is None else int(value >= threshold)
+            row: Row = {"path": path, "label": label, "score": float(value), "alarm": alarm}
             yield row | ({"peak_frame": int(frames.argmax()) + 1} if self.manifest.medium == "video" else {})
 
     def mistakes(self) -> list[Mistake]:
@@ -102,4 +103,9 @@ class AnomalyResults(Results):
         if (truth := self.run.prediction("truth")) is not None:
             frames = kept.repeat(np.diff(offsets))
             return score[frames], truth[frames].astype(bool), int(kept.sum())
-        return np.maximum.reduceat(score, offsets[:-1])[kept], labels[kept] != NORMAL, int(kept.sum())
+        return self._file_scores(score, offsets)[kept], labels[kept] != NORMAL, int(kept.sum())
+
+    def _file_scores(self, score: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """The scores that the table ranks, where it is scored by video. Otherwise each file's highest."""
+        ranked = self.run.prediction("video_score")
+        return np.maximum.reduceat(score, offsets[:-1]) if ranked is None else ranked

@@ -99,7 +99,11 @@ class Anomaly(Task):
             "score": scores.mean(axis=0).astype(np.float32).repeat(np.concatenate(list(map(np.diff, videos.edges)))),
             "worst_frame": np.array([frames[n] for frames, n in zip(videos.frames, worst, strict=True)]),
             "tradeoff": evaluator.tradeoff(scores, model.top_k),
-        } | ({"truth": np.concatenate(videos.truth)} if evaluator.by_frame else {})
+        }
+        if evaluator.by_frame:
+            found.predictions["truth"] = np.concatenate(videos.truth)
+        else:
+            found.predictions["video_score"] = evaluator.units(scores.mean(axis=0), model.top_k).astype(np.float32)
         if heat is not None:
             found.predictions["worst_heat"] = heat[np.cumsum(videos.lengths) - videos.lengths + worst]
         return found
