@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -156,6 +156,21 @@ def file_stamp(file: Path | str | int | os.stat_result) -> str:
     """It changes when the file does. ctime catches the copies and edits that preserve mtime."""
     found = file if isinstance(file, os.stat_result) else os.stat(file)
     return f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}:{found.st_ino}"
+
+
+def stamps_below(paths: Iterable[Path | str]) -> list[str]:
+    """The stamps of these paths and of all below them. An absent one has none."""
+    waiting, stamps, seen = list(map(str, paths)), [], set()
+    while waiting:
+        with suppress(OSError):
+            found = os.stat(path := waiting.pop())
+            if not stat.S_ISDIR(found.st_mode):
+                stamps.append(f"{path}:{file_stamp(found)}")
+            elif (found.st_dev, found.st_ino) not in seen:  # links can make a loop
+                seen.add((found.st_dev, found.st_ino))
+                stamps.append(path)
+                waiting += (os.path.join(path, name) for name in sorted(os.listdir(path)))
+    return stamps
 
 
 class HashCache:

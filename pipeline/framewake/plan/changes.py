@@ -1,32 +1,33 @@
 """Whether a dataset's labelled files are still those of the last scan. A prediction asks, so it has to be quick."""
 
 import os
-import stat
-from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from framewake.datasets import Manifest
 from framewake.datasets.descriptions import class_texts, corpus_path
-from framewake.files import file_stamp, hash_value, read_derived, write_cache
+from framewake.files import hash_value, stamps_below
 from framewake.plan.reasons import manifest_reasons
+from framewake.plan.receipts import Receipt
 from framewake.plan.resolve import ResolvedDataset, current_manifest
 from framewake.plan.workspace import Workspace
 
 
 def changes_since_scan(workspace: Workspace, saved: ResolvedDataset) -> list[str]:
     """Phrases such as `changed cat/1.jpg`. The files are scanned only if one was touched since the last clean check."""
-    record = workspace.state / "unchanged" / f"{saved.name}.json"
-    state = hash_value([saved.made_from, saved.descriptions, stamps_below(_watched(workspace, saved))])
-    if read_derived(record) == state:
-        return []
+    receipt = Receipt(
+        workspace.state / "unchanged" / f"{saved.name}.json",
+        lambda: [saved.made_from, saved.descriptions],
+        lambda: hash_value(stamps_below(_watched(workspace, saved))),
+    )
+    return receipt.check(lambda: _scan_for_changes(workspace, saved)) or []
+
+
+def _scan_for_changes(workspace: Workspace, saved: ResolvedDataset) -> list[str]:
     changes = manifest_reasons(_labelled(saved.manifest), _labelled(current_manifest(workspace, saved.name)))
     texts = saved.descriptions and class_texts(saved.name, saved.dataset, saved.manifest, workspace.root)
     if texts != saved.descriptions:
         changes.append("changed class descriptions")
-    if not changes:
-        write_cache(record, state)
     return changes
 
 
@@ -34,7 +35,7 @@ def _labelled(manifest: Manifest) -> Manifest:
     return replace(manifest, items=tuple(item for item in manifest.items if item.label))
 
 
-def _watched(workspace: Workspace, saved: ResolvedDataset) -> list[str]:
+def _watched(workspace: Workspace, saved: ResolvedDataset) -> list[Path | str]:
     """Every file and folder that a scan reads."""
     dataset, manifest = saved.dataset, saved.manifest
     named = [Path(path).expanduser() for path in (dataset.path, dataset.splits, dataset.scenarios) if path]
@@ -44,19 +45,4 @@ def _watched(workspace: Workspace, saved: ResolvedDataset) -> list[str]:
     files = [*manifest.skipped, *(name for item in manifest.items for name in (item.id, item.mask) if name)]
     # The files of a folder are found by walking it. A list may name files anywhere.
     is_folder = paths[0].is_dir() and paths[0].samefile(root) if root.exists() else False
-    return [*map(str, paths), *(os.path.join(root, name) for name in files if not is_folder or name.startswith(".."))]
-
-
-def stamps_below(paths: Iterable[str]) -> list[str]:
-    """Of these paths and all below them. An absent one has none."""
-    waiting, stamps, seen = list(paths), [], set()
-    while waiting:
-        with suppress(OSError):
-            found = os.stat(path := waiting.pop())
-            if not stat.S_ISDIR(found.st_mode):
-                stamps.append(f"{path}:{file_stamp(found)}")
-            elif (found.st_dev, found.st_ino) not in seen:  # links can make a loop
-                seen.add((found.st_dev, found.st_ino))
-                stamps.append(path)
-                waiting += (os.path.join(path, name) for name in sorted(os.listdir(path)))
-    return stamps
+    return [*paths, *(os.path.join(root, name) for name in files if not is_folder or name.startswith(".."))]

@@ -37,6 +37,7 @@ def _experiment(experiment: Experiment) -> Step:
     return Step(name, needs, files[0], (*files, *outputs))
 
 
+LABELS, DUPLICATES, OUTLIERS = "labels.csv", "duplicates.csv", "outliers.csv"  # the files of an audit
 PREDICTIONS = "results/predictions"
 PREDICTED = "results/predict/{name}.csv"  # for each entry of `predict` in params.yaml
 # DVC cannot depend on the experiments' figures, which may be absent. So the report depends on the scan's list of them.

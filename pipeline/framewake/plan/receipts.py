@@ -3,15 +3,15 @@
 Runs need no receipt, as their folders are named by all that they depend on.
 """
 
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from framewake import __version__
+from framewake.audit.findings import VERSION as AUDIT_VERSION
 from framewake.datasets import SPLITS
-from framewake.files import file_stamp, hash_file, hash_value, read_derived, write_json
-from framewake.plan.audits import audit_folder, audit_key
+from framewake.files import hash_file, hash_value, read_derived, stamps_below, write_cache, write_json
 from framewake.plan.graph import EXPERIMENT_STEPS, Step
 from framewake.plan.resolve import ResolvedDataset
 from framewake.plan.runs import DatasetBackbone, runs_of
@@ -19,12 +19,14 @@ from framewake.plan.stores import WantedStore
 from framewake.plan.workspace import MAIN, PARAMS, Workspace
 from framewake.store.runs import RECORD, is_run
 
+Faults = TypeVar("Faults")
+
 
 @dataclass(frozen=True)
 class Receipt:
     file: Path
     inputs: Callable[[], object]  # any value that JSON can hold
-    outputs: Callable[[], object]
+    outputs: Callable[[], object]  # the fingerprint of the files that it vouches for
 
     def state(self) -> dict[str, object]:
         return {"inputs": hash_value([__version__, self.inputs()]), "outputs": self.outputs()}
@@ -35,6 +37,15 @@ class Receipt:
     def save(self) -> None:
         write_json(self.file, self.state())
 
+    def check(self, find_faults: Callable[[], Faults]) -> Faults | None:
+        """Run a slow comparison, unless the receipt is current. One that finds nothing renews the receipt."""
+        state = self.state()  # taken first, so that a change during the comparison is not vouched for
+        if read_derived(self.file) == state:
+            return None
+        if not (faults := find_faults()):
+            write_cache(self.file, state)
+        return faults
+
 
 def store_receipt(workspace: Workspace, resolved: ResolvedDataset, store: WantedStore) -> Receipt:
     """That a store is complete, as comparing a million rows with their manifest takes many seconds.
@@ -42,26 +53,26 @@ def store_receipt(workspace: Workspace, resolved: ResolvedDataset, store: Wanted
     It goes by the files' sizes and times, which spares reading them, and so holds on this machine alone.
     """
 
-    def stamps() -> str:
-        folders = (store.path, workspace.backup(store.path))
-        walk = (found for folder in folders for found in os.walk(folder, followlinks=True))
-        files = (f"{parent}/{name}" for parent, _, names in walk for name in names)
-        # A file may be gone because a run is writing, or a link may lead nowhere.
-        return hash_value({file: os.path.exists(file) and file_stamp(file) for file in files})
-
     def wanted() -> object:
         if store.recipe.is_text or not store.splits.issuperset(SPLITS):
             return [store.ids, store.views]
         return [resolved.manifest.items_hash, sorted(store.splits), store.views]
 
-    return Receipt(workspace.state / "receipts" / resolved.name / f"{store.path.name}.json", wanted, stamps)
+    file = workspace.state / "receipts" / resolved.name / f"{store.path.name}.json"
+    return Receipt(file, wanted, lambda: hash_value(stamps_below([store.path, workspace.backup(store.path)])))
 
 
 def audit_receipt(pair: DatasetBackbone) -> Receipt:
-    folder = audit_folder(pair.workspace, pair.resolved.name)
+    folder = pair.workspace.audit(pair.resolved.name)
     return Receipt(
         folder / "receipt.json", lambda: audit_key(pair), lambda: _hashes(pair.workspace, folder.glob("*.csv"))
     )
+
+
+def audit_key(pair: DatasetBackbone) -> str:
+    ids = hash_value([item.id for item in pair.manifest.items])
+    recipe = (pair.audited_tokens or pair.setup.pooled).recipe
+    return hash_value([AUDIT_VERSION, recipe.key, pair.manifest.items_hash, ids, pair.manifest.task])
 
 
 def result_receipt(workspace: Workspace, step: Step, pairs: list[DatasetBackbone]) -> Receipt:

@@ -66,6 +66,12 @@ class DatasetBackbone:
         store = self.stores.get(need.recipe)
         return store is not None and store.views >= (need.views if need.views > 1 or not need.is_input else 0)
 
+    @property
+    def audited_tokens(self) -> FeatureRequest | None:
+        """The tokens that an audit of tags reads beside the pooled features, where they are stored."""
+        need = self.setup.tokens(self.info.depth)
+        return need if self.manifest.has_tags and self.holds(need) else None
+
     def open(self, recipe: Recipe) -> FeatureStore:
         if recipe not in self._opened:
             self._opened[recipe] = FeatureStore(self.workspace.features(self.resolved.name) / recipe.store_name)

@@ -20,11 +20,10 @@ from snakemake.io import ancient
 from framewake.console import say
 from framewake.cores import available_cores
 from framewake.errors import FramewakeError, explain
-from framewake.files import hash_value, is_protected, replacing, write_text
+from framewake.files import hash_value, is_protected, replacing, stamps_below, write_text
 from framewake.methods.registry import all_methods
 from framewake.params.file import DATASET_NAME
-from framewake.plan.changes import stamps_below
-from framewake.plan.graph import AUDIT, EXPERIMENT_STEPS, PREDICTED, STEPS, upstream
+from framewake.plan.graph import AUDIT, EXPERIMENT_STEPS, PREDICTED, STEPS
 from framewake.plan.status import Plan
 from framewake.plan.workspace import Workspace
 
@@ -126,20 +125,11 @@ class Flow:
         return files(self._plan, dataset) if self._plan else []
 
     def _must_run(self, step: str, dataset: str) -> bool:
-        """A result is also written again whenever an earlier step runs.
-
-        Snakemake skips every job below one that runs, unless a changed file leads there. So it would skip a user's
-        rule that reads a current result, even one whose own output is missing.
-        """
         if not (plan := self._plan):
             return False
-        if step not in STEPS:
-            return step in plan.training_rules(dataset) and plan.is_stale(step, dataset)
-        if not STEPS[step].index.startswith("results/"):
-            return plan.is_stale(step, dataset)
-        jobs = [job for name in (*upstream(STEPS[step]), step) for job in plan.jobs(name)]
-        is_stale = any(plan.is_stale(name, other) for name, other in jobs if not dataset or other in ("", dataset))
-        return is_stale or (step == "report" and bool(plan.outdated_audits))
+        if step in STEPS:
+            return (step, dataset) in plan.jobs_to_run([(step, dataset)])
+        return step in plan.training_rules(dataset) and plan.is_stale(step, dataset)
 
     def _unprotect_outputs(self) -> None:
         """Snakemake refuses to replace a read-only output, such as a link to DVC's cache. It gets a copy."""
@@ -164,7 +154,7 @@ def _prediction_inputs(workspace: Workspace, name: str, files: tuple[str, ...]) 
     paths = [workspace.root / os.path.expanduser(str(path)) for path in watched]
     if missing := [path for path in paths if not path.exists()]:
         raise FramewakeError(f"predict.{name} in params.yaml names {missing[0]}, which does not exist. Correct it.")
-    state = hash_value([entry.model_dump(mode="json"), stamps_below(map(str, paths))])
+    state = hash_value([entry.model_dump(mode="json"), stamps_below(paths)])
     write_text(flag := workspace.state / "flags" / f"predict.{name}", state, durable=False)
     return [*(path.format(dataset=entry.model) for path in files if is_dataset), workspace.relative(flag)]
 

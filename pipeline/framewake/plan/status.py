@@ -2,15 +2,14 @@
 
 import shutil
 from collections import Counter
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from framewake.datasets.collector import collector_paused
 from framewake.datasets.listing import examples
 from framewake.errors import FramewakeError, suggest
-from framewake.files import can_link, read_derived, write_cache
-from framewake.plan.audits import audit_folder
+from framewake.files import can_link, read_derived
 from framewake.plan.graph import EXPERIMENT_STEPS, STEPS, upstream
 from framewake.plan.reasons import manifest_reasons, run_reason, store_reasons
 from framewake.plan.receipts import audit_receipt, result_receipt, store_receipt
@@ -71,7 +70,7 @@ class Plan:
     @cached_property
     def outdated_audits(self) -> list[str]:
         """The datasets whose audit was written once, and no longer holds."""
-        audited = (name for name in self.datasets if any(audit_folder(self.workspace, name).glob("*.csv")))
+        audited = (name for name in self.datasets if any(self.workspace.audit(name).glob("*.csv")))
         return [name for name in audited if self.is_stale("audit", name)]
 
     def training_rules(self, dataset: str) -> set[str]:
@@ -83,20 +82,16 @@ class Plan:
         return [(step, name) for name in (self.datasets if STEPS[step].per_dataset else [""])]
 
     def jobs_to_run(self, targets: list[tuple[str, str]]) -> list[tuple[str, str]]:
-        """What these jobs need, in order. A result follows any job that runs, and then checks its own receipt."""
-        wanted = {
-            (name, other)
-            for step, dataset in targets
-            for name in (*upstream(STEPS[step]), step)
-            for _, other in self.jobs(name)
-            if not dataset or other in ("", dataset)
-        }
-        if ("report", "") in wanted:
-            wanted |= {("audit", name) for name in self.outdated_audits}
+        """What must run for these jobs, in order. Both `framewake run` and the Snakefile go by it.
+
+        A result follows any earlier step that runs, and then checks its own receipt. Else Snakemake, which skips every
+        job below one that runs unless a changed file leads there, would skip a user's rule that reads that result.
+        """
         due: list[tuple[str, str]] = []
-        for name in sorted(STEPS, key="report".__eq__):  # the report shows whatever figures are built
-            follows = bool(due) and STEPS[name].index.startswith("results/")
-            due += [job for job in self.jobs(name) if job in wanted and (follows or self.is_stale(*job))]
+        for step, dataset in self._with_earlier_jobs(targets):
+            follows = STEPS[step].index.startswith("results/") and any(earlier != step for earlier, _ in due)
+            if follows or self.is_stale(step, dataset):
+                due.append((step, dataset))
         return due
 
     def is_stale(self, step: str, dataset: str = "") -> bool:
@@ -126,8 +121,6 @@ class Plan:
             )
 
     def summary(self) -> dict[str, Any]:
-        jobs = [job for step in ("scan", "extract", "train", "table") for job in self.jobs(step)]
-        jobs += [*(("audit", name) for name in self.outdated_audits), ("report", "")]
         experiments = [step for step in EXPERIMENT_STEPS if self.is_stale(step.name)]
         receipts = {step.name: result_receipt(self.workspace, step, self.pairs) for step in experiments}
         outdated = " ".join(name for name, each in receipts.items() if each.file.exists() and not each.is_current())
@@ -136,12 +129,25 @@ class Plan:
             "datasets": {name: _cost(self.missing(name)) for name in self.datasets},
             "steps": [
                 {"step": step, "dataset": dataset or None, "reasons": reasons}
-                for step, dataset in jobs
+                for step, dataset in self._with_earlier_jobs([("report", "")])
                 if (reasons := self.reasons(step, dataset))
             ],
             "experiments_not_current": [step.name for step in experiments],
             "notes": self.workspace.skip_notes + (notes if outdated else []),
         }
+
+    def _with_earlier_jobs(self, targets: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        wanted = {
+            (name, other)
+            for step, dataset in targets
+            for name in (*upstream(STEPS[step]), step)
+            for _, other in self.jobs(name)
+            if not dataset or other in ("", dataset)
+        }
+        if ("report", "") in wanted:
+            wanted |= {("audit", name) for name in self.outdated_audits}
+        steps = sorted(STEPS, key=lambda name: name == "report")  # last, as it shows whatever figures are built
+        return [job for step in steps for job in self.jobs(step) if job in wanted]
 
     def _stores(self, dataset: str) -> list[WantedStore]:
         return [store for pair in self._pairs[dataset] for store in pair.stores.values()]
@@ -158,11 +164,7 @@ class Plan:
         resolved, found = self.datasets[dataset], []
         for store in self._stores(dataset):
             receipt = store_receipt(self.workspace, resolved, store)
-            state = receipt.state()  # taken first, so that a change during the comparison is not vouched for
-            if read_derived(receipt.file) == state:
-                missing = MissingRows(store)
-            elif not (missing := missing_rows(self.workspace, resolved, store)):
-                write_cache(receipt.file, state)
+            missing = receipt.check(partial(missing_rows, self.workspace, resolved, store)) or MissingRows(store)
             check_media(resolved, missing)
             found.append(missing)
         return found

@@ -89,6 +89,9 @@ class Workspace:
     def runs(self, group: str, dataset: str) -> Path:
         return self.root / "runs" / group / dataset
 
+    def audit(self, dataset: str) -> Path:
+        return self.results / "audit" / dataset
+
     def backup(self, store: Path) -> Path:
         """Where a store's shards have their second link."""
         return self.backups / store.parent.name / store.name

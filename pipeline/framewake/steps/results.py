@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from framewake.audit.findings import MOST_ITEMS_UNASKED, Audit
 from framewake.console import say, warn
-from framewake.plan.audits import audit_of
 from framewake.plan.graph import PREDICTIONS, STEPS
 from framewake.plan.receipts import built_figures, result_receipt
 from framewake.plan.resolve import saved_dataset
 from framewake.plan.runs import DatasetBackbone, WantedRun, with_backbones
 from framewake.plan.workspace import Workspace
+from framewake.steps.audit import audit_of
 from framewake.steps.thumbnails import Thumbnails
 from framewake.store.runs import Run
 

@@ -14,8 +14,7 @@ import psutil
 from framewake.console import say
 from framewake.errors import FramewakeError, suggest
 from framewake.files import write_text
-from framewake.plan.audits import DUPLICATES, OUTLIERS
-from framewake.plan.graph import PREDICTED, PREDICTIONS, STEPS
+from framewake.plan.graph import DUPLICATES, OUTLIERS, PREDICTED, PREDICTIONS, STEPS
 from framewake.plan.workspace import PARAMS, Workspace
 from framewake.steps.in_order import run_in_order
 from framewake.workflow import engine_files, shipped_rules

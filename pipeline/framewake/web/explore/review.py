@@ -14,7 +14,6 @@ from framewake.datasets import UNLABELLED
 from framewake.files import hash_value, read_derived, write_json
 from framewake.locks import locked
 from framewake.media.thumbnails import as_jpeg
-from framewake.plan.audits import audited_tokens
 from framewake.runtime.heat_maps import heat_picture
 from framewake.store import FeatureSet, FeatureStore
 from framewake.tasks.answers import HeatMap
@@ -82,7 +81,7 @@ def _audit(labelling: Labelling, rows: list[int], labels: np.ndarray, state: Pat
 def _with_tokens(audit: Audit, labelling: Labelling) -> Audit:
     """Tags are judged by the patch tokens too, as in `framewake audit`, once those are stored for every file."""
     pair, items = labelling.pair, audit.manifest.items
-    if not (need := audited_tokens(pair)) or not ((path := pair.stores[need.recipe].path) / "zarr.json").is_file():
+    if not (need := pair.audited_tokens) or not ((path := pair.stores[need.recipe].path) / "zarr.json").is_file():
         return audit
     store = FeatureStore(path)  # anew, as a run may have added to it
     if not all(store.holds(item.hash) for item in items):
