@@ -1,10 +1,11 @@
 """Encode once, experiment in seconds."""
 
 import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from framewake.errors import FramewakeError, refuse_windows
+from framewake.errors import FramewakeError
 
 if TYPE_CHECKING:
     from framewake.api.dataset import open_dataset
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
     from framewake.media import read_clip, read_image
     from framewake.migrate.stores import open_store
 
-refuse_windows()
+if sys.platform == "win32":  # the decoders and the rules need POSIX. Only an exit ends an import in one sentence
+    sys.exit("On Windows, framewake needs WSL: run `wsl --install`, and install framewake there.")
 # ONNX Runtime reports its use to Microsoft, unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")  # an operator that Apple's GPU lacks then runs on the CPU

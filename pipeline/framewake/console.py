@@ -3,14 +3,16 @@
 import io
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from threading import RLock
+from typing import TypeVar
 
 from tqdm import tqdm
 
 _QUIET_SECONDS = 1.0  # work that ends sooner shows no progress at all
 _LOG_INTERVAL, _TERMINAL_INTERVAL = 10.0, 0.2
+Value = TypeVar("Value")
 
 
 def say(message: str) -> None:
@@ -58,3 +60,11 @@ def progress(title: str, total: int, unit: str) -> Iterator[Callable[[int], None
 
     with ExitStack() as shown:
         yield advance
+
+
+def tracked(title: str, values: Collection[Value], unit: str) -> Iterator[Value]:
+    """The values, with the progress of the loop that takes them."""
+    with progress(title, len(values), unit) as advance:
+        for value in values:
+            yield value
+            advance(1)

@@ -1,7 +1,6 @@
 """The errors that a user can fix."""
 
 import errno
-import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -51,12 +50,6 @@ def explain(error: FramewakeError | OSError | MemoryError) -> str:
         place = f": {error.filename}" if error.filename else ""
         return f"{error.strerror}{place}. {_REMEDIES.get(error.errno, '')}".strip()
     return str(error)
-
-
-def refuse_windows() -> None:
-    """The decoders and the rules need a POSIX system. SystemExit, as nothing else ends an import in one sentence."""
-    if sys.platform == "win32":
-        sys.exit("On Windows, framewake needs WSL: run `wsl --install`, and install framewake there.")
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ import time
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from framewake.errors import FramewakeError, explain, refuse_windows
+from framewake.errors import FramewakeError, explain
 
 if TYPE_CHECKING:
     from typer import Typer
@@ -23,14 +23,12 @@ def application(command: str = "") -> "Typer":
     from framewake.cli.app import app  # late, so that `main` handles Ctrl-C while the libraries load
 
     # Each module adds its commands, in the order that help lists them.
-    for module in ("workflow", "explore", "models", "insight", "cache", "download"):
-        if module == "models" or command not in ("predict", "serve"):
-            import_module(f"framewake.cli.{module}")
+    for module in ("models",) if command in ("predict", "serve") else ("workflow", "models", "insight", "cache"):
+        import_module(f"framewake.cli.{module}")
     return app
 
 
 def main() -> None:
-    refuse_windows()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -10,7 +10,6 @@ import typer
 from framewake.cli.app import Json, app
 from framewake.cli.display import show_columns, show_store, show_stores, size
 from framewake.plan.workspace import Workspace
-from framewake.recipe import OUTDATED_FEATURES
 
 Store = Annotated[str | None, typer.Argument(help="A store's path, name or key, or a dataset. By default, all.")]
 
@@ -37,29 +36,9 @@ def verify(
     live: Annotated[bool, typer.Option("--live", help="Also encode a sample again, and compare.")] = False,
 ) -> None:
     """Check every checksum. The exit status is 1 if a store is damaged or outdated."""
-    from framewake.steps.inspect import find_stores
-    from framewake.steps.verify import awaits_encoding, checksum_faults, least_cosine, live_agreement
+    from framewake.steps.verify import verify_stores
 
-    damaged = disagrees = outdated = False
-    for path in find_stores(store):
-        name, faults = f"{path.parent.name}/{path.name}", checksum_faults(path)
-        print(f"{name}: " + ("damaged" + "".join(f"\n  {fault}" for fault in faults) if faults else "checksums hold"))
-        damaged |= bool(faults)
-        if not faults and awaits_encoding(path):
-            print(f"  It holds {OUTDATED_FEATURES}.")
-            outdated = True
-        elif live and not faults:
-            cosine = live_agreement(path)
-            disagrees |= cosine is not None and cosine < least_cosine(path)
-            absent = "not compared: the store is not in use, or its media or backbone are not here"
-            print(f"  {absent}" if cosine is None else f"  lowest cosine to a sample encoded now: {cosine:.6f}")
-    if damaged:
-        print("`framewake run` encodes only the damaged rows again.")
-    if outdated:
-        print("`framewake run` encodes outdated features again, and `framewake gc` deletes the old stores.")
-    if disagrees:
-        print("So low a cosine means that the media, a library or the precision gives other features now.")
-    raise typer.Exit(int(damaged or outdated or disagrees))
+    raise typer.Exit(0 if verify_stores(store, live=live) else 1)
 
 
 @app.command()

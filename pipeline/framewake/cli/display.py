@@ -6,14 +6,12 @@ from typing import Any
 from framewake.report.text import csv_line
 
 _REASONS_SHOWN = 4
+_UNITS = {"TB": 1e12, "GB": 1e9, "MB": 1e6, "kB": 1e3}
 
 
 def size(count: float) -> str:
     unit = next((unit for unit in ("TB", "GB", "MB") if count >= _UNITS[unit]), "kB")
     return f"{count / _UNITS[unit]:,.1f} {unit}"
-
-
-_UNITS = {"TB": 1e12, "GB": 1e9, "MB": 1e6, "kB": 1e3}
 
 
 def csv_printer(columns: Sequence[str]) -> Callable[[Mapping[str, object]], None]:
@@ -62,15 +60,8 @@ def show_stores(stores: list[dict[str, Any]]) -> None:
     rows = [("store", "backbone", "items", "size", "state")]
     for store in stores:
         name, backbone = f"{store['dataset']}/{store['kind']}-{store['key']}.zarr", store["recipe"]["backbone"]
-        rows.append(
-            (
-                name,
-                f"{backbone['name']} @{backbone['size']}",
-                f"{store['items']:,}",
-                size(store["bytes"]),
-                _state(store),
-            )
-        )
+        model = f"{backbone['name']} @{backbone['size']}"
+        rows.append((name, model, f"{store['items']:,}", size(store["bytes"]), _state(store)))
     show_columns(rows)
 
 

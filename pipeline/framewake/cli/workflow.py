@@ -77,12 +77,36 @@ def add(
 
 
 @app.command()
+def download(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME]...", help="flowers102, dogs or ucf101. By default, each that has no path yet."),
+    ] = None,
+) -> None:
+    """Download benchmarks into data/downloads/, after printing their sizes and terms. A stopped download resumes.
+
+    A dataset of the same name that has no path in params.yaml gets this one. Dogs are cropped to their boxes.
+
+    \b
+    Example:
+      framewake init study --preset paper && cd study
+      framewake download flowers102 dogs
+    """
+    from framewake.steps import download as steps
+
+    steps.download(Workspace.find(), names or [])
+
+
+@app.command()
 def plan(as_json: Json = False) -> None:
     """Show what a run would do, why, and what it would encode."""
     from framewake.plan.status import Plan
 
     summary = Plan(Workspace.find()).summary()
-    print(json.dumps(summary, indent=2)) if as_json else show_plan(summary)
+    if as_json:
+        print(json.dumps(summary, indent=2))
+    else:
+        show_plan(summary)
 
 
 @app.command(context_settings={"ignore_unknown_options": True})
@@ -120,3 +144,32 @@ def step(
     from framewake.steps.dispatch import run_step
 
     run_step(Workspace.find(), name, dataset, part=part, rule=rule, in_workflow=in_workflow)
+
+
+@app.command()
+def explore(
+    dataset: Annotated[str, typer.Argument(help="A dataset of params.yaml. It needs no labels, and no run.")],
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="By default any that is free.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+) -> None:
+    """Open a local page to label, browse and review a dataset, and to train and download its model.
+
+    The first line of standard output is the page's address, with its key. Files that lack features are encoded
+    meanwhile. Labels are saved in labels/DATASET.csv.
+
+    \b
+    Examples:
+      framewake explore pets
+      framewake explore pets --port 8765 --no-browser
+    """
+    from framewake.web.explore.app import explore
+
+    explore(Workspace.find(), dataset, port, browser=browser)
+
+
+@app.command(hidden=True)
+def explore_job(dataset: str, train: bool = False) -> None:
+    """Encode or train for the page."""
+    from framewake.web.explore.jobs import work
+
+    work(Workspace.find(), dataset, train=train)

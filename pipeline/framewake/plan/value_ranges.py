@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from framewake.console import progress, say, warn
+from framewake.console import say, tracked, warn
 from framewake.cores import available_cores
 from framewake.datasets import Manifest
 from framewake.datasets.listing import examples
@@ -79,8 +79,6 @@ def _look_into(workspace: Workspace, paths: dict[str, Path], *, stills: bool) ->
     asked = {content: path for content, path in paths.items() if not stills or may_be_deep(path)}
     limits: dict[str, Any] = {"workers": available_cores(), "timeout": workspace.params.extract.decode_timeout}
     answers = ask_each(still_spread if stills else video_spread, asked.values(), {}, **limits)
-    with progress("Looking into files", len(asked), "files") as advance:
-        for content, answer in zip(asked, answers, strict=True):
-            found[content] = astuple(answer) if isinstance(answer, Spread) else None
-            advance(1)
+    for content, answer in zip(tracked("Looking into files", asked, "files"), answers, strict=True):
+        found[content] = astuple(answer) if isinstance(answer, Spread) else None
     return found

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from framewake.console import progress, say
+from framewake.console import say, tracked
 from framewake.datasets import Item
 from framewake.errors import FramewakeError
 from framewake.files import new_folder, refuse_occupied, write_text
@@ -18,7 +18,7 @@ from framewake.plan.split import last_split
 from framewake.plan.workspace import Workspace
 from framewake.recipe import OUTDATED_FEATURES
 from framewake.steps.exchange_labels import LABELS, RECIPE, write_labels
-from framewake.steps.inspect import describe_store, find_stores
+from framewake.steps.inspect import find_stores, is_in_use
 from framewake.store.exchange import HDF5_SUFFIXES, Record, write_hdf5, write_npy
 
 
@@ -57,19 +57,17 @@ def export_features(name: str, target: Path) -> None:
     items = {item.id: item for item in manifest.items if item.id in store} if manifest else {}
 
     def records() -> Iterator[Record]:
-        with progress("Exporting", len(store), "items") as advance:
-            for item_id in store.ids:
-                arrays = {array: values for array, values in store[item_id].items() if values.size}
-                if manifest and FIXED_MEDIA.get(manifest.task) == "image" and "features" in arrays:
-                    arrays = {"clean": arrays["features"]}  # as the exchange format calls it, beside `trajectories`
-                arrays |= {name: values for each in views if item_id in each for name, values in each[item_id].items()}
-                if item_id in items and items[item_id].split == "train":
-                    # A file that joined its relatives in training has no views. Its clean feature stands in for them.
-                    for each in (each for each in views if item_id not in each and len(each)):
-                        shape = each[each.ids[0]]["trajectories"].shape
-                        arrays["trajectories"] = np.broadcast_to(arrays["clean"], shape)
-                yield Record(item_id, arrays, _about(items[item_id]) if item_id in items else {})
-                advance(1)
+        for item_id in tracked("Exporting", store.ids, "items"):
+            arrays = {array: values for array, values in store[item_id].items() if values.size}
+            if manifest and FIXED_MEDIA.get(manifest.task) == "image" and "features" in arrays:
+                arrays = {"clean": arrays["features"]}  # as the exchange format calls it, beside `trajectories`
+            arrays |= {name: values for each in views if item_id in each for name, values in each[item_id].items()}
+            if item_id in items and items[item_id].split == "train":
+                # A file that joined its relatives in training has no views. Its clean feature stands in for them.
+                for each in (each for each in views if item_id not in each and len(each)):
+                    shape = each[each.ids[0]]["trajectories"].shape
+                    arrays["trajectories"] = np.broadcast_to(arrays["clean"], shape)
+            yield Record(item_id, arrays, _about(items[item_id]) if item_id in items else {})
 
     if target.suffix.lower() in HDF5_SUFFIXES:
         write_hdf5(target, records(), {"recipe": json.dumps(store.recipe.to_json())})
@@ -85,10 +83,9 @@ def _stores(name: str) -> list[Path]:
     """The store that is named; or a dataset's pooled features, and then its augmented views if it has any."""
     stores, views = find_stores(name), []
     if len(stores) > 1:
-        about = {store: describe_store(store) for store in stores}
-        current = {store: about[store]["kind"] for store in stores if about[store]["current"]}
-        stores = [store for store, kind in current.items() if kind in ("pooled", "frames")] or stores
-        views = [store for store, kind in current.items() if kind == "trajectories"]
+        current = list(filter(is_in_use, stores))
+        stores = [store for store in current if store.name.startswith(("pooled-", "frames-"))] or stores
+        views = [store for store in current if store.name.startswith("trajectories-")]
     if len(stores) > 1:
         raise FramewakeError(f"'{name}' has several stores. Name one: {', '.join(store.name for store in stores)}.")
     return stores + views

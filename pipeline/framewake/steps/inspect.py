@@ -30,6 +30,11 @@ def find_stores(name: str | None) -> list[Path]:
     return found
 
 
+def is_in_use(store: Path) -> bool:
+    """Whether the last run used it."""
+    return store.name in read_derived(store.parent / "index.json", {"stores": []})["stores"]
+
+
 def folder_bytes(folder: Path) -> int:
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
 
@@ -68,7 +73,7 @@ def describe_store(path: Path) -> dict[str, Any]:
         "faults": faults,
         "outdated": store.recipe.is_outdated,
         "skipped": skipped,
-        "current": path.name in read_derived(path.parent / "index.json", {"stores": []})["stores"],
+        "current": is_in_use(path),
         "used_by": _runs_on(path, store.recipe.key),
     }
 
