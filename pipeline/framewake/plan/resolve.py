@@ -23,15 +23,7 @@ from framewake.datasets.medium import detect_medium
 from framewake.datasets.rules import Rules
 from framewake.datasets.scan import relabelled, scan
 from framewake.errors import FramewakeError, suggest
-from framewake.files import (
-    file_stamp,
-    hash_value,
-    read_derived,
-    read_json,
-    replacing,
-    write_cache,
-    write_json,
-)
+from framewake.files import file_stamp, hash_value, read_derived, read_json, replacing, write_cache, write_json
 from framewake.methods.base import MOST_UNASKED_BYTES, PlanningContext, Variant
 from framewake.methods.registry import main_variants
 from framewake.params import DatasetParams
@@ -184,6 +176,7 @@ def saved_dataset(workspace: Workspace, name: str, *, exact: bool = True) -> Res
 
 
 def _open_keys(entry: DatasetParams, values: dict[str, Any]) -> dict[str, Any]:
+    """Those of the values that the entry leaves to the data."""
     return {key: value for key, value in values.items() if getattr(entry, key) is None}
 
 
@@ -200,8 +193,7 @@ def resolve_dataset(workspace: Workspace, name: str, manifest: Manifest | None =
             f"'{name}' has `backbone: auto`, but a run needs a named backbone, so that it can be repeated. "
             f"This tries some, and writes its choice in place of auto: {trial_command(workspace, name)}"
         )
-    saved: dict[str, Any] = {"backbones": {}, "stamps": {}} | _saved_inputs(workspace, name)
-    manifest = manifest or current_manifest(workspace, name)
+    saved, manifest = _saved_inputs(workspace, name), manifest or current_manifest(workspace, name)
     learned = {} if entry.task in FIXED_MEDIA else _open_keys(entry, {"medium": manifest.medium})
     dataset = _with(entry, learned)
     if dataset.path != IMPORTED:
@@ -209,25 +201,23 @@ def resolve_dataset(workspace: Workspace, name: str, manifest: Manifest | None =
     check_manifest(name, manifest, rules_of(dataset))
     task_of(dataset).check(dataset, manifest)
 
-    def described(keys: DatasetParams) -> dict[str, tuple[BackboneInfo, list[object]]]:
-        return {
-            s: _backbone(workspace, s, keys, saved["backbones"].get(s), saved["stamps"].get(s)) for s in keys.backbone
-        }
-
     # The input's shape is learned once, so that new files do not encode the others again.
-    if saved.get("learned_for", _shape_keys(entry)) == _shape_keys(entry) and saved.get("path") == entry.path:
-        learned = _open_keys(entry, saved.get("learned", {})) | learned
+    has_same_path = saved.get("path") == entry.path
+    earlier = saved.get("learned", {}) if has_same_path else {}
+    if has_same_path and saved.get("learned_for") in (None, _shape_keys(entry)):
+        learned = _open_keys(entry, earlier) | learned
     else:
-        infos = [info for info, _ in described(dataset).values()]
-        learned |= _open_keys(
-            entry, task_of(dataset).input_shape(dataset, infos, lambda: usual_shape(workspace, manifest))
-        )
+        infos = [_backbone(workspace, spec, dataset, saved)[0] for spec in dataset.backbone]
+        shape = task_of(dataset).input_shape(dataset, infos, lambda: usual_shape(workspace, manifest))
+        learned |= _open_keys(entry, shape)
     learned.pop("value_range", None)
     if entry.value_range is None and entry.path != IMPORTED:
-        previous = saved.get("learned", {}).get("value_range") if saved.get("path") == entry.path else None
-        learned |= {"value_range": levels} if (levels := found_range(workspace, name, manifest, previous)) else {}
-    found = described(dataset := _with(entry, learned))
-    backbones, stamps = {spec: info for spec, (info, _) in found.items()}, {spec: s for spec, (_, s) in found.items()}
+        levels = found_range(workspace, name, manifest, earlier.get("value_range"))
+        learned |= {"value_range": levels} if levels else {}
+
+    dataset, backbones, stamps = _with(entry, learned), {}, {}
+    for spec in dataset.backbone:
+        backbones[spec], stamps[spec] = _backbone(workspace, spec, dataset, saved)
     if len({info.name for info in backbones.values()}) < len(dataset.backbone):
         raise FramewakeError(f"Two backbones of '{name}' have the same name. Remove one, or rename its folder.")
     resolved = ResolvedDataset(name, entry, manifest, backbones, stamps, {}, learned)
@@ -275,31 +265,24 @@ def current_manifest(workspace: Workspace, name: str) -> Manifest:
         if not (imported := last_import(workspace, name)):
             raise FramewakeError(f"The imported features of '{name}' are absent. Use `dvc pull` or `framewake import`.")
         return relabelled(imported, rules_of(dataset), labels)
-    same_path = _saved_inputs(workspace, name).get("path") == path
-    previous, source = saved_manifest(workspace, name), _source(workspace, path)
-    rules = rules_of(dataset)
-    if previous and same_path and previous.task == dataset.task and not _has_media(workspace, previous, source, rules):
+    previous, source, rules = saved_manifest(workspace, name), _source(workspace, path), rules_of(dataset)
+    has_same_path = _saved_inputs(workspace, name).get("path") == path
+    known = previous if has_same_path and previous and previous.task == dataset.task else None
+    if known and not _has_media(workspace, known, source, rules):
         say(f"{name}: the media are not at {path}, so the files, labels and splits of the last scan serve.")
-        return relabelled(previous, rules, labels)
-    source = source_of(workspace, name, path)
+        return relabelled(known, rules, labels)
+    if not source.exists():
+        raise FramewakeError(f"The path of '{name}' does not exist: {source}. Correct it in {PARAMS}, or add it again.")
     if not dataset.medium and dataset.task not in FIXED_MEDIA:
-        is_known = previous and same_path and previous.task == dataset.task
-        medium = previous.medium if previous and is_known else None
-        dataset = _with(dataset, {"medium": medium or detect_medium(rules, source, workspace.root)})
+        medium = (known and known.medium) or detect_medium(rules, source, workspace.root)
+        rules = rules_of(_with(dataset, {"medium": medium}))
     with workspace.hashes(f"media-{name}") as hashes:
         count = partial(count_frames, workspace)
-        rules, root = rules_of(dataset), workspace.root
-        return scan(rules, source, root, previous=previous, hashes=hashes, count_frames=count, labels=labels)
-
-
-def source_of(workspace: Workspace, name: str, path: str) -> Path:
-    """The folder or manifest CSV that a dataset's `path` names."""
-    if not (source := _source(workspace, path)).exists():
-        raise FramewakeError(f"The path of '{name}' does not exist: {source}. Correct it in {PARAMS}, or add it again.")
-    return source
+        return scan(rules, source, workspace.root, previous=previous, hashes=hashes, count_frames=count, labels=labels)
 
 
 def _source(workspace: Workspace, path: str) -> Path:
+    """The folder or manifest CSV that a dataset's `path` names."""
     return _demo(workspace, path) if path.startswith(DEMO_PREFIX) else workspace.root / Path(path).expanduser()
 
 
@@ -338,9 +321,10 @@ def _fits(stamp: list[object] | None, dataset: DatasetParams) -> bool:
 
 
 def _backbone(
-    workspace: Workspace, spec: str, dataset: DatasetParams, pinned: dict | None, pinned_stamp: list[object] | None
+    workspace: Workspace, spec: str, dataset: DatasetParams, saved: dict[str, Any]
 ) -> tuple[BackboneInfo, list[object]]:
     """A hub model is described once and then pinned; local weights are described again when their files change."""
+    pinned, pinned_stamp = saved.get("backbones", {}).get(spec), saved.get("stamps", {}).get(spec)
     if spec == IMPORTED and pinned and pinned_stamp:
         return BackboneInfo(**pinned), pinned_stamp
     with workspace.hashes("weights") as hashes:

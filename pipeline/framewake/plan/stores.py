@@ -107,12 +107,13 @@ def store_index(workspace: Workspace, resolved: ResolvedDataset) -> dict[str, ob
 
 
 def missing_rows(
-    workspace: Workspace,
-    resolved: ResolvedDataset,
-    store: WantedStore,
-    is_mine: Callable[[str], bool] = lambda content: True,
+    workspace: Workspace, resolved: ResolvedDataset, store: WantedStore, part: int | None = None
 ) -> MissingRows:
-    """Compare a store with the manifest. A shard is read again only if its file has changed since the last look."""
+    """Compare a store with the manifest. A shard is read again only if its file has changed since the last look.
+
+    `part` keeps the work to one of `extract.jobs` shares. A file's share follows from its content, so a retried job
+    takes the same files. The texts are in the first share.
+    """
     editor = workspace.editor(store.path, store.recipe)
     has_ids = editor.has_ids(store.ids)  # first, so that a large store's ids and ledger are not in memory together
     ledger = Ledger(store.path, editor.table)
@@ -124,25 +125,26 @@ def missing_rows(
     missing.outdated = bool(
         restorable or read_header(store.path) != editor.header() or not has_ids or ledger.metadata_faults()
     )
-    coverage, root = Coverage(sound + restorable), workspace.root / resolved.manifest.root
-    _list_work(missing, coverage, resolved, root, is_mine)
+    coverage = Coverage(sound + restorable)
+    _list_work(missing, coverage, workspace, resolved, part)
     if missing.jobs or missing.texts:
         missing.reused = _reusable(workspace, resolved, missing, coverage)
     if missing.reused:
-        _list_work(missing, coverage, resolved, root, is_mine)
+        _list_work(missing, coverage, workspace, resolved, part)
     return missing
 
 
 def _list_work(
-    missing: MissingRows, coverage: Coverage, resolved: ResolvedDataset, root: Path, is_mine: Callable[[str], bool]
+    missing: MissingRows, coverage: Coverage, workspace: Workspace, resolved: ResolvedDataset, part: int | None
 ) -> None:
     store, skipped = missing.store, read_attributes(missing.store.path / "skipped")
     missing.jobs, missing.rows = [], 0
     if store.recipe.is_text:
-        missing.texts = [text for text, key in sorted(store.ids.items()) if not coverage.is_complete(key)]
+        texts = [] if part else sorted(store.ids.items())
+        missing.texts = [text for text, key in texts if not coverage.is_complete(key)]
         missing.rows = len(missing.texts)
         return
-    is_stored = stored_test(store.recipe, coverage)
+    is_stored, root = stored_test(store.recipe, coverage), workspace.root / resolved.manifest.root
     wanted: dict[str, Item] = {}  # by content; a training item, which has views, stands for its copies
     for item in resolved.manifest.items:
         is_lacking = item.id in store.ids and not is_stored(item.hash, store.views_of(item))
@@ -150,7 +152,7 @@ def _list_work(
             wanted[item.hash] = item
     # In the order that training reads, so that a batch of rows comes from few shards.
     for item in sorted(wanted.values(), key=lambda item: ((*SPLITS, UNLABELLED).index(item.split), item.hash)):
-        if item.hash not in skipped and is_mine(item.hash):
+        if item.hash not in skipped and (part is None or int(item.hash, 16) % workspace.params.extract.jobs == part):
             path, views = root / item.id, store.views_of(item)
             if job := job_for(store.recipe, item.hash, path, views=views, length=item.frames, stored=coverage):
                 missing.jobs.append(job)

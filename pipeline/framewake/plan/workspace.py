@@ -46,14 +46,14 @@ class Workspace:
     def params(self) -> Params:
         return load_params(self.root / PARAMS, schema()[0])
 
-    def with_dataset(self, name: str, entry: dict[str, Any]) -> tuple[Params, str]:
-        """The settings and the text of params.yaml once a dataset has these keys. Nothing is written."""
-        return with_dataset(self.root / PARAMS, name, entry, schema()[0])
+    def assume_dataset(self, name: str, entry: dict[str, Any]) -> None:
+        """Take the settings as they would be if a dataset had these keys. params.yaml is not changed."""
+        self.params, _ = with_dataset(self.root / PARAMS, name, entry, schema()[0])
 
     def save_dataset(self, name: str, entry: dict[str, Any]) -> None:
         """Give a dataset these keys in params.yaml as it is now: another command may have changed it meanwhile."""
         with locked(self.state / "locks" / "params"):
-            self.params, text = self.with_dataset(name, entry)
+            self.params, text = with_dataset(self.root / PARAMS, name, entry, schema()[0])
             write_text(self.root / PARAMS, text)
 
     @property

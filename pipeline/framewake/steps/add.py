@@ -61,7 +61,7 @@ def add_dataset(
 
         entry |= choose_backbone(workspace, name, entry, keeps_size=bool(size or (known and was_auto and known.size)))
 
-    workspace.params, _ = workspace.with_dataset(name, entry)
+    workspace.assume_dataset(name, entry)
     resolved = resolve_dataset(workspace, name)
     # The range of values is not written, as it has to widen for brighter files.
     entry |= {key: value for key, value in resolved.learned.items() if key != "value_range"}

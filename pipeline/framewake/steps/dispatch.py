@@ -43,11 +43,15 @@ def run_step(
             extract_part(workspace, dataset, part)
         elif name == "scan":
             scan(workspace, plan)
+        elif name == "extract":
+            extract(workspace, dataset)
         elif name == "train":
             train(workspace, dataset, rule)
-        elif STEPS[name].per_dataset:
-            {"extract": extract, "audit": audit_step}[name](workspace, dataset)
-        elif name in (whole := {"table": table, "report": report}):
-            whole[name](workspace)
+        elif name == "audit":
+            audit_step(workspace, dataset)
+        elif name == "table":
+            table(workspace)
+        elif name == "report":
+            report(workspace)
         else:
             experiment(workspace, name)

@@ -47,7 +47,7 @@ def experiment(workspace: Workspace, name: str) -> None:
         if figure:
             save_figure(figure, folder / f"{stem}.png")
     written = sorted(map(workspace.relative, folder.iterdir()))
-    if step.index != step.receipt:
+    if declared.has_table:
         write_experiment_tables(name, entries, workspace.results)
         used = [workspace.relative(shown.run.folder) for shown in entries]
         write_json(workspace.root / "runs" / name / "index.json", {"runs": used})

@@ -1,7 +1,6 @@
 """Stage 1: encode what a dataset's stores lack."""
 
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
 
 from framewake.backbones.describe import resolve_spec
@@ -18,17 +17,18 @@ from framewake.plan.stores import (
     check_media,
     frames_to_encode,
     missing_masks,
+    missing_rows,
     store_index,
     wanted_stores,
 )
 from framewake.plan.trial import speed_file
 from framewake.plan.workspace import Workspace
 from framewake.steps.gpus import claim_gpu
-from framewake.steps.prepare import prepare_store
 from framewake.steps.split import settle_split
 from framewake.store import Skipped, StoreWriter
 from framewake.store.ledger import read_attributes
 from framewake.store.masks import STILL_SIDE, VIDEO_SIDE
+from framewake.store.reuse import copy_rows
 from framewake.tasks import rules_of
 
 
@@ -40,37 +40,50 @@ def extract(workspace: Workspace, name: str) -> None:
         for store in stores:
             workspace.editor(store.path, store.recipe).backup.clear_staging()
         _copy_masks(workspace, resolved)
-        _complete(workspace, resolved, lambda content: True, with_texts=True)
+        _complete(workspace, resolved)
         for store in stores:
             _check_skipped(workspace, resolved, store)
         if awaits_split(workspace, resolved):
             settle_split(workspace, resolved)
             _copy_masks(workspace, resolved)
             if wanted_stores(workspace, resolved) != stores:  # a store of one split alone lacks the files that moved
-                _complete(workspace, resolved, lambda content: True, with_texts=False)
+                _complete(workspace, resolved)
         index = store_index(workspace, resolved)
     write_json(workspace.features(name) / "index.json", index)
 
 
 def extract_part(workspace: Workspace, name: str, part: int) -> None:
-    """One of `extract.jobs` shares. A file's share follows from its content, so a retried job takes the same ones."""
-    resolved, parts = saved_dataset(workspace, name), workspace.params.extract.jobs
-    _complete(workspace, resolved, lambda content: int(content, 16) % parts == part, with_texts=part == 0)
+    """One of `extract.jobs` shares."""
+    _complete(workspace, saved_dataset(workspace, name), part)
 
 
-def _complete(
-    workspace: Workspace, resolved: ResolvedDataset, is_mine: Callable[[str], bool], *, with_texts: bool
-) -> None:
+def _complete(workspace: Workspace, resolved: ResolvedDataset, part: int | None = None) -> None:
     for spec in resolved.backbones:
-        all_missing = []
-        for store in backbone_stores(workspace, resolved, spec):
-            all_missing.append(prepare_store(workspace, resolved, store, is_mine))
-            check_media(resolved, all_missing[-1])
-        encode_missing(workspace, resolved, [missing for missing in all_missing if with_texts or not missing.texts])
+        stores = backbone_stores(workspace, resolved, spec)
+        encode_missing(workspace, resolved, [prepare_store(workspace, resolved, store, part) for store in stores])
+
+
+def prepare_store(
+    workspace: Workspace, resolved: ResolvedDataset, store: WantedStore, part: int | None = None
+) -> MissingRows:
+    """Create or repair a store, give it the manifest's ids, and copy in what other datasets have. Gives the rest."""
+    editor = workspace.editor(store.path, store.recipe)
+    with workspace.shard_hashes(store.path) as hashes:
+        for fault in editor.repair(hashes):
+            warn(f"The shard {fault}. Its rows are encoded again.")
+    editor.record("ids", store.ids)
+    missing = missing_rows(workspace, resolved, store, part)
+    if missing.reused:
+        copy_rows(missing.reused, store.path, store.recipe, editor.backup.folder)
+        rows = sum(reused.rows for reused in missing.reused)
+        say(f"{resolved.name}: took {rows:,} rows from {', '.join(missing.sources)}: {store.path.name}")
+    return missing
 
 
 def encode_missing(workspace: Workspace, resolved: ResolvedDataset, all_missing: list[MissingRows]) -> None:
     """Fill the stores of one backbone."""
+    for missing in all_missing:
+        check_media(resolved, missing)
     for missing in all_missing:  # first, so that a text tower that fails does so before the long part
         if missing.texts:
             _encode_texts(workspace, resolved, missing)

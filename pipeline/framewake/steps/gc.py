@@ -8,28 +8,21 @@ from framewake.plan.graph import EXPERIMENT_STEPS
 from framewake.plan.probes import FRAME_COUNTS
 from framewake.plan.resolve import MANIFEST, resolve_dataset, saved_manifest
 from framewake.plan.runs import runs_of, with_backbones
-from framewake.plan.stores import missing_rows, wanted_stores
+from framewake.plan.stores import missing_rows
 from framewake.plan.workspace import MAIN, Workspace
 from framewake.store.ledger import read_header
 
 
 def unreferenced(workspace: Workspace) -> list[Path]:
     """Stores and runs that the current settings do not use. A dataset that is listed with no path keeps its own."""
-    datasets = [resolve_dataset(workspace, name) for name in workspace.active]
-    pairs = [pair for resolved in datasets for pair in with_backbones(workspace, resolved)]
-    all_missing = [
-        missing_rows(workspace, each, store) for each in datasets for store in wanted_stores(workspace, each)
-    ]
+    pairs = [pair for name in workspace.active for pair in with_backbones(workspace, resolve_dataset(workspace, name))]
+    all_missing = [missing_rows(workspace, pair.resolved, store) for pair in pairs for store in pair.stores.values()]
+    stores = {missing.store.path for missing in all_missing}
     # A renamed dataset's old store is in use until its rows have been taken.
-    stores = {missing.store.path for missing in all_missing} | {
-        reused.store for missing in all_missing for reused in missing.reused
-    }
+    stores |= {reused.store for missing in all_missing for reused in missing.reused}
     groups = (MAIN, *(step.name for step in EXPERIMENT_STEPS))
-    used = {
-        *stores,
-        *map(workspace.backup, stores),
-        *(run.folder for group in groups for _, run in runs_of(group, pairs)),
-    }
+    used = stores | set(map(workspace.backup, stores))
+    used |= {run.folder for group in groups for _, run in runs_of(group, pairs)}
     paused = workspace.params.datasets.keys() - set(workspace.active)
     stored = sorted(workspace.features("").glob("*/*.zarr"))
     for store in stored:

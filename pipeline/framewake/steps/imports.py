@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from framewake.console import progress, say
+from framewake.console import say, tracked
 from framewake.datasets import NORMAL, Manifest
 from framewake.datasets.checks import check_manifest
 from framewake.datasets.collector import collector_paused
@@ -21,11 +21,11 @@ from framewake.files import HASH_LENGTH
 from framewake.params import AugmentSettings, Task, VideoSettings
 from framewake.params.dataset import FIXED_MEDIA
 from framewake.plan.resolve import IMPORTED, ResolvedDataset, last_import
-from framewake.plan.stores import WantedStore, stores_for
+from framewake.plan.stores import stores_for
 from framewake.plan.workspace import Workspace
 from framewake.recipe import BackboneInfo
 from framewake.steps.exchange_labels import LABELS, LabelFinder, own_entry, read_labels
-from framewake.steps.prepare import prepare_store
+from framewake.steps.extract import prepare_store
 from framewake.steps.scan import introduce
 from framewake.store import Job, Rows, StoreWriter, row_key
 from framewake.store.exchange import MAIN_ARRAYS, Record, open_source
@@ -65,21 +65,18 @@ def import_features(
     if known and known.path not in (None, IMPORTED):
         raise FramewakeError(f"'{name}' is a dataset of media already. Import under another name.")
     settings: dict[str, Any] = {"task": task, "path": IMPORTED, "backbone": IMPORTED}
-    workspace.with_dataset(name, settings)  # refuses a bad name before the long read
+    workspace.assume_dataset(name, settings)  # refuses a bad name before the long read
     labels = labels or (source / LABELS if (source / LABELS).is_file() else None)
     finder = LabelFinder(read_labels(labels, task, workspace.root)) if labels else None
+    stills = FIXED_MEDIA.get(task) == "image"
     with TemporaryFile(dir=workspace.root) as scratch:
-        found = _read(source, finder or own_entry, task, stride, _Found(scratch))
+        found = _read(source, finder or own_entry, stills, stride, _Found(scratch))
         schedules, steps = max(found.trajectories.values(), default=(0, 1))
         # The whole section is written out, so that no later setting at the top of params.yaml changes the store's key.
         augment = AugmentSettings(schedules=schedules, steps=steps)
-        settings |= (
-            {"augment": augment.model_dump()}
-            if FIXED_MEDIA.get(task) == "image"
-            else {"video": VideoSettings().model_dump()}
-        )
+        settings |= {"augment": augment.model_dump()} if stills else {"video": VideoSettings().model_dump()}
         with workspace.lock():
-            workspace.params, _ = workspace.with_dataset(name, settings)
+            workspace.assume_dataset(name, settings)
             resolved = _resolved(workspace, name, found, finder.unmatched if finder else [])
             _store(workspace, resolved, found)
             resolved.save(workspace, as_import=True)
@@ -88,14 +85,13 @@ def import_features(
     say(f"Added '{name}'. Next: framewake run")
 
 
-def _read(source: Path, entry_of: Callable[[Record], Entry | None], task: Task, stride: int, found: _Found) -> _Found:
-    with open_source(source) as (names, read), progress("Reading", len(names), "items") as advance:
-        for record in map(read, names):
+def _read(source: Path, entry_of: Callable[[Record], Entry | None], stills: bool, stride: int, found: _Found) -> _Found:
+    with open_source(source) as (names, read):
+        for record in map(read, tracked("Reading", names, "items")):
             if entry := entry_of(record):
-                arrays = _arrays(record, task, stride)
+                arrays = _arrays(record, stills, stride)
                 _complete(entry, record, arrays, stride)
                 found.add(entry, arrays)
-            advance(1)
     if not found.entries:
         raise FramewakeError(
             f"No features in {source} have a label. Give a manifest CSV that names them with --labels."
@@ -127,24 +123,16 @@ def _store(workspace: Workspace, resolved: ResolvedDataset, found: _Found) -> No
     setup = resolved.setups[IMPORTED]
     views = [setup.trajectories] if found.trajectories else []
     for store in stores_for(workspace, resolved, IMPORTED, [setup.pooled, *views]):
-        _fill(workspace, resolved, store, found)
+        jobs = prepare_store(workspace, resolved, store).jobs
+        with StoreWriter(store.path, store.recipe, IMPORTED, backup=workspace.backup(store.path)) as writer:
+            for job in tracked("Storing", jobs, "items"):
+                for rows in _rows(job, found.arrays(job.hash)):
+                    writer.add(rows)
 
 
-def _fill(workspace: Workspace, resolved: ResolvedDataset, store: WantedStore, found: _Found) -> None:
-    jobs = prepare_store(workspace, resolved, store).jobs
-    with (
-        StoreWriter(store.path, store.recipe, IMPORTED, backup=workspace.backup(store.path)) as writer,
-        progress("Storing", len(jobs), "items") as advance,
-    ):
-        for job in jobs:
-            for rows in _rows(job, found.arrays(job.hash)):
-                writer.add(rows)
-            advance(1)
-
-
-def _arrays(record: Record, task: Task, stride: int) -> dict[str, np.ndarray]:
+def _arrays(record: Record, stills: bool, stride: int) -> dict[str, np.ndarray]:
     """The record as a store's arrays. Several crops, as in I3D's `(segments, 10, C)`, are averaged."""
-    main, rank = record.main, 1 if FIXED_MEDIA.get(task) == "image" else 2
+    main, rank = record.main, 1 if stills else 2
     for name, values in record.arrays.items():
         is_number = values.dtype.kind in "fiu"
         if name in _IMPORTED_ARRAYS and not (is_number and (abs(values) <= np.finfo(np.float32).max).all()):
@@ -153,10 +141,10 @@ def _arrays(record: Record, task: Task, stride: int) -> dict[str, np.ndarray]:
                 f"'{record.id}' has values in its `{name}` that are {problem}. Compute them again, or remove the item."
             )
     if main.ndim not in (rank, rank + 1) or not main.size:
-        wanted = "(C,) or (crops, C)" if FIXED_MEDIA.get(task) == "image" else "(segments, C) or (segments, crops, C)"
+        wanted = "(C,) or (crops, C)" if stills else "(segments, C) or (segments, crops, C)"
         raise FramewakeError(f"'{record.id}' must hold numbers of the shape {wanted}. Its shape is {main.shape}.")
     features = np.asarray(main if main.ndim == rank else main.mean(axis=-2), dtype=np.float32)
-    if FIXED_MEDIA.get(task) == "image":
+    if stills:
         trajectories = np.asarray(record.arrays.get("trajectories", ()), dtype=np.float32)
         if trajectories.size and trajectories.shape[2:] != features.shape:
             raise FramewakeError(f"The trajectories of '{record.id}' must have the shape (schedules, steps, C).")

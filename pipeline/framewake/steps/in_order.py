@@ -18,7 +18,7 @@ _PRINT_LAST_LINE = 'while read -r line; do last=$line; done; [ -z "$last" ] || e
 
 def run_in_order(root: Path, targets: list[tuple[str, str]]) -> None:
     """Each target is a step, with a dataset or with "" for all of them."""
-    with Workspace(root).lock(), _last_words() as if_killed, redirect_stderr(_Tee()) as errors:
+    with Workspace(root).lock(), _message_if_killed() as if_killed, redirect_stderr(_Tee()) as errors:
         plan = Plan(Workspace(root))
         plan.check_resources()
         for step, dataset in plan.jobs_to_run(targets):
@@ -66,7 +66,7 @@ class _Tee(io.TextIOBase):
 
 
 @contextmanager
-def _last_words() -> Iterator[Callable[[str], None]]:
+def _message_if_killed() -> Iterator[Callable[[str], None]]:
     """Yield what sets a line that a shell prints if this process is killed, as it then cannot speak for itself."""
     command = ["/bin/sh", "-c", _PRINT_LAST_LINE]
     with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True) as shell:

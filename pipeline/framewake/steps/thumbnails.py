@@ -13,10 +13,8 @@ from framewake.tasks.answers import HeatMap
 
 class Thumbnails:
     def __init__(self, workspace: Workspace, pairs: list[DatasetBackbone]) -> None:
-        self._pairs, self._file = (
-            {pair.resolved.name: pair for pair in reversed(pairs)},
-            workspace.state / "thumbnails.json",
-        )
+        self._pairs = {pair.resolved.name: pair for pair in reversed(pairs)}
+        self._file = workspace.state / "thumbnails.json"
         self._earlier, self._shown = read_derived(self._file, {}), dict[str, str]()
 
     def __call__(self, dataset: str, item_id: str, side: int, seen: HeatMap | None = None) -> bytes | None:
