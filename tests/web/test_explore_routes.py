@@ -12,8 +12,8 @@ from starlette.testclient import TestClient
 from framewake.api.alarms import alarms_of
 from framewake.api.trained import chosen_run
 from framewake.audit import tags
-from framewake.plan.audits import audit_of, audited_tokens
 from framewake.plan.workspace import Workspace
+from framewake.steps.audit import audit_of
 from framewake.web.explore import app, jobs, review
 from framewake.web.server import Guard
 from support.in_process import build, dataset_backbone, write_params
@@ -122,7 +122,7 @@ def test_the_page_audits_tags_as_the_command_does_and_reads_tokens_once(tmp_path
 def test_the_page_audits_tags_before_their_tokens_are_stored(tmp_path, trained):
     root = shutil.copytree(trained("tags"), tmp_path / "copy")
     pair = dataset_backbone(root, "d")
-    shutil.rmtree(pair.stores[audited_tokens(pair).recipe].path)
+    shutil.rmtree(pair.stores[pair.audited_tokens.recipe].path)
     assert client(root).get("/api/doubts").status_code == 200
     assert len(audited_odds(root, "explore")) == 50
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from framewake.console import progress, say
+from framewake.console import say, tracked
 from framewake.datasets.descriptions import flower_names
 from framewake.datasets.downloads import DOWNLOADS, fetch
 from framewake.datasets.published import BENCHMARKS
@@ -53,16 +53,16 @@ def _download_to(target: Path, name: str) -> None:
     try:
         say(f"Unpacking {name}")
         for file in files:
-            shutil.copy(file, unpacked) if file.suffix == ".mat" else shutil.unpack_archive(file, unpacked)
-        {"flowers102": _name_flowers, "dogs": _crop_dogs}.get(name, Path)(unpacked).rename(target)
+            if file.suffix == ".mat":
+                shutil.copy(file, unpacked)
+            else:
+                shutil.unpack_archive(file, unpacked)
+        if name == "flowers102":
+            write_json(unpacked / "cat_to_name.json", flower_names())
+        (_crop_dogs(unpacked) if name == "dogs" else unpacked).rename(target)
     finally:
         shutil.rmtree(unpacked, ignore_errors=True)
     shutil.rmtree(partial)
-
-
-def _name_flowers(folder: Path) -> Path:
-    write_json(folder / "cat_to_name.json", flower_names())
-    return folder
 
 
 def _crop_dogs(folder: Path) -> Path:
@@ -73,13 +73,11 @@ def _crop_dogs(folder: Path) -> Path:
 
     for split in ("train", "test"):
         names = loadmat(folder / f"{split}_list.mat", squeeze_me=True)["file_list"]
-        with progress(f"Cropping the {split} photos", len(names), "files") as advance:
-            for name in map(str, names):
-                target = folder / "dogs" / "cropped" / split / name
-                target.parent.mkdir(parents=True, exist_ok=True)
-                box = _first_box(folder / "Annotation" / name.removesuffix(".jpg"))
-                save_box(folder / "Images" / name, box, _DOG_SIDE, target)
-                advance(1)
+        for name in map(str, tracked(f"Cropping the {split} photos", names, "files")):
+            target = folder / "dogs" / "cropped" / split / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            box = _first_box(folder / "Annotation" / name.removesuffix(".jpg"))
+            save_box(folder / "Images" / name, box, _DOG_SIDE, target)
     return folder / "dogs"
 
 
