@@ -11,7 +11,7 @@ from framewake.plan.resolve import ResolvedDataset
 from framewake.plan.split import final_manifest
 from framewake.plan.value_ranges import other_ranges
 from framewake.plan.workspace import Workspace
-from framewake.recipe import FeatureRequest, Recipe, Speeds
+from framewake.recipe import Augmented, FeatureRequest, Recipe, Speeds
 from framewake.store import Job, text_key
 from framewake.store.jobs import job_for, job_rows, stored_test
 from framewake.store.ledger import Coverage, Ledger, read_attributes, read_header
@@ -65,7 +65,7 @@ def frames_to_encode(all_missing: Iterable[MissingRows]) -> int:
     for missing in (each for each in all_missing if not isinstance(each.store.recipe.output, Speeds)):
         table = table_of(recipe := missing.store.recipe)
         for job in missing.jobs:
-            place = (missing.store.spec, job.path, table.name == "trajectories")
+            place = (missing.store.spec, job.path, isinstance(recipe.sampling, Augmented))
             frames[place] = max(frames[place], job_rows(recipe, job) * table.frames_per_row)
     return frames.total()
 
