@@ -32,11 +32,14 @@ class EnsembleModel(TensorClassifier):
     @classmethod
     def fit(cls, settings: Members, train: FeatureSet, val: FeatureSet, context: Context) -> Self:
         members, known = dict(sorted(context.members.items())), ranking_part(val, train.classes)
+        weights = item_weights(train.targets(train.classes))
+        if np.ptp(weights) or not known:  # SEQ's head slights rare classes, and only its share calibrates it
+            members = {name: member for name, member in members.items() if member.evens_classes} or members
         shares = np.full(len(members), 1 / len(members))
         if known:
             logits = np.stack([member.logits_of(known) for member in members.values()], axis=-1)
             shares = _shares(logits, known.targets(train.classes))
-        elif np.ptp(weights := item_weights(train.targets(train.classes))) > weights.min():
+        elif np.ptp(weights) > weights.min():
             # Without calibration, one member that is sure of the common class would outvote the others on a rare one.
             priorities = [find_method("images", settings.members[name].model).priority for name in members]
             shares = np.eye(len(members))[np.argmax(priorities)]

@@ -14,8 +14,8 @@ from framewake.tasks.model import Context, Fitted
 
 
 class EnsembleSettings(Section):
-    """The row `ensemble`: a weighted sum of the logits of `logistic`, `text_probe`, `discriminant`, `attentive` and
-    `tuned`, as far as they are rows."""
+    """The row `ensemble`: a weighted sum of the logits of `logistic`, `text_probe`, `discriminant`, `attentive`,
+    `tuned` and, for photos, `seq`, as far as they are rows."""
 
     refit: bool = True
     """Once validation has made its choices, fit the members again on training and validation data together."""

@@ -75,7 +75,7 @@ class SeqScorer(Scorer):
         return deviations(scores, weights["exemplar"], self._training.gamma) if "exemplar" in weights else scores
 
     def forward(self, batch: Mapping[str, torch.Tensor]) -> torch.Tensor:
-        return self._head.probabilities(batch["features"])[..., 1].mean(dim=0)
+        return self._head.logits(batch["features"]).softmax(dim=-1)[..., 1].mean(dim=0)
 
     def save(self) -> Saved:
         return Saved(self._saved.weights, self._saved.chosen | {"threshold": self.threshold})

@@ -18,19 +18,22 @@ from framewake.methods.seq.head import Head, Scaler
 from framewake.methods.seq.settings import Training
 from framewake.store import Batch, FeatureSet
 from framewake.store.runs import Saved
-from framewake.tasks.classify.model import Classifier
+from framewake.tasks.classify.model import Refittable
 from framewake.tasks.model import Context, Fit
 
 _READ_ROWS = 4096
 
 
-class SeqHeads(Classifier):
-    """One linear head for each seed."""
+class SeqHeads(Refittable):
+    """One linear head for each seed. In an ensemble, the first stands for them all."""
 
     Settings = Training
+    evens_classes = False
 
-    def __init__(self, training: Training, head: Head, chosen: dict[str, Any]) -> None:
-        self._training, self.head, self._chosen, self.classes = training, head, chosen, chosen["classes"]
+    def __init__(self, settings: Training, head: Head, chosen: dict[str, Any], context: Context) -> None:
+        weights = {"weight": head.weight, "bias": head.bias}  # (seeds, classes, ...)
+        super().__init__(settings, weights, chosen | {"reads": ["features"]}, context)
+        self.head = head
 
     @classmethod
     def fit(cls, settings: Training, train: FeatureSet, val: FeatureSet, context: Context) -> Self:
@@ -43,7 +46,8 @@ class SeqHeads(Classifier):
         fullest = max(fits, key=lambda each: each.settings.schedules)
         train, validate = fullest.train, _validator(fullest.val, fullest.train.classes)
         alone = [label for label, count in Counter(item.label for item in train.items).items() if count == 1]
-        if alone and not fullest.context.cross_validated and any(each.settings.supports for each in fits):
+        is_first_fit = not (fullest.context.cross_validated or fullest.context.earlier)
+        if alone and is_first_fit and any(each.settings.supports for each in fits):
             names = alone[0] + (f" and {len(alone) - 1} more" if len(alone) > 1 else "")
             say(f"{train.name}: a class with one training item gets no alignment term: {names}.")
 
@@ -53,22 +57,30 @@ class SeqHeads(Classifier):
 
         results = fit_rows(fits, lambda _: len(train), lambda own: loaded(own.normalize, own.feature_scale), validate)
         for each, fitted, _ in results:
-            model = cls(each.settings, fitted.head, fitted.chosen | {"classes": train.classes})
+            model = cls(each.settings, fitted.head, fitted.chosen | {"classes": train.classes}, each.context)
             model.curves, model.notes = fitted.curves, fitted.notes
             yield asked[each], model
 
-    def predict(self, batch: Batch) -> np.ndarray:
-        return np.exp(_log_probabilities(self.head, batch["features"], self._training))
+    def refit(self, data: FeatureSet) -> Self:
+        one_seed = self.settings.model_copy(update={"seeds": 1})
+        return self.fit(one_seed, data, data.take([]), replace(self.context, earlier=self))
 
-    def forward(self, batch: Mapping[str, torch.Tensor]) -> torch.Tensor:
-        return self.head[0].probabilities(batch["features"])
+    def predict(self, batch: Batch) -> np.ndarray:
+        return np.exp(_log_probabilities(self.head, batch["features"], self.settings))
+
+    def logits(self, batch: Mapping[str, torch.Tensor]) -> torch.Tensor:
+        return self.head[0].logits(batch["features"])
+
+    def logits_of(self, data: FeatureSet) -> np.ndarray:
+        return self.head[0].log_probabilities(data.vectors())
 
     def save(self) -> Saved:
-        return Saved({"weight": self.head.weight, "bias": self.head.bias}, self._chosen)  # (seeds, classes, ...)
+        return Saved(self.weights, self.chosen)
 
     @classmethod
     def load(cls, settings: Training, saved: Saved, context: Context) -> Self:
-        return cls(settings, Head(saved.weights["weight"], saved.weights["bias"], settings.normalize), saved.chosen)
+        head = Head(saved.weights["weight"], saved.weights["bias"], settings.normalize)
+        return cls(settings, head, saved.chosen, context)
 
 
 def _trained_as(each: Fit) -> Training:

@@ -28,11 +28,11 @@ class Head:
     def __getitem__(self, index: int) -> "Head":
         return Head(self.weight[index], self.bias[index], self.normalize)
 
-    def probabilities(self, features: torch.Tensor) -> torch.Tensor:
+    def logits(self, features: torch.Tensor) -> torch.Tensor:
         """`(n, C)` → `(..., n, classes)`, in torch alone and in the features' own type."""
         features = torch.nn.functional.normalize(features, dim=-1) if self.normalize else features
         weight, bias = features.new_tensor(self.weight), features.new_tensor(self.bias)
-        return (features @ weight.transpose(-1, -2) + bias[..., None, :]).softmax(dim=-1)
+        return features @ weight.transpose(-1, -2) + bias[..., None, :]
 
     def log_probabilities(self, features: np.ndarray) -> np.ndarray:
         """`(n, C)` → `(..., n, classes)`."""

@@ -144,7 +144,9 @@ METHODS: list[Method] = [
     ClassRow("baseline", _BASELINE, ("images", "videos"), _CLASSIFIER, 10, inputs="clean"),
     ClassRow("views", _VIEWS, ("images",), _CLASSIFIER, 11, default=False, inputs="unordered"),
     ClassRow("trajectories", _TRAJECTORIES, ("images",), _CLASSIFIER, 12),
-    ClassRow("seq", _SEQ, ("images", "videos"), _CLASSIFIER, 13, priority=1, align=True),
+    # Through this row the ensemble learns from the augmented views. A clip has none.
+    ClassRow("seq", _SEQ, ("images",), _CLASSIFIER, 13, priority=1, align=True, joins_ensemble=True),
+    ClassRow("seq", _SEQ, ("videos",), _CLASSIFIER, 13, priority=1, align=True),
     AnomalyRow("baseline", _BASELINE, ("anomaly",), _SCORER, 10, inputs="unordered"),
     AnomalyRow("trajectories", _TRAJECTORIES, ("anomaly",), _SCORER, 12),
     AnomalyRow("seq", _SEQ, ("anomaly",), _SCORER, 13, align=True),
