@@ -48,8 +48,10 @@ def measure_experiments(work: Path, repeats: int) -> dict[str, dict[str, Any]]:
             for repeat in range(1, repeats + 1):
                 (folder / "params.yaml").write_text(json.dumps({"datasets": {name: DATASETS[name] | setting(repeat)}}))
                 costs.append(timed(folder, "framewake", "run", "results/table1.csv"))
-            [ledger] = open_store(next(folder.glob(f"features/{name}/t[or]*.zarr"))).ledgers
-            frames = ledger.table.frames_per_row * sum(shard.rows for shard in ledger.sound().values())
+            # The other stores hold further outputs of the same frames.
+            stores = [path for kind in ("pooled", "trajectories") for path in folder.glob(f"features/{name}/{kind}-*")]
+            ledgers = [ledger for path in stores for ledger in open_store(path).ledgers]
+            frames = sum(each.table.frames_per_row * shard.rows for each in ledgers for shard in each.sound().values())
             seconds = median(cost.seconds for cost in costs)
             lines[f"one_more_{name}"] = {
                 "seconds": seconds,
