@@ -19,6 +19,7 @@ from typer.testing import CliRunner
 import framewake
 from framewake.api.trained import chosen_run
 from framewake.cli import application
+from framewake.methods.registry import find_method
 from framewake.plan.status import Plan
 from framewake.plan.workspace import Workspace
 from framewake.steps.verify import checksum_faults
@@ -97,7 +98,7 @@ def test_the_upgrade_keeps_every_value_even_if_it_is_killed(root, monkeypatch, r
     assert Plan(workspace).summary()["frames_to_encode"] == 0
 
 
-def test_nothing_is_encoded_again_and_every_row_keeps_its_value(root):
+def test_nothing_is_encoded_again_and_every_row_keeps_its_value(root, monkeypatch):
     def values(rows):
         return {(row["dataset"], row["method"], row["metric"]): number_or_text(row["value"]) for row in rows}
 
@@ -111,6 +112,7 @@ def test_nothing_is_encoded_again_and_every_row_keeps_its_value(root):
         if entry.task in ("images", "videos") and not entry.seq.learning_rates:  # their default has changed
             rates = {"learning_rates": (0.01, 0.003), "epochs": entry.seq.epochs or 10}
             workspace.save_dataset(name, {"seq": entry.seq.model_dump(exclude_unset=True) | rates})
+    monkeypatch.setitem(vars(find_method("images", "seq")), "joins_ensemble", False)  # it was no member then
     after = values(build(root))
     assert shard_contents(root) == shards != set()
     assert before.keys() <= after.keys()
