@@ -59,7 +59,7 @@ datasets:
     int8: true
     max_per_class: {train: 24}
     clips: {frames: 8, cached_blocks: 4, views: 1}
-    tsam: {steps: 40, validate_every: 20, validation_clips: 20}   # AdamW, as SGD hardly moves in so few steps
+    tsam: {steps: 30, validate_every: 15, validation_clips: 20}   # AdamW, as SGD hardly moves in so few steps
     methods: [frozen, zero_shot, tsam_no_text, tsam, motion]
 
   bottle:                               # MVTec AD, with the defaults
