@@ -1,4 +1,4 @@
-# The runs of `make paper`. README.md says which of them the tables in this folder hold.
+# The runs of `make paper`, which gave the tables in this folder.
 # `make paper DATA=DIR` links DIR as `media`.
 # The settings are those of the `paper` preset, cut down to what two CPU cores can encode.
 
@@ -34,6 +34,7 @@ datasets:
     crop: whole
     int8: true
     split: {val: 0}
+    seq: {learning_rates: [0.003]}      # chosen on a held-out fifth of the training images
     methods: [baseline]
 
   dogs_20:                              # 20 of the 100 training images of each breed
@@ -47,7 +48,7 @@ datasets:
     augment: {steps: 3}
     methods: [baseline, views, trajectories, seq]
 
-  jhmdb:
+  jhmdb: &jhmdb
     task: actions
     path: media/jhmdb
     splits: media/few_shot_splits/hmdb51
@@ -61,6 +62,11 @@ datasets:
     clips: {frames: 8, cached_blocks: 4, views: 1}
     tsam: {steps: 30, validate_every: 15, validation_clips: 20}   # AdamW, as SGD hardly moves in so few steps
     methods: [frozen, zero_shot, tsam_no_text, tsam, motion]
+
+  jhmdb_untrained:
+    <<: *jhmdb
+    tsam: {steps: 0, validation_clips: 20}
+    methods: [tsam_no_text, tsam]
 
   bottle:                               # MVTec AD, with the defaults
     task: anomaly

@@ -59,6 +59,7 @@ datasets:
     backbone: timm:deit_base_patch16_224.fb_in1k
     crop: whole
     split: {val: 0}
+    seq: {learning_rates: [0.003]}    # the best on a held-out fifth of the training images
     methods: *seq_rows
 
   flowers102:               # Oxford Flowers-102: jpg/, imagelabels.mat and setid.mat
@@ -66,7 +67,9 @@ datasets:
     path: null
     backbone: open_clip:ViT-B-16-quickgelu/openai
     resize: 256
-    # split: {train_on_val: true, val: 0}    # the paper does not say whether `val` trains
+    # The paper does not say whether `val` trains. If it does, take the rate that it would choose:
+    # split: {train_on_val: true, val: 0}
+    # seq: {learning_rates: [0.01]}
     methods: *seq_rows
 
   soyaging:                 # the folder that holds the stages R1, R3, R4, R5 and R6
