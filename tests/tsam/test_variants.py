@@ -25,6 +25,14 @@ def test_every_setting_reaches_a_run():
     ]
 
 
+def test_adapters_inside_a_resnet_start_at_a_lower_rate():
+    vit, resnet = (INFO.model_copy(update={"token_shapes": ((5, 8), (5, 8), last)}) for last in ((5, 8), (3, 4)))
+    rates = [settings(info, learning_rate=None)["tsam"].learning_rate for info in (vit, resnet)]
+    assert rates == [None, 5e-5]
+    assert settings(resnet, learning_rate=None, optimizer="sgd")["tsam"].learning_rate is None
+    assert settings(resnet, learning_rate=0.1)["tsam"].learning_rate == 0.1
+
+
 @pytest.mark.parametrize(
     ("edit", "stale"),
     [

@@ -15,6 +15,7 @@ from framewake.recipe import FeatureRequest
 
 SECTIONS = {"tsam": TsamSettings}
 _FIGURES = "framewake.methods.tsam.figures"
+_RESNET_RATE = 5e-5  # at a ViT's rate, the first update ruins the features of CLIP's ResNet-50 for good
 _SIDE_STEPS = 5  # for each step of the adapters in the blocks: the side adapter gains for several hundred
 _WAYS = 5  # of the paper's episodes
 _BACKBONES = (
@@ -103,6 +104,8 @@ def _designs(setup: PlanningContext) -> dict[str, Design]:
     ordered = plain.changed(text="always" if info.has_text else "never")
     unordered = ordered.changed(order_weights=(0.0,))
     tsam = unordered.changed(encoder="blocks")
+    if not (info.is_vit or settings.learning_rate) and settings.optimizer == "adamw":
+        tsam = tsam.changed(learning_rate=_RESNET_RATE)
     steps = _SIDE_STEPS * settings.steps if settings.side_steps is None else settings.side_steps
     side = {
         "encoder": "side",
