@@ -46,6 +46,7 @@ datasets:
     split: {val: 0}
     max_per_class: {train: 20}
     augment: {steps: 3}
+    seq: {learning_rates: [0.001]}      # chosen likewise, by the mean of the four rows
     methods: [baseline, views, trajectories, seq]
 
   jhmdb: &jhmdb
