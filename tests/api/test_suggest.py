@@ -151,3 +151,29 @@ def test_a_failed_save_changes_nothing(tmp_path, monkeypatch):
     with pytest.raises(FramewakeError, match="quotation marks"):
         found.change([("a4.jpg", "", "a")])
     assert found.file.path.read_text() == broken
+
+
+@pytest.mark.parametrize("written", [None, 0, 20], ids=["removed", "emptied", "half written"])
+def test_a_label_given_while_an_editor_saves_loses_no_other(tmp_path, monkeypatch, written):
+    found = opened(unlabelled_workspace(tmp_path))
+    found.change([(f"a{n}.jpg", "", "a") for n in range(5)])
+    whole = (file := found.file.path).read_bytes() + b"b40.jpg,typed\n"
+    file.unlink() if written is None else file.write_bytes(whole[:written])
+    editor = iter([lambda: file.write_bytes(whole)])  # it finishes during the first pause
+    monkeypatch.setattr("framewake.api.label_file.sleep", lambda _: next(editor, lambda: None)())
+    assert found.change([("c80.jpg", "", "c")]) == []
+    assert sorted(filter(None, opened(tmp_path).labels)) == [*"aaaaa", "c", "typed"]
+
+
+def test_a_file_that_keeps_changing_is_not_replaced(tmp_path, monkeypatch):
+    found = opened(unlabelled_workspace(tmp_path))
+    found.change([("a0.jpg", "", "a")])
+
+    def append(_=None):
+        found.file.path.write_text(found.file.path.read_text() + "a1.jpg,a\n")
+
+    append()
+    monkeypatch.setattr("framewake.api.label_file.sleep", append)
+    with pytest.raises(FramewakeError, match="keeps changing"):
+        found.change([("a2.jpg", "", "a")])
+    assert "a2.jpg" not in found.file.path.read_text()

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
+from framewake.files import write_text
 from support.in_process import write_params
 from support.labelling import unlabelled_workspace
 from support.media import write_video
@@ -131,7 +132,7 @@ def test_labels_survive_other_writers_and_a_kill_with_no_media(tmp_path, visit):
             labelled(page, count)
 
         file, other = root / "labels/d.csv", visit(address)
-        file.write_text(file.read_text() + f"{screen[-1]},by hand\n")
+        write_text(file, file.read_text() + f"{screen[-1]},by hand\n")
         labelled(other, 5)
         other.get_by_label(f"Rename or merge {HOSTILE}").click()
         other.get_by_label("New name").fill("by hand")
@@ -145,11 +146,11 @@ def test_labels_survive_other_writers_and_a_kill_with_no_media(tmp_path, visit):
         page.keyboard.press("z")
         told(page, "1 file kept a newer label")
 
-        file.write_text((whole := file.read_text()) + '"half a row')
+        write_text(file, (whole := file.read_text()) + '"half a row')
         tile(page, last := waiting(page)[0]).click()
         name_selected(page, "late")
         expect(page.get_by_role("alert").first).to_contain_text("Not saved")
-        file.write_text(whole)
+        write_text(file, whole)
         page.get_by_role("button", name="Try again").click()
         labelled(page, 6)
         server.kill()

@@ -4,13 +4,17 @@ import csv
 import io
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from time import sleep
 
 from framewake.datasets.own_labels import read_own_labels
 from framewake.datasets.sheets import Row
+from framewake.errors import FramewakeError
 from framewake.files import file_stamp, write_text
 from framewake.locks import locked
 from framewake.plan.workspace import Workspace
 from framewake.report.text import csv_text
+
+_QUIET_SECONDS, _TRIES = 0.1, 30
 
 
 class LabelFile:
@@ -24,12 +28,21 @@ class LabelFile:
         self._stamp: str | None = None
 
     def read(self) -> bool:
-        """Says whether the file has changed since it was last read or written."""
+        """Says whether the file has changed since it was last read or written.
+
+        An editor empties or removes a file before it writes it, so a reading counts only if the file then stays as
+        it is for a moment. Otherwise the next label would be saved on top of half of the others.
+        """
         if (stamp := self._current_stamp()) == self._stamp:
             return False
-        self.rows, self.others = read_own_labels(self.path, self._ids, has_tags=self._has_tags)
-        self._stamp = stamp
-        return True
+        for _ in range(_TRIES):
+            found = read_own_labels(self.path, self._ids, has_tags=self._has_tags)
+            sleep(_QUIET_SECONDS)
+            before, stamp = stamp, self._current_stamp()
+            if stamp == before:
+                (self.rows, self.others), self._stamp = found, stamp
+                return True
+        raise FramewakeError(f"{self.path} keeps changing. Try again when the program that writes it has finished.")
 
     @contextmanager
     def editing(self) -> Iterator[None]:
