@@ -23,11 +23,12 @@ from framewake.heads.held_out import best_credits
 from framewake.plan.resolve import saved_dataset
 from framewake.plan.trial import CANDIDATES, work
 from framewake.plan.workspace import Workspace
+from framewake.steps.candidate import Candidate
 from framewake.steps.extract import extract
 from framewake.steps.results import table
 from framewake.steps.scan import scan
 from framewake.steps.train import train
-from framewake.steps.trial import Candidate, cheapest_level, choose_backbone
+from framewake.steps.trial import cheapest_level, choose_backbone
 
 PATHS = {"cars": "cars", "dogs": "dogs", "flowers": "flowers102", "fights": "fights/manifest.csv"}
 CLOSED_FORM = ["logistic", "text_probe", "discriminant", "ensemble"]
