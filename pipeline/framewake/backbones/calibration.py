@@ -1,20 +1,21 @@
 """Fixed pictures to try a backbone on. A user's pictures would make each stored row depend on the others."""
 
+from importlib.resources import files
+
 import numpy as np
 import torch
-from skimage import data
+from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
 from framewake.recipe import BackboneInfo
 
-_PICTURES = ("astronaut", "chelsea", "coffee", "rocket", "camera", "immunohistochemistry")  # in scikit-image's wheel
+_PICTURES = ("astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg", "camera.png", "ihc.png")
 
 
 def calibration_pictures() -> list[np.ndarray]:
-    """(H, W, 3) uint8 each."""
-    pictures = (np.atleast_3d(getattr(data, name)()) for name in _PICTURES)
-    return [picture.repeat(3 // picture.shape[2], axis=2) for picture in pictures]
+    """(H, W, 3) uint8 each, from scikit-image's wheel. Its own reader takes a second to import."""
+    return [np.array(Image.open(str(files("skimage") / "data" / name)).convert("RGB")) for name in _PICTURES]
 
 
 def calibration_pixels(info: BackboneInfo) -> Tensor:
