@@ -61,7 +61,8 @@ class TsamSettings(EpisodeSettings):
     optimizer: Literal["adamw", "sgd"] = "adamw"
     """The paper uses SGD; AdamW needs fewer steps."""
     learning_rate: PositiveFloat | None = None
-    """By default 5e-4 for AdamW, or 5e-5 inside a ResNet, and 0.05 for SGD."""
+    """By default 0.05 for SGD and 5e-4 for AdamW, which gets 5e-5 where the backbone has a text tower, and inside a
+    ResNet or Swin."""
     side_learning_rate: PositiveFloat | None = None
     """The same for the side adapter. By default `learning_rate`."""
     averaging: float = Field(default=0.0, ge=0, lt=1)

@@ -15,7 +15,8 @@ from framewake.recipe import FeatureRequest
 
 SECTIONS = {"tsam": TsamSettings}
 _FIGURES = "framewake.methods.tsam.figures"
-_RESNET_RATE = 5e-5  # at a ViT's rate, the first update ruins the features of CLIP's ResNet-50 for good
+# At AdamW's usual rate, the features of new classes drift from their texts, and one update can ruin a ResNet's.
+_GENTLE_RATE = 5e-5
 _SIDE_STEPS = 5  # for each step of the adapters in the blocks: the side adapter gains for several hundred
 _WAYS = 5  # of the paper's episodes
 _BACKBONES = (
@@ -100,18 +101,18 @@ def _designs(setup: PlanningContext) -> dict[str, Design]:
             f"tsam.adapters is {adapters}, but only the last {cached} of the {info.depth} blocks of {info.name} "
             f"are cached. {remedy}."
         )
-    plain = Design(**settings.model_dump()).changed(adapters=adapters)
+    gentle_rate = settings.learning_rate or (_GENTLE_RATE if settings.optimizer == "adamw" else None)
+    rate = gentle_rate if info.has_text else settings.learning_rate
+    plain = Design(**settings.model_dump()).changed(adapters=adapters, learning_rate=rate)
     ordered = plain.changed(text="always" if info.has_text else "never")
     unordered = ordered.changed(order_weights=(0.0,))
-    tsam = unordered.changed(encoder="blocks")
-    if not (info.is_vit or settings.learning_rate) and settings.optimizer == "adamw":
-        tsam = tsam.changed(learning_rate=_RESNET_RATE)
+    tsam = unordered.changed(encoder="blocks", learning_rate=rate if info.is_vit else gentle_rate)
     steps = _SIDE_STEPS * settings.steps if settings.side_steps is None else settings.side_steps
     side = {
         "encoder": "side",
         "steps": steps,
         "validate_every": max(round(settings.validate_every * (steps or 1) / (settings.steps or steps or 1)), 1),
-        "learning_rate": settings.side_learning_rate or settings.learning_rate,
+        "learning_rate": settings.side_learning_rate or rate,
         "averaging": settings.averaging if settings.side_averaging is None else settings.side_averaging,
     }
     return {
