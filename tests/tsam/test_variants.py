@@ -25,12 +25,20 @@ def test_every_setting_reaches_a_run():
     ]
 
 
-def test_adapters_inside_a_resnet_start_at_a_lower_rate():
-    vit, resnet = (INFO.model_copy(update={"token_shapes": ((5, 8), (5, 8), last)}) for last in ((5, 8), (3, 4)))
-    rates = [settings(info, learning_rate=None)["tsam"].learning_rate for info in (vit, resnet)]
-    assert rates == [None, 5e-5]
-    assert settings(resnet, learning_rate=None, optimizer="sgd")["tsam"].learning_rate is None
-    assert settings(resnet, learning_rate=0.1)["tsam"].learning_rate == 0.1
+@pytest.mark.parametrize(
+    ("is_vit", "has_text", "in_blocks", "beside"),
+    [(True, False, None, None), (False, False, 5e-5, None), (True, True, 5e-5, 5e-5), (False, True, 5e-5, 5e-5)],
+)
+def test_the_rate_is_lower_beside_text_and_inside_a_resnet(is_vit, has_text, in_blocks, beside):
+    shapes = ((5, 8), (5, 8), (5, 8) if is_vit else (3, 4))
+    info = INFO.model_copy(update={"token_shapes": shapes, "has_text": has_text})
+
+    def rates(**tsam):
+        return [settings(info, **tsam)[row].learning_rate for row in ("tsam", "tsam_side")]
+
+    assert rates(learning_rate=None) == [in_blocks, beside]
+    assert rates(learning_rate=None, optimizer="sgd") == [None, None]
+    assert rates(learning_rate=0.1) == [0.1, 0.1]
 
 
 @pytest.mark.parametrize(
