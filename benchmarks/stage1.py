@@ -20,7 +20,7 @@ from framewake import open_dataset, read_image
 from framewake.backbones import hierarchical
 from framewake.backbones.describe import describe
 from framewake.backbones.load import load_backbone
-from framewake.device import autocast, pick_device, pick_precision
+from framewake.device import autocast, pick_device
 from framewake.files import HashCache
 
 CLIP_FRAMES = 4
@@ -76,7 +76,7 @@ def measure_case(data: Path, scratch: Path, case: str, repeats: int) -> Iterator
         convert(name, info, files, scratch / case)
         few = files[:: len(files) // _FEW_PHOTOS][:_FEW_PHOTOS]
         _, exact = _script(few, *plain)
-        with_bf16 = {"openvino_bf16": MODELS["openvino"]} if pick_precision("auto", device) == "bf16" else {}
+        with_bf16 = {"openvino_bf16": MODELS["openvino"]} if torch.cpu._is_avx512_bf16_supported() else {}
         for peer, file in (MODELS | with_bf16).items():
             arguments = "engine_script.py", scratch / case / file, peer.rpartition("_")[2]
             if "_" in peer and (cosine := _lowest_cosine(_script(few, *arguments)[1], exact)) < LOWEST_COSINE:

@@ -136,9 +136,12 @@ def _native_precisions(device: torch.device) -> tuple[str, ...]:
         return ("fp32",)
     if device.type == "cuda":
         return ("bf16", "fp16", "fp32") if torch.cuda.is_bf16_supported(including_emulation=False) else ("fp16", "fp32")
-    if torch.backends.cpu.get_cpu_capability() == "AVX2":  # AVX-512's floats are as fast as these integers
+    if torch.backends.cpu.get_cpu_capability() == "AVX2":
         return ("int16", "fp32")
-    return ("bf16", "fp32") if torch.cpu._is_avx512_bf16_supported() else ("fp32",)
+    if not torch.cpu._is_avx512_bf16_supported():
+        return ("fp32",)  # the floats of Intel's AVX-512 are as fast as its integers
+    # Without AMX, as on AMD's Zen 4 and 5, int16 multiplies as fast as bf16, and is exact enough for the first blocks.
+    return ("bf16", "fp32") if torch.cpu._is_amx_tile_supported() else ("int16", "bf16", "fp32")
 
 
 @cache

@@ -103,17 +103,23 @@ def test_int8_overrides_the_precision_and_gives_way_on_a_gpu(monkeypatch, capsys
 def test_bf16_is_taken_only_where_it_is_native(monkeypatch, native, on_cpu, on_cuda):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: native)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: native or including_emulation)
     assert (pick_precision("auto", CPU), pick_precision("auto", CUDA)) == (on_cpu, on_cuda)
     assert pick_precision("bf16", CPU) == on_cpu
     assert pick_precision("fp32", CPU) == pick_precision("fp32", CUDA) == "fp32"
 
 
-@pytest.mark.parametrize(("capability", "expected"), [("AVX2", "int16"), ("AVX512", "fp32"), ("SVE256", "fp32")])
-def test_int16_is_taken_only_with_avx2_alone(monkeypatch, capability, expected):
+@pytest.mark.parametrize(
+    ("capability", "has_bf16", "expected"),
+    [("AVX2", False, "int16"), ("AVX512", True, "int16"), ("AVX512", False, "fp32"), ("SVE256", False, "fp32")],
+)
+def test_int16_is_taken_only_where_it_is_the_fastest(monkeypatch, capability, has_bf16, expected):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: capability)
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: has_bf16)
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: False)
     assert pick_precision("auto", CPU) == pick_precision("int16", CPU) == expected
+    assert pick_precision("bf16", CPU) == ("bf16" if has_bf16 else "fp32")
 
 
 def test_a_precision_that_the_device_lacks_is_reported_once(capsys):

@@ -51,6 +51,15 @@ def as_matrix(values: Tensor) -> np.ndarray:
     return values.detach().reshape(-1, values.shape[-1]).contiguous().numpy()
 
 
+def needs_gradient(*tensors: Tensor | None) -> bool:
+    return torch.is_grad_enabled() and any(each is not None and each.requires_grad for each in tensors)
+
+
+def takes_int16(values: Tensor, weights: int) -> bool:
+    """Whether a layer of so many weights now multiplies these values in int16."""
+    return IN_INT16.get() and values.is_cpu and weights >= _LEAST_INT16_WEIGHTS
+
+
 class FusedLinear(nn.Module):
     """activation(x Wᵀ + b), or x Wᵀ + b + residual. A layer scale is folded into W and b.
 
@@ -75,8 +84,8 @@ class FusedLinear(nn.Module):
 
     def forward(self, values: Tensor, residual: Tensor | None = None) -> Tensor:
         dtype = _onednn_type(values)
-        tracked = torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in (values, residual))
-        if IN_INT16.get() and values.is_cpu and self.weight.numel() >= _LEAST_INT16_WEIGHTS:
+        tracked = needs_gradient(values, residual)
+        if takes_int16(values, self.weight.numel()):
             if not tracked:
                 return _IN_PLACE[self.activation](self.in_int16()(values, residual))
             values = _Int16Product.apply(values, self)
@@ -107,7 +116,7 @@ class FusedLinear(nn.Module):
     def in_int16(self, *, backward: bool = False) -> Callable[..., Tensor]:
         """The product with its bias, or the one that gives its input's gradient."""
         if (key := (torch.int16, backward)) not in self._packed:
-            from framewake.backbones.int16_linear import Int16Linear
+            from framewake.backbones.int16_layers import Int16Linear
 
             arrays = (self.weight.T, torch.zeros_like(self.weight[0])) if backward else (self.weight, self.bias)
             self._packed[key] = Int16Linear(*arrays)

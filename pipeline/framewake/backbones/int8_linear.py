@@ -5,17 +5,17 @@ What comes before and after the product takes one compiled pass each. As separat
 
 import math
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from framewake.backbones.fused_linear import ACTIVATIONS, FusedLinear, as_matrix
 from framewake.int8_product import TOP, product_with, weight_range
+from framewake.kernels import compiler
 
 _TINY = 1e-12
 _GELU_REACH = np.float32(4)  # beyond it, Φ is within 4e-5 of 0 or 1
-_kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_kernel = compiler(fastmath=True)
 
 
 class Int8Linear(nn.Module):

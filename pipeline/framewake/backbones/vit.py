@@ -11,11 +11,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from framewake.backbones.base import Backbone, finer_than_bf16
-from framewake.backbones.fused_linear import FusedLinear
+from framewake.backbones.fused_linear import FusedLinear, needs_gradient, takes_int16
 
 
 def _attend(query: Tensor, keys_values: Tensor, heads: int) -> Tensor:
     """Queries (B, Q, W), and keys beside values (B, N, 2W), to (B, Q, W)."""
+    if takes_int16(query, query.shape[-1] ** 2) and not needs_gradient(query, keys_values):
+        from framewake.backbones.int16_layers import attend_in_int16  # loads numba
+
+        return attend_in_int16(query, keys_values, heads)
     key, value = keys_values.unflatten(-1, (2, heads, -1)).permute(2, 0, 3, 1, 4)
     query = query.unflatten(-1, (heads, -1)).transpose(1, 2)
     return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)

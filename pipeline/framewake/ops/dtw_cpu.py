@@ -6,12 +6,13 @@ They are plain loops over whole arrays: slices and array expressions would multi
 import math
 
 import numpy as np
-from numba import njit
+
+from framewake.kernels import compiler
 
 # Within these limits every path that matters keeps its weight exp(-cost/γ) inside the range of float64.
 _MAX_PRODUCT_STEPS, _MIN_PRODUCT = 128, 1e-200
 
-_kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+_kernel = compiler(fastmath={"reassoc", "contract"})
 
 
 @_kernel

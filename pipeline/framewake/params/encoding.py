@@ -13,9 +13,9 @@ class ExtractSettings(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where both stages compute. `auto` takes an NVIDIA or Apple GPU where there is one."""
     precision: Literal["auto", "fp32", "bf16", "bf16_all", "fp16", "int16"] = "auto"
-    """The backbone's arithmetic. `auto` takes bf16 where the hardware has it, and int16 on a CPU with AVX2 but no
-    AVX-512. `bf16` keeps a ViT's first blocks in fp32, and `bf16_all` does not: it is twice as fast on a CPU with
-    AMX, and slightly less exact."""
+    """The backbone's arithmetic. `auto` takes bf16 on a GPU or a CPU with AMX, and int16 on most other x86 CPUs.
+    `bf16` keeps a ViT's first blocks in fp32, and `bf16_all` does not: it is twice as fast on a CPU with AMX, and
+    slightly less exact."""
     batch_frames: PositiveInt | None = None
     """Frames in one pass of the backbone. By default it suits the device and the model."""
     jobs: PositiveInt = 1

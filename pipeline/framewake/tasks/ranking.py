@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from framewake.intervals import resample_counts, seed_weights, widened
+from framewake.kernels import compiler
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def _counts(videos: int, groups: tuple[str, ...] | None) -> np.ndarray:
     return np.stack([counts.astype(np.float32) for counts in draws], axis=1)
 
 
-@njit(cache=True, error_model="numpy")
+@compiler(fastmath=False)
 def _sweep(
     ends_tie: np.ndarray,
     anomalous: np.ndarray,
