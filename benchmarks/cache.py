@@ -81,18 +81,15 @@ def measure_int8(work: Path, clips: int = 8) -> dict[str, dict[str, Any]]:
     """Real clips, encoded in fp32: bytes on disk, and the final feature from stored tokens against the live one."""
     lines = {}
     for name, pair in datasets(work, "jhmdb", "jhmdb_dino"):
-        resolved = pair.resolved
-        path = next(work.glob(f"features/{name}/tokens-*.zarr"))
-        recipe, root = open_store(path).recipe, work / resolved.manifest.root
-        backbone = load_backbone(resolved.dataset.backbone[0], recipe.backbone)
+        resolved, recipe, pooled = pair.resolved, pair.setup.clip_tokens["tokens"].recipe, pair.setup.pooled.recipe
+        backbone, root = load_backbone(pair.spec, recipe.backbone), work / resolved.manifest.root
         jobs = [Job(item.hash, root / item.id, views=(0,)) for item in resolved.manifest.split("val")[:clips]]
-        encoded = [
-            rows for _, rows in encode(backbone, {recipe: jobs}, ExtractSettings(precision="fp32", device="cpu"))
-        ]
+        both = list(encode(backbone, {recipe: jobs, pooled: jobs}, ExtractSettings(precision="fp32", device="cpu")))
+        encoded, exact = ([rows for of, rows in both if of == wanted] for wanted in (recipe, pooled))
         with torch.inference_mode():
             tokens = torch.from_numpy(np.concatenate([as_stored(recipe, rows)["tokens"][0] for rows in encoded]))
             features = backbone.readout(backbone.blocks(tokens, recipe.output.cut))
-        live = torch.from_numpy(np.concatenate([rows.arrays["features"][0] for rows in encoded]))
+        live = torch.from_numpy(np.concatenate([rows.arrays["features"][0] for rows in exact]))
         sizes = {
             storage: _shard_bytes(replace(recipe, output=replace(recipe.output, storage=storage)), encoded)
             for storage in ("int8", "fp16")
@@ -102,22 +99,20 @@ def measure_int8(work: Path, clips: int = 8) -> dict[str, dict[str, Any]]:
             "share_of_fp16": sizes["int8"] / sizes["fp16"],
             "lowest_cosine": cosine,
             "agrees": cosine >= 0.9999,
-            **_accuracies(open_store(path), resolved.manifest.split("test"), backbone),
-            "store_bytes": _bytes(path),
-            "planned_bytes": table_of(recipe).size(len({item.hash for item in resolved.manifest.items})),
+            **_accuracies(pair.open(recipe), pair.open(pooled), resolved.manifest.split("test"), backbone),
         }
     return lines
 
 
-def _accuracies(store: Any, items: list[Any], backbone: Any) -> dict[str, float]:
-    """5-way 1-shot by clip means, from the fp32 features and from the last blocks run on the int8 tokens."""
+def _accuracies(store: Any, pooled: Any, items: list[Any], backbone: Any) -> dict[str, float]:
+    """5-way 1-shot by clip means, from the stored features and from the last blocks run on the int8 tokens."""
     keys = [row_key(item.hash, 0) for item in items]
     with torch.inference_mode():
         tokens = (torch.from_numpy(store.read("tokens", [key])[0]) for key in keys)
         from_int8 = torch.stack([backbone.readout(backbone.blocks(clip, store.recipe.output.cut)) for clip in tokens])
     labels, generator = [item.label for item in items], np.random.default_rng(0)
     episodes, found = draw_episodes(labels, n_way=5, n_shot=1, n_episodes=10_000, generator=generator), {}
-    for name, features in (("fp32", torch.from_numpy(store.read("features", keys))), ("int8", from_int8)):
+    for name, features in (("features", torch.from_numpy(pooled.read("features", keys))), ("int8", from_int8)):
         means = torch.nn.functional.normalize(features.mean(1), dim=-1).numpy()
         similarity = (means @ means.T)[episodes.query[:, :, None], episodes.support[:, None, :, 0]]
         found[f"accuracy_{name}"] = float(100 * (similarity.argmax(-1) == np.arange(5)).mean())

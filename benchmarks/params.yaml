@@ -5,6 +5,10 @@ datasets:
     task: images
     path: media/cars
     methods: &image_rows [baseline, views, trajectories, seq, logistic, discriminant, attentive, ensemble]
+  cars_int8:
+    task: images
+    path: media/cars
+    int8: true
   flowers:
     task: images
     path: media/flowers102
