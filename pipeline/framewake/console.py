@@ -54,6 +54,7 @@ def progress(title: str, total: int, unit: str) -> Iterator[Callable[[int], None
         elif time.monotonic() >= due and done != total:
             output, interval = (sys.stderr, _TERMINAL_INTERVAL) if terminal else (_Lines(), _LOG_INTERVAL)
             options = {"mininterval": interval, "miniters": 1, "smoothing": 0, "bar_format": layout, "file": output}
+            options["position"] = None if terminal else 0  # a bar under another would move the cursor up
             bar = shown.enter_context(
                 _Bar(desc=title, total=max(total, done), initial=done, unit=f" {unit}", **options)
             )

@@ -46,3 +46,11 @@ def test_warming_up_does_not_count_towards_the_time_left(monkeypatch, capsys):
         "Encoding: 1/7,001 frames, ? frames/s, ? left",
         "Encoding: 1,001/7,001 frames, 100.00 frames/s, 01:00 left",
     ]
+
+
+def test_one_progress_inside_another_moves_no_cursor_in_a_log(monkeypatch, capsys):
+    monkeypatch.setattr(console, "_QUIET_SECONDS", 0)
+    for _ in console.tracked("Training", range(2), "steps"):
+        list(console.tracked("Embedding", range(2), "clips"))
+    lines = capsys.readouterr().err.splitlines()
+    assert {line.partition(":")[0] for line in lines} == {"Training", "Embedding"}
