@@ -76,4 +76,4 @@ def test_an_installation_does_the_whole_job(environment, source, tmp_path, monke
     monkeypatch.setitem(studies.ENVIRONMENT, "PATH", f"{environment}:/usr/bin:/bin")
     for engine, gamma in (("snakemake", 0.5), ("dvc", 0.7)):
         study.set(seq={"gamma": gamma})
-        assert study.build(engine).trained == ["seq"]
+        assert study.build(engine).trained == ["ensemble", "seq"]  # of which it is a member
