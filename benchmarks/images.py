@@ -42,13 +42,14 @@ def tuned_probe(pair: DatasetBackbone, *, with_validation: bool) -> np.ndarray:
 def against_probes(pair: DatasetBackbone) -> dict[str, object]:
     runs = main_runs(pair)
     probe, best = tuned_probe(pair, with_validation=True), runs["best"]
+    groups = np.array([item.group or item.hash for item in pair.manifest.split("test")])  # so that the draws are paired
     return scores(runs) | {
         "chosen": best.record["method"],
         "probe_on_training_data": 100 * tuned_probe(pair, with_validation=False).mean(),
         "probe_on_training_and_validation_data": 100 * probe.mean(),
         "best_over_baseline": gain(best, runs["baseline"]),
         "best_over_probe": with_interval(
-            score(best) - 100 * probe.mean(), best.replicates(0) - 100 * mean_replicates(probe[None])
+            score(best) - 100 * probe.mean(), best.replicates(0) - 100 * mean_replicates(probe[None], groups)
         ),
     }
 
