@@ -98,7 +98,8 @@ def main() -> None:
     work = arguments.work.expanduser().resolve()
     try:
         prepare(work, arguments.data and arguments.data.expanduser())
-        for target in TARGETS:
+        # Snakemake takes datasets in any order. In that of params.yaml, the later ones find all their features stored.
+        for target in (*(f"features/{name}/index.json" for name in Workspace(work).active), *TARGETS):
             if subprocess.run(
                 [sys.executable, "-m", "snakemake", "--cores", arguments.cores, target], cwd=work
             ).returncode:
