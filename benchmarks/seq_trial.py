@@ -10,11 +10,9 @@ from PIL import Image
 import framewake
 from benchmarks.commands import timed, workspace
 from benchmarks.trials import Line, datasets, few_a_class, gain, score, scores, trial, with_interval
-from framewake.heads.covariance import Scatter
 from framewake.intervals import mean_replicates
 from framewake.plan.runs import DatasetBackbone
 from framewake.seq import SeqClassifier
-from framewake.vectors import unit_length
 
 SEARCH_SIZE = 112
 CONVERGED = {"epochs": 60, "learning_rates": (0.03, 0.1, 0.01)}
@@ -57,29 +55,6 @@ def verdict(pair: DatasetBackbone) -> Iterator[Line]:
             yield f"parts_{count or 'all'}", scores(runs) | gains
 
 
-def on_the_discriminant(pair: DatasetBackbone) -> dict[str, object]:
-    """SEQ's loss on features that are whitened as the discriminant's are, against cross-entropy alone."""
-    data = pair.data.features(next(row.needs for row in pair.resolved.variants[pair.spec] if row.name == "seq"))
-    train, val, test = (data.split(name) for name in ("train", "val", "test"))
-    labels = [each.targets(train.classes) for each in (train, val, test)]
-    scatter = Scatter.of([unit_length(train.vectors())], labels[0], len(train.classes))
-
-    def whitened(features: np.ndarray) -> np.ndarray:
-        return scatter.divide(unit_length(features) - scatter.centre, 0.3, 0.5)
-
-    sequences, right = whitened(np.concatenate([train.vectors()[:, None], train.read("trajectories")], axis=1)), {}
-    for name, terms in (("cross_entropy", {"supports": 0, "smooth_weight": 0}), ("seq", {})):
-        heads = [
-            SeqClassifier(epochs=CONVERGED["epochs"], learning_rate=rate, random_state=0, **terms).fit(
-                sequences, labels[0]
-            )
-            for rate in (1e-3, 3e-3, 1e-2)
-        ]
-        head = max(heads, key=lambda each: each.score(whitened(val.vectors()), labels[1]))
-        right[name] = head.predict(whitened(test.vectors())) == labels[2]
-    return _compared(right, "cross_entropy")
-
-
 def several_crops(pair: DatasetBackbone) -> dict[str, object]:
     """A linear head on the mean feature of the centre and the corners, and of those mirrored too."""
     data, root = pair.pooled(), pair.workspace.root / pair.manifest.root
@@ -119,4 +94,3 @@ def _compared(right: dict[str, np.ndarray], control: str) -> dict[str, object]:
 def measure(work: Path) -> Iterator[Line]:
     for _, pair in datasets(work, "cars"):
         yield from verdict(pair)
-        yield "on_the_discriminant", on_the_discriminant(pair)
