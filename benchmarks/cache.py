@@ -94,12 +94,15 @@ def measure_int8(work: Path, clips: int = 8) -> dict[str, dict[str, Any]]:
             storage: _shard_bytes(replace(recipe, output=replace(recipe.output, storage=storage)), encoded)
             for storage in ("int8", "fp16")
         }
+        count = sum(shard.rows for ledger in pair.open(recipe).ledgers for shard in ledger.sound().values())
         cosine = torch.cosine_similarity(features, live).min().item()
         lines[f"int8_{name}"] = {
             "share_of_fp16": sizes["int8"] / sizes["fp16"],
             "lowest_cosine": cosine,
             "agrees": cosine >= 0.9999,
             **_accuracies(pair.open(recipe), pair.open(pooled), resolved.manifest.split("test"), backbone),
+            "store_bytes": _bytes(pair.open(recipe).path),
+            "planned_bytes": table_of(recipe).size(count),
         }
     return lines
 

@@ -16,6 +16,7 @@ from benchmarks.ceilings import backbone_rate
 from benchmarks.trials import Line, datasets, few_a_class, gain, main_runs, score, scores, trial, with_interval
 from framewake.intervals import mean_replicates
 from framewake.plan.runs import DatasetBackbone
+from framewake.steps.candidate import group_names
 from framewake.tasks.unknown import UnknownGate
 
 STRENGTHS, HELD_OUT_CLASSES = (0.01, 0.1, 1, 10, 100, 1000, 10_000), 20
@@ -42,7 +43,7 @@ def tuned_probe(pair: DatasetBackbone, *, with_validation: bool) -> np.ndarray:
 def against_probes(pair: DatasetBackbone) -> dict[str, object]:
     runs = main_runs(pair)
     probe, best = tuned_probe(pair, with_validation=True), runs["best"]
-    groups = np.array([item.group or item.hash for item in pair.manifest.split("test")])  # so that the draws are paired
+    groups = group_names(pair.manifest.split("test"))  # so that the draws are paired
     return scores(runs) | {
         "chosen": best.record["method"],
         "probe_on_training_data": 100 * tuned_probe(pair, with_validation=False).mean(),

@@ -83,13 +83,12 @@ class FusedLinear(nn.Module):
         self._packed: dict[object, Any] = {}
 
     def forward(self, values: Tensor, residual: Tensor | None = None) -> Tensor:
-        dtype = _onednn_type(values)
         tracked = needs_gradient(values, residual)
         if takes_int16(values, self.weight.numel()):
             if not tracked:
                 return _IN_PLACE[self.activation](self.in_int16()(values, residual))
             values = _Int16Product.apply(values, self)
-        elif dtype and not tracked and self.activation in _FUSED:
+        elif (dtype := _onednn_type(values)) and not tracked and self.activation in _FUSED:
             return self._fused(values.to(dtype), residual)
         else:
             linear = _FrozenProduct.apply if dtype == torch.float32 else functional.linear
